@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NATIVE := $(shell find $(wildcard lwpr_c hil drivers calib tools) -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
+
+.PHONY: run test lint build clean
+
+run: build
+	$(BIN)/hil run arm
+
+test: build
+	$(BIN)/pytest
+
+lint: build
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(filter-out %.h,$(NATIVE)) $(shell find $(wildcard tests examples) -name '*.pyx')
+	$(BIN)/mypy
+
+build: .venv/installed
+	@$(MAKE) --no-print-directory --silent .venv/compiled
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/compiled
+
+.venv/compiled: setup.py $(NATIVE)
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	touch $@
+
+clean:
+	rm -rf .venv build dist *.egg-info
+	find . -name '*.so' -delete

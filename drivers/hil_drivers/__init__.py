@@ -1,0 +1,1 @@
+"""Bytes on a wire to SI values, and back."""

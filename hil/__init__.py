@@ -1,0 +1,1 @@
+"""The real-time loop, its guard, controllers, log and mock hardware."""

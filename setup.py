@@ -1,0 +1,39 @@
+"""Builds the Cython extensions. The metadata is in pyproject.toml."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+ROOTS = {"lwpr_c": ".", "hil": ".", "hil_drivers": "drivers", "hil_calib": "calib"}
+INCLUDE_PATH = sorted(set(ROOTS.values()))
+# No flag here may break NaN checks or tie the build to this processor.
+FLAGS = ["-O3", "-g0", "-fno-math-errno"]
+CHECK_BOUNDS = os.environ.get("LWPR_HIL_CHECK_BOUNDS") == "1"
+
+
+def extension(source: Path, root: str) -> Extension:
+    name = ".".join(source.relative_to(root).with_suffix("").parts)
+    return Extension(name, [str(source)], include_dirs=INCLUDE_PATH, extra_compile_args=FLAGS)
+
+
+setup(
+    ext_modules=cythonize(
+        [
+            extension(source, root)
+            for package, root in ROOTS.items()
+            for source in sorted(Path(root, package).rglob("*.pyx"))
+        ],
+        build_dir="build/cython",
+        include_path=INCLUDE_PATH,
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECK_BOUNDS,
+            "initializedcheck": CHECK_BOUNDS,
+            "wraparound": False,
+            "cdivision": True,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

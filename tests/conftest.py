@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of other people's recordings and models, which the project may not redistribute."""
+    folder = Path(os.environ.get("LWPR_HIL_SHARED", Path(__file__).parents[2] / "shared"))
+    if not (folder / "data").is_dir():
+        pytest.skip(f"no recordings in {folder}; set LWPR_HIL_SHARED to their folder")
+    return folder

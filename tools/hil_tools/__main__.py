@@ -1,0 +1,3 @@
+from hil_tools.cli import main
+
+main()

@@ -1,0 +1,21 @@
+"""Wires the subcommands together and turns bad input into one clear line."""
+
+import sys
+
+import typer
+
+from hil_tools.output import fail
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def hil() -> None:
+    """Let a robot learn its own model while it runs."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="hil")
+    except (ValueError, OSError) as error:
+        fail(error, as_json="--json" in sys.argv)
