@@ -1,0 +1,32 @@
+"""How Python opens and configures a device for the loop."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+from hil_drivers.device import Device
+
+
+@dataclass(frozen=True)
+class Finding:
+    device: str
+    healthy: bool
+    message: str  # What was found and, if it is wrong, the cure.
+
+
+class Connection(ABC):
+    """One link: the native device that the loop runs, and its set-up. Making one touches no hardware."""
+
+    name: str
+    device: Device
+
+    @abstractmethod
+    def opened(self) -> AbstractContextManager[int]:
+        """Open and configure the link, enabling nothing, and yield its non-blocking descriptor.
+
+        It is entered again at every reset, so that a device that rebooted or was unplugged comes back.
+        """
+
+    @abstractmethod
+    def probe(self) -> list[Finding]:
+        """Look at the link and its devices without enabling anything."""

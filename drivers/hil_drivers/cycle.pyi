@@ -1,0 +1,30 @@
+from enum import IntEnum
+
+class Mode(IntEnum):
+    IDLE = 0
+    ARMING = 1
+    RUNNING = 2
+    STOPPING = 3
+    FAULTED = 4
+
+class Fault(IntEnum):
+    NO_FAULT = 0
+    INTERRUPTED = 1
+    TERMINATED = 2
+    OVERRUN = 3
+    NOT_FINITE = 4
+    POSITION_LIMIT = 10
+    SPEED_LIMIT = 11
+    FOLLOWING_ERROR = 12
+    TORQUE_MISMATCH = 13
+    LEARNER_DIVERGED = 14
+    STALE_FEEDBACK = 20
+    ENCODER_JUMP = 21
+    ENCODER_FROZEN = 22
+    DRIVE_FAULT = 30
+    DRIVE_EMERGENCY = 31
+    NODE_REBOOTED = 32
+    ARMING_FAILED = 33
+    BUS_OFF = 40
+    TRANSMIT_BLOCKED = 41
+    LINK_LOST = 42
