@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# cython-lint looks for pycodestyle on the path.
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 NATIVE := $(shell find $(wildcard lwpr_c hil drivers calib tools) -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 
 .PHONY: run test lint build clean
