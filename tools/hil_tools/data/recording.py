@@ -1,0 +1,131 @@
+"""From a file of any known format to checked matrices of inputs and outputs."""
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hil_tools.data.arrays import read_mat, read_npz
+from hil_tools.data.columns import TIME, choose_columns
+from hil_tools.data.table import MAX_FILE_BYTES, Column, Table
+from hil_tools.data.text import read_text
+from hil_tools.scoring import Floats
+
+READERS: dict[str, Callable[[Path], Table]] = {
+    ".npz": read_npz,
+    ".mat": read_mat,
+    ".csv": read_text,
+    ".tsv": read_text,
+    ".txt": read_text,
+}
+MIN_ROWS = 10
+MAX_MAGNITUDE = 1e100  # its square, summed over any recording, is still finite
+ASSUMED_RATE_HZ = 100.0
+SECONDS_PER_UNIT = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Rows in time order, all finite."""
+
+    inputs: Floats
+    outputs: Floats
+    input_names: list[str]
+    output_names: list[str]
+    unused_names: list[str]
+    rate_hz: float | None
+    dropped_rows: int
+
+    @property
+    def block_rows(self) -> int:
+        """One second of rows, but at most a tenth of the recording."""
+        return max(1, min(round(self.rate_hz or ASSUMED_RATE_HZ), len(self.inputs) // 10))
+
+
+def read_recording(
+    path: str | os.PathLike[str],
+    inputs: str | None = None,
+    outputs: str | None = None,
+    *,
+    rate_hz: float | None = None,
+    drop_incomplete: bool = False,
+) -> Recording:
+    """Read a file. `inputs` and `outputs` are comma-separated names, patterns, numbers or ranges."""
+    path = Path(path)
+    size_bytes = path.stat().st_size
+    try:
+        if path.suffix.lower() not in READERS:
+            raise ValueError(f"its name must end in one of {', '.join(READERS)}")
+        if not 0 < size_bytes <= MAX_FILE_BYTES:
+            raise ValueError(
+                f"it is over the limit of {MAX_FILE_BYTES >> 30} GiB" if size_bytes else "it is empty"
+            )
+        table = READERS[path.suffix.lower()](path)
+        return _extract(table, inputs, outputs, rate_hz, drop_incomplete)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def _extract(
+    table: Table, inputs: str | None, outputs: str | None, rate_hz: float | None, drop_incomplete: bool
+) -> Recording:
+    if len(table.columns) < 2:
+        raise ValueError("it needs at least two columns of real numbers, in vectors or matrices")
+    input_indices, output_indices = choose_columns(table.columns, inputs, outputs)
+    used = {index: table.columns[index] for index in input_indices + output_indices}
+    complete = _complete_rows(list(used.values()), drop_incomplete)
+    n_rows = int(complete.sum())
+    if n_rows < MIN_ROWS:
+        raise ValueError(f"it has {n_rows} complete rows, and at least {MIN_ROWS} are needed")
+    if rate_hz is None:
+        rate_hz = table.rate_hz or _rate_from_time(table.columns)
+    if rate_hz is not None and not 0 < rate_hz < math.inf:
+        raise ValueError(f"the rate must be a positive number of hertz, not {rate_hz}")
+
+    def gather(indices: list[int]) -> Floats:
+        matrix = np.empty((n_rows, len(indices)))
+        for place, index in enumerate(indices):
+            matrix[:, place] = used[index].values[complete]
+        return matrix
+
+    return Recording(
+        inputs=gather(input_indices),
+        outputs=gather(output_indices),
+        input_names=[used[index].name for index in input_indices],
+        output_names=[used[index].name for index in output_indices],
+        unused_names=[column.name for index, column in enumerate(table.columns) if index not in used],
+        rate_hz=rate_hz,
+        dropped_rows=len(complete) - n_rows,
+    )
+
+
+def _complete_rows(columns: list[Column], drop_incomplete: bool) -> np.typing.NDArray[np.bool_]:
+    first = columns[0]
+    complete = np.ones(len(first.values), dtype=bool)
+    for column in columns:
+        if len(column.values) != len(complete):
+            raise ValueError(
+                f"{first.name} has {len(complete)} rows, but {column.name} has {len(column.values)}"
+            )
+        usable = np.abs(column.values, dtype=float) <= MAX_MAGNITUDE
+        if not usable.all() and not (drop_incomplete and usable.any()):
+            row = int(usable.argmin())
+            gap = column.first_gap or f"row {row + 1} is {column.values[row]}"
+            remedy = "--drop-incomplete skips such rows" if usable.any() else "it has no numbers at all"
+            raise ValueError(f"column {column.name!r}: {gap}; {remedy}")
+        complete &= usable
+    return complete
+
+
+def _rate_from_time(columns: list[Column]) -> float | None:
+    for column in columns:
+        if time := TIME.fullmatch(column.name):
+            steps = np.diff(column.values[np.isfinite(column.values)].astype(float))
+            step = float(np.median(steps)) if len(steps) else 0.0
+            # Without a unit, whole steps are more likely milliseconds or ticks than seconds.
+            if step > 0 and (time["unit"] or step < 1):
+                return 1 / (step * SECONDS_PER_UNIT.get((time["unit"] or "s").lower(), 1e-6))
+    return None

@@ -1,0 +1,31 @@
+"""What every file format is read into, and the limits that they share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+MAX_VALUES = 250_000_000  # 2 GB as float64
+MAX_COLUMNS = 10_000
+MAX_FILE_BYTES = 8 * 2**30
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    values: NDArray[Any]  # real numbers, NaN where the file has none
+    array: str = ""  # the name of the matrix that it is part of
+    first_gap: str = ""  # where and why the first value is missing, if the format knows better than "row N"
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    rate_hz: float | None = None
+
+
+def check_size(n_values: int, n_columns: int = 0) -> None:
+    if n_values > MAX_VALUES:
+        raise ValueError(f"it holds more than the limit of {MAX_VALUES:,} values")
+    if n_columns > MAX_COLUMNS:
+        raise ValueError(f"it has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}")
