@@ -1,0 +1,1 @@
+"""Benchmarks. Run each from `tools/` as `python -m benchmarks.NAME`."""
