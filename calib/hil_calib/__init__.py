@@ -1,0 +1,22 @@
+"""Calibrates a robot head: its zero from gravity, its gyro, and its map from joint angles to orientation."""
+
+from hil_calib.alignment import AlignmentError, HeadAlignment, Pose, align_head
+from hil_calib.gravity import pan_from_gravity
+from hil_calib.gyro import GyroCalibration, calibrate_gyro
+from hil_calib.pairing import StreamPairer
+from hil_calib.rotation import head_rotation, nearest_rotation
+from hil_calib.stillness import is_still
+
+__all__ = [
+    "AlignmentError",
+    "GyroCalibration",
+    "HeadAlignment",
+    "Pose",
+    "StreamPairer",
+    "align_head",
+    "calibrate_gyro",
+    "head_rotation",
+    "is_still",
+    "nearest_rotation",
+    "pan_from_gravity",
+]

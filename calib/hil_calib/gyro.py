@@ -1,0 +1,157 @@
+"""Calibrates an analogue rate gyro in the head from a rest and from the neck's own motion."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hil_calib.rotation import Floats, finite_array, head_rotation, skew_vector
+from hil_calib.stillness import is_still
+
+WINDOW_S = 0.1  # rates are compared as means over this long, which tames the encoders' steps
+DELAYS_S = np.linspace(-0.05, 0.05, 101)
+MIN_WINDOWS = 20
+MIN_RATE_RAD_S = 0.05  # RMS, about the least excited axis
+MAX_REST_WANDER_RAD_S = 0.003
+MAX_NULL_SHIFT_RAD_S = 0.02
+MAX_UNEXPLAINED_SHARE = 0.1  # of a channel's RMS signal
+MAX_SCALE_UNCERTAINTY = 0.02
+MIN_AXIS_INDEPENDENCE = 0.3  # the smallest singular value of the axes: 1 when they are orthogonal
+
+
+@dataclass(frozen=True)
+class GyroCalibration:
+    """A channel reads `null + scale * (axis · rate)`, in the readings' own unit: counts or volts.
+
+    Use it only if `problems` is empty. Each problem starts with its name and a colon.
+    """
+
+    null: Floats
+    null_std: Floats
+    noise_std: Floats  # of one reading
+    scale_per_rad_s: Floats
+    scale_std_per_rad_s: Floats
+    axes: Floats  # a unit row per channel, in head coordinates
+    delay_s: float  # of the gyro behind the encoders
+    problems: tuple[str, ...]
+
+    def rates_rad_s(self, readings: ArrayLike) -> Floats:
+        """The head's angular velocity. With under three channels, the part of it that they see."""
+        sensitivity = self.scale_per_rad_s[:, None] * self.axes
+        centred = finite_array(readings, self.null.shape, "the readings") - self.null
+        return centred @ np.linalg.pinv(sensitivity).T
+
+
+def calibrate_gyro(
+    rest_readings: ArrayLike,
+    times_s: ArrayLike,
+    readings: ArrayLike,
+    angles_rad: ArrayLike,
+    *,
+    reading_range: tuple[float, float] | None = None,
+) -> GyroCalibration:
+    """Find each channel's null from `rest_readings`, and its scale and axis from a recording of motion.
+
+    Readings have a row per sample and a column per channel. `angles_rad` holds the true tilt, swing and
+    pan at `times_s`; all three must move, each in its own rhythm, while the body stands still.
+    Stretches that touch either end of `reading_range`, the converter's, are left out.
+    """
+    rest, times, moving, angles = _checked(rest_readings, times_s, readings, angles_rad)
+    problems = []
+    edges = np.arange(times[0] - DELAYS_S[0], times[-1] - DELAYS_S[-1], WINDOW_S)
+    mean_readings = _window_means(times, _trapezoids(times, moving), edges)
+    usable = np.ones(len(mean_readings), dtype=bool)
+    if reading_range is not None:
+        clipped = ((moving <= reading_range[0]) | (moving >= reading_range[1])).any(axis=1, keepdims=True)
+        usable = _window_means(times, _trapezoids(times, clipped.astype(float)), edges)[:, 0] == 0
+        if usable.sum() < MIN_WINDOWS:
+            problems.append(
+                "saturated: the readings are nearly always at the end of their range; move slower"
+            )
+            usable[:] = True
+    mean_readings = mean_readings[usable]
+
+    orientations = head_rotation(angles)
+    turns = skew_vector(orientations[:-1].mT @ orientations[1:])
+
+    def regress(delay_s: float) -> tuple[Floats, Floats, Floats]:
+        rates = _window_means(times, turns, edges - delay_s)[usable]
+        design = np.column_stack([rates, np.ones(len(rates))])
+        coefficients = np.linalg.lstsq(design, mean_readings)[0]
+        return rates, coefficients, (mean_readings - design @ coefficients).std(axis=0, ddof=4)
+
+    delay_s = float(min(DELAYS_S, key=lambda delay: np.sum(regress(delay)[2] ** 2)))
+    rates, coefficients, unexplained = regress(delay_s)
+    scale = np.linalg.norm(coefficients[:3], axis=0)
+    axes = (coefficients[:3] / np.maximum(scale, 1e-300)).T
+    weakest_rate = np.linalg.svd(rates - rates.mean(axis=0), compute_uv=False)[-1] / np.sqrt(len(rates))
+    scale_std = unexplained / max(weakest_rate * np.sqrt(len(rates)), 1e-12)
+    null, noise_std = rest.mean(axis=0), rest.std(axis=0, ddof=1)
+
+    if weakest_rate < MIN_RATE_RAD_S:
+        problems.append("too_little_motion: the head must turn about all three axes, each in its own rhythm")
+    else:
+        signal = mean_readings.std(axis=0)
+        window_noise = noise_std * np.sqrt(np.median(np.diff(times)) / WINDOW_S)
+        for channel in range(len(null)):
+            rate_unit = scale[channel]
+            if np.ptp(moving[:, channel]) == 0 or rate_unit < 5 * scale_std[channel]:
+                problems.append(f"no_response: channel {channel} does not follow the head's motion")
+            elif not is_still(rest[:, channel], MAX_REST_WANDER_RAD_S * rate_unit + noise_std[channel] / 10):
+                problems.append(f"not_still: channel {channel} moved or drifted during the rest")
+            elif unexplained[channel] > MAX_UNEXPLAINED_SHARE * signal[channel] + 2 * window_noise[channel]:
+                problems.append(f"poor_fit: channel {channel} clips or is not linear, or the body moved")
+            elif scale_std[channel] > MAX_SCALE_UNCERTAINTY * rate_unit:
+                problems.append(f"too_uncertain: channel {channel} needs a longer or faster motion")
+            elif abs(coefficients[3, channel] - null[channel]) > MAX_NULL_SHIFT_RAD_S * rate_unit:
+                problems.append(f"null_shifted: channel {channel} has another null in motion than at rest")
+        if not problems and np.linalg.svd(axes, compute_uv=False)[-1] < MIN_AXIS_INDEPENDENCE:
+            problems.append("parallel_axes: the channels do not measure independent directions")
+
+    return GyroCalibration(
+        null=null,
+        null_std=noise_std / np.sqrt(len(rest)),
+        noise_std=noise_std,
+        scale_per_rad_s=scale,
+        scale_std_per_rad_s=scale_std,
+        axes=axes,
+        delay_s=delay_s,
+        problems=tuple(problems),
+    )
+
+
+def _checked(
+    rest_readings: ArrayLike, times_s: ArrayLike, readings: ArrayLike, angles_rad: ArrayLike
+) -> tuple[Floats, Floats, Floats, Floats]:
+    rest = finite_array(rest_readings, (), "the rest readings")
+    moving = finite_array(readings, (), "the readings")
+    rest, moving = (each[:, None] if each.ndim == 1 else each for each in (rest, moving))
+    times = finite_array(times_s, (), "the times")
+    angles = finite_array(angles_rad, (3,), "the angles")
+    if (
+        rest.ndim != 2
+        or times.ndim != 1
+        or moving.shape != (len(times), rest.shape[1])
+        or angles.shape != (len(times), 3)
+    ):
+        raise ValueError(
+            "each time needs a row of three angles, and a row of readings with the rest's channels"
+        )
+    if (np.diff(times) <= 0).any():
+        raise ValueError("the times must increase")
+    if len(times) < 2 * MIN_WINDOWS or times[-1] - times[0] < (MIN_WINDOWS + 2) * WINDOW_S:
+        raise ValueError(f"the motion must last at least {(MIN_WINDOWS + 2) * WINDOW_S:.1f} s")
+    if len(rest) < 100:
+        raise ValueError(f"the rest must have at least 100 readings, not {len(rest)}")
+    return rest, times, moving, angles
+
+
+def _trapezoids(times_s: Floats, values: Floats) -> Floats:
+    return np.diff(times_s)[:, None] * (values[1:] + values[:-1]) / 2
+
+
+def _window_means(times_s: Floats, increments: Floats, edges_s: Floats) -> Floats:
+    """Mean rates between `edges_s`, from what accrued between each two of `times_s`."""
+    totals = np.vstack([np.zeros(increments.shape[1]), increments.cumsum(axis=0)])
+    at_edges = np.column_stack([np.interp(edges_s, times_s, column) for column in totals.T])
+    return np.diff(at_edges, axis=0) / WINDOW_S

@@ -1,0 +1,41 @@
+"""The neck and IMU of Santos (2009), built on SciPy's rotations to share nothing with hil_calib."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from hil_tools.scoring import Floats
+
+NOISE_VARIANCE = 0.0034  # of each entry of each sample, as measured on the iCub
+ICUB_MOUNTING = np.diag([-1.0, -1.0, 1.0])
+
+
+def true_rotation(angles_rad: ArrayLike) -> Floats:
+    return np.asarray(Rotation.from_euler("YXZ", angles_rad).as_matrix())
+
+
+class SimulatedNeck:
+    """Call it with encoder angles to move there and get the IMU's mean matrix."""
+
+    def __init__(
+        self,
+        offsets_rad: ArrayLike,
+        heading_rad: float,
+        rng: np.random.Generator,
+        noise_variance: float = NOISE_VARIANCE,
+        mounting: Floats = ICUB_MOUNTING,
+    ) -> None:
+        self.offsets_rad = np.asarray(offsets_rad, dtype=float)
+        self.visited_rad: list[Floats] = []  # true angles
+        self._body = true_rotation([0, 0, heading_rad])
+        self._rng = rng
+        self._noise_std = noise_variance**0.5
+        self._mounting = mounting
+
+    def samples(self, encoders_rad: Floats) -> Floats:
+        self.visited_rad.append(encoders_rad + self.offsets_rad)
+        orientation = self._body @ true_rotation(self.visited_rad[-1]) @ self._mounting
+        return orientation + self._rng.normal(scale=self._noise_std, size=(100, 3, 3))
+
+    def __call__(self, encoders_rad: Floats) -> Floats:
+        return np.asarray(self.samples(encoders_rad).mean(axis=0))
