@@ -1,0 +1,3 @@
+from hil_drivers.sensors.sensor import Sensor
+
+class FramedSensor(Sensor): ...

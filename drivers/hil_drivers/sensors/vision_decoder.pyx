@@ -1,0 +1,79 @@
+"""The vision link's frames to each eye's view of the target. vision_sender.py defines the frame."""
+
+from libc.math cimport isfinite
+from libc.stdint cimport uint8_t, uint32_t
+
+from hil_drivers.cycle cimport Cycle
+from hil_drivers.sensors.framed cimport NOT_A_FRAME, UNFINISHED, FramedSensor
+from hil_drivers.sensors.wire cimport as_float32, little_endian
+from hil_drivers.signals cimport Signals
+
+
+# Offsets in the frame.
+cdef enum:
+    VERSION = 2
+    SEEN = 3
+    SEQUENCE = 4
+    CAPTURED = 6
+    AGE = 10
+    EYES = 14
+    CHECKSUM = 62
+    SIZE = 66
+
+cdef double TICK_S = 1e-6
+
+
+cdef class VisionDecoder(FramedSensor):
+    cdef double* seen
+    cdef double* pairs[3]  # Slip, slip velocity and target: the left eye's two values, then the right's.
+
+    def __init__(self, Signals signals, str name, double timeout_s, double byte_s):
+        FramedSensor.__init__(self, signals, name, timeout_s, byte_s, 0xA5, SIZE)
+        axes = ("left_pan", "left_tilt", "right_pan", "right_tilt")
+        self.seen = self.claim("seen", "", ("left", "right"))
+        self.pairs[0] = self.claim("slip", "rad", axes)
+        self.pairs[1] = self.claim("slip_velocity", "rad/s", axes)
+        self.pairs[2] = self.claim("target", "px", ("left_x", "left_y", "right_x", "right_y"))
+
+    cdef int decode(self, Cycle* cycle, const uint8_t* frame, int available) noexcept nogil:
+        if available > VERSION and (frame[1] != 0x5A or frame[VERSION] != 1):
+            return NOT_A_FRAME
+        if available < SIZE:
+            return UNFINISHED
+        if crc32(frame, CHECKSUM) != little_endian(frame + CHECKSUM, 4):
+            return NOT_A_FRAME
+        if self.advance(little_endian(frame + SEQUENCE, 2)) == 0:
+            return SIZE
+        self.read_eye(0, frame)
+        self.read_eye(1, frame)
+        cdef uint32_t age = little_endian(frame + AGE, 4)
+        cdef uint32_t sent = little_endian(frame + CAPTURED, 4) + age
+        cdef double captured_at_s = self.loop_time(cycle, sent, TICK_S, SIZE) - age * TICK_S
+        # A camera computer that has fallen behind keeps sending, but what it sends is no feedback.
+        if age * TICK_S <= self.timeout_s:
+            self.publish(cycle, captured_at_s)
+            self.transcribe()
+        else:
+            self.seen[0] = self.seen[1] = 0
+        return SIZE
+
+    cdef void read_eye(self, int eye, const uint8_t* frame) noexcept nogil:
+        cdef double values[6]
+        cdef bint seen = frame[SEEN] >> eye & 1
+        cdef int index
+        for index in range(6):
+            values[index] = as_float32(little_endian(frame + EYES + 24 * eye + 4 * index, 4))
+            seen = seen and isfinite(values[index])
+        self.seen[eye] = seen
+        for index in range(6):
+            self.pairs[index // 2][2 * eye + index % 2] = values[index] if seen else 0
+
+
+cdef uint32_t crc32(const uint8_t* data, int size) noexcept nogil:
+    cdef uint32_t remainder = 0xFFFFFFFFU
+    cdef int index, _bit
+    for index in range(size):
+        remainder ^= data[index]
+        for _bit in range(8):
+            remainder = remainder >> 1 ^ (0xEDB88320U if remainder & 1 else 0U)
+    return ~remainder

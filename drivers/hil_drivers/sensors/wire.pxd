@@ -1,0 +1,36 @@
+# Numbers from bytes, whatever the host's own byte order and alignment.
+
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+
+cdef inline uint64_t big_endian(const uint8_t* data, int size) noexcept nogil:
+    cdef uint64_t word = 0
+    cdef int index
+    for index in range(size):
+        word = word << 8 | data[index]
+    return word
+
+
+cdef inline uint64_t little_endian(const uint8_t* data, int size) noexcept nogil:
+    cdef uint64_t word = 0
+    cdef int index
+    for index in range(size):
+        word |= <uint64_t>data[index] << 8 * index
+    return word
+
+
+cdef inline int64_t sign_extended(uint64_t word, int bits) noexcept nogil:
+    return <int64_t>(word << 64 - bits) >> 64 - bits
+
+
+cdef inline double as_float32(uint32_t word) noexcept nogil:
+    cdef float value
+    memcpy(&value, &word, 4)
+    return value
+
+
+cdef inline double as_float64(uint64_t word) noexcept nogil:
+    cdef double value
+    memcpy(&value, &word, 8)
+    return value

@@ -1,0 +1,128 @@
+"""Xsens' Xbus protocol outside the loop: messages, identifiers and the legacy packet's layout."""
+
+import time
+from collections.abc import Iterator
+from enum import IntEnum
+
+import serial
+
+from hil_drivers.errors import DeviceError
+
+START = b"\xfa\xff"
+FRAME_OVERHEAD = 5
+ITEM_OVERHEAD = 3
+EVERY_PACKET = 0xFFFF
+LEGACY_CLOCK_HZ = 115200
+
+
+class Message(IntEnum):
+    """Each is acknowledged by the next number. A setting sent without data is a query."""
+
+    PERIOD = 0x04
+    GO_TO_MEASUREMENT = 0x10
+    GO_TO_CONFIG = 0x30
+    LEGACY_DATA = 0x32
+    DATA2 = 0x36
+    WAKE_UP = 0x3E
+    ERROR = 0x42
+    OUTPUT_CONFIGURATION = 0xC0
+    OUTPUT_MODE = 0xD0
+    OUTPUT_SETTINGS = 0xD2
+
+
+class Item(IntEnum):
+    COUNTER = 0x1020
+    SAMPLE_TIME = 0x1060
+    QUATERNION = 0x2010
+    MATRIX = 0x2020
+    EULER = 0x2030
+    ACCELERATION = 0x4020
+    RATE = 0x8020
+    MAGNETIC_FIELD = 0xC020
+    STATUS = 0xE020
+
+
+ORIENTATIONS = {"quaternion": Item.QUATERNION, "euler": Item.EULER, "matrix": Item.MATRIX}
+NUMBER_FORMATS = {"float32": 0, "fixed12.20": 1, "fixed16.32": 2, "float64": 3}
+NORTH_WEST_UP = 0x8
+
+UNKNOWN_MESSAGE = 4
+ERRORS = {
+    3: "that period is out of range",
+    UNKNOWN_MESSAGE: "it does not know that message",
+    0x20: "that baud rate is out of range",
+    0x21: "it does not offer that output; choose another orientation, number_format or rate_hz",
+    0x29: "the line cannot carry that much; lower rate_hz",
+}
+
+# The bits of the legacy output mode and settings.
+MODE_TEMPERATURE, MODE_CALIBRATED, MODE_ORIENTATION, MODE_AUXILIARY = 0x1, 0x2, 0x4, 0x8
+WITH_COUNTER, NO_ACCELERATION, NO_RATE, NO_MAGNETIC_FIELD, FIXED_12_20 = 0x1, 0x10, 0x20, 0x40, 0x100
+LEGACY_ORIENTATIONS = {0x0: Item.QUATERNION, 0x4: Item.EULER, 0x8: Item.MATRIX}
+REALS = {Item.QUATERNION: 4, Item.MATRIX: 9}
+
+
+class RefusedError(DeviceError):
+    def __init__(self, name: str, message: Message, code: int) -> None:
+        super().__init__(f"{name}: the unit refuses {message.name}: {ERRORS.get(code, f'error {code:#x}')}")
+        self.code = code
+
+
+def encode(message: int, data: bytes = b"") -> bytes:
+    length = bytes([len(data)]) if len(data) < 0xFF else b"\xff" + len(data).to_bytes(2)
+    body = bytes([0xFF, message]) + length + data
+    return b"\xfa" + body + bytes([-sum(body) & 0xFF])
+
+
+def short_messages(received: bytes) -> Iterator[tuple[int, bytes, int]]:
+    """Each whole message of under 255 bytes, with the position of its end."""
+    start = -1
+    while 0 <= (start := received.find(START, start + 1)) <= len(received) - FRAME_OVERHEAD:
+        end = start + FRAME_OVERHEAD + received[start + 3]
+        if end <= len(received) and sum(received[start + 1 : end]) & 0xFF == 0:
+            yield received[start + 2], received[start + 4 : end - 1], end
+
+
+def ask(name: str, port: serial.Serial, message: Message, data: bytes = b"", *, patience_s: float) -> bytes:
+    """Send a message until it is acknowledged, and return the acknowledgement's data."""
+    received = b""
+    give_up_at_s = time.monotonic() + patience_s
+    while time.monotonic() < give_up_at_s:
+        port.write(encode(message, data))
+        repeat_at_s = time.monotonic() + min(0.5, patience_s)
+        while time.monotonic() < repeat_at_s:
+            received = received[-512:] + port.read(max(port.in_waiting, 1))
+            for answer, content, _ in short_messages(received):
+                if answer == message + 1:
+                    return content
+                # A unit that is still measuring reports its own troubles, such as a full line.
+                if answer == Message.ERROR and content and message != Message.GO_TO_CONFIG:
+                    raise RefusedError(name, message, content[0])
+    cause = "check baud, and that this is an Xsens unit" if received else "check its power, cable and port"
+    raise DeviceError(
+        f"{name}: no answer to {message.name} in {patience_s:g} s; {cause}; "
+        "units made before 2008 need stop_bits = 2"
+    )
+
+
+def legacy_layout(mode: int, settings: int) -> tuple[list[tuple[int, int]], int]:
+    """Legacy MTData as MTData2 identifiers with their offsets, and its size in bytes."""
+    known_settings = WITH_COUNTER | 0xC | NO_ACCELERATION | NO_RATE | NO_MAGNETIC_FIELD | FIXED_12_20
+    if mode & ~0xF or settings & ~known_settings or settings & 0xC not in LEGACY_ORIENTATIONS:
+        raise ValueError(f"legacy output mode {mode:#x} with settings {settings:#x} is not supported")
+    number_format = NUMBER_FORMATS["fixed12.20" if settings & FIXED_12_20 else "float32"]
+    vectors = {NO_ACCELERATION: Item.ACCELERATION, NO_RATE: Item.RATE, NO_MAGNETIC_FIELD: Item.MAGNETIC_FIELD}
+    present = [item for omit, item in vectors.items() if mode & MODE_CALIBRATED and not settings & omit]
+    if mode & MODE_ORIENTATION:
+        present.append(LEGACY_ORIENTATIONS[settings & 0xC])
+    items = []
+    size = 4 if mode & MODE_TEMPERATURE else 0
+    for item in present:
+        items.append((item | NORTH_WEST_UP | number_format, size))
+        size += 4 * REALS.get(item, 3)
+    if mode & MODE_AUXILIARY:
+        size += 4
+    if settings & WITH_COUNTER:
+        items.append((Item.COUNTER, size))
+        size += 2
+    return items, size
