@@ -1,8 +1,10 @@
 """Builds the Cython extensions. The metadata is in pyproject.toml."""
 
 import os
+import platform
 from pathlib import Path
 
+import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
@@ -10,12 +12,20 @@ ROOTS = {"lwpr_c": ".", "hil": ".", "hil_drivers": "drivers", "hil_calib": "cali
 INCLUDE_PATH = sorted(set(ROOTS.values()))
 # No flag here may break NaN checks or tie the build to this processor.
 FLAGS = ["-O3", "-g0", "-fno-math-errno"]
+# The learner picks one of these at run time. Elsewhere than on x86-64 they are never imported.
+X86_ENGINES = {
+    "lwpr_c.engine.avx2": ["-mavx2", "-mfma"],
+    "lwpr_c.engine.avx512": ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"],
+}
 CHECK_BOUNDS = os.environ.get("LWPR_HIL_CHECK_BOUNDS") == "1"
 
 
 def extension(source: Path, root: str) -> Extension:
     name = ".".join(source.relative_to(root).with_suffix("").parts)
-    return Extension(name, [str(source)], include_dirs=INCLUDE_PATH, extra_compile_args=FLAGS)
+    flags = FLAGS + (X86_ENGINES.get(name, []) if platform.machine() == "x86_64" else [])
+    return Extension(
+        name, [str(source)], include_dirs=[*INCLUDE_PATH, numpy.get_include()], extra_compile_args=flags
+    )
 
 
 setup(

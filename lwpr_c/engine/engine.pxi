@@ -1,0 +1,23 @@
+# The learner's numerics. Nothing here allocates, waits or needs the GIL.
+
+from cpython.pycapsule cimport PyCapsule_New
+from libc.math cimport INFINITY, fabs, sqrt
+from libc.string cimport memcpy, memset
+
+from lwpr_c.state cimport LANES, Details, Engine, Field, Model, Projection, Scratch, Support, Table
+
+include "vectors.pxi"
+include "stream.pxi"
+include "scan.pxi"
+include "predict.pxi"
+include "explain.pxi"
+include "fields.pxi"
+include "metric.pxi"
+include "ridge.pxi"
+include "mix.pxi"
+include "rls.pxi"
+include "pls.pxi"
+include "learn.pxi"
+
+cdef Engine engine = Engine(learn, predict, explain, reindex)
+capsule = PyCapsule_New(&engine, b"lwpr_c.Engine", NULL)

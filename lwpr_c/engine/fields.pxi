@@ -1,0 +1,138 @@
+# The life of a field: creation, ageing, replacement and pruning. Both local models share it.
+
+cdef double GRACE_SAMPLES = 1000  # a new field has this long to gather data before its lack counts against it
+
+
+cdef inline Py_ssize_t metric_bytes(const Model* model) noexcept nogil:
+    return (
+        model.config.n_inputs if model.config.full_metric else 1
+    ) * model.config.input_stride * sizeof(double)
+
+
+cdef inline double isolation(const Model* model, double spacing) noexcept nogil:
+    return spacing / (spacing + 4 * model.config.q_create)
+
+
+cdef inline double worth(const Model* model, const Field* field) noexcept nogil:
+    """0..1: what the table would lose with this field."""
+    if model.stream.weight - field.born < GRACE_SAMPLES:
+        return isolation(model, field.spacing)
+    return isolation(model, field.spacing) * field.weight / (field.weight + 1)
+
+
+cdef void measure_spacing(Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t k) noexcept nogil:
+    cdef Field* field = field_at(model, table, k)
+    scan(model, scratch, table, values(field, model.at.centre), scratch.spare_distances)
+    scratch.spare_distances[k] = FAR
+    field.spacing = least(scratch.spare_distances, count(model, table))
+
+
+cdef Py_ssize_t find_room(Model* model, Scratch* scratch, Py_ssize_t table, double nearest) noexcept nogil:
+    """The slot for a new field: a free one, else that of a field worth clearly less, else -1."""
+    cdef Table* state = model.tables + table
+    cdef Py_ssize_t k, poorest = 0, n_fields = count(model, table)
+    if n_fields < model.config.max_fields:
+        state.n_fields += 1
+        return n_fields
+    # Spacings go stale as fields come and go. Measure one in turn, and the victim's before it is too late.
+    k = <Py_ssize_t>state.next_to_measure % n_fields
+    state.next_to_measure = k + 1
+    measure_spacing(model, scratch, table, k)
+    cdef double value, lowest = INFINITY, price = model.tune[3] * isolation(model, nearest)
+    for k in range(n_fields):
+        value = worth(model, field_at(model, table, k))
+        if value < lowest:
+            poorest, lowest = k, value
+    if lowest >= price:
+        return -1
+    measure_spacing(model, scratch, table, poorest)
+    if worth(model, field_at(model, table, poorest)) >= price:
+        return -1
+    state.n_replaced += 1
+    return poorest
+
+
+cdef Field* create_field(Model* model, Scratch* scratch, Py_ssize_t table, double nearest) noexcept nogil:
+    """Centre a field on the sample, and enter it in the scan's distances. NULL if there is no room."""
+    cdef Py_ssize_t i, parent = position(scratch.distances, count(model, table), nearest)
+    cdef Py_ssize_t k = find_room(model, scratch, table, nearest)
+    if k < 0:
+        return NULL
+    cdef Field* field = field_at(model, table, k)
+    cdef const double* metric = model.first_metric
+    cdef const double* root = model.first_root
+    if model.config.learn_metric and parent != k and nearest < 2 * model.config.q_create:
+        metric = values(field_at(model, table, parent), model.at.metric)
+        root = values(field_at(model, table, parent), model.at.root)
+    memset(field, 0, model.config.record_stride * sizeof(double))
+    memcpy(part(field, model.at.centre), scratch.sample, model.config.input_stride * sizeof(double))
+    memcpy(part(field, model.at.metric), metric, metric_bytes(model))
+    if model.config.learn_metric:
+        memcpy(part(field, model.at.root), root, metric_bytes(model))
+    field.forgetting = model.config.forgetting_start
+    field.born = model.stream.weight
+    field.spacing = nearest
+    index_field(model, table, k)
+    scratch.distances[k] = 0
+    for i in range(WIDTH):
+        scratch.distances[count(model, table) + i] = FAR
+    return field
+
+
+cdef void prune(Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil:
+    """Of the two most active fields, if both are above w_prune, drop the one with less data."""
+    if choose_nearest(scratch, count(model, table), model.config.q_prune, 2) < 2:
+        return
+    cdef Py_ssize_t k = scratch.chosen[0], other = scratch.chosen[1], last = count(model, table) - 1
+    if field_at(model, table, other).weight < field_at(model, table, k).weight:
+        k = other
+    cdef size_t n_bytes = model.config.record_stride * sizeof(double)
+    if k != last:
+        memcpy(field_at(model, table, k), field_at(model, table, last), n_bytes)
+        index_field(model, table, k)
+    model.tables[table].n_fields -= 1
+    model.tables[table].n_pruned += 1
+
+
+cdef struct Lesson:  # how much one field takes from one sample
+    double weight  # its activation times the sample's novelty
+    double keep  # the factor on all that it knew
+    double share  # the sample's part of the field's new weight
+
+
+cdef inline Lesson age(const Model* model, Field* field, double weight) noexcept nogil:
+    """Forget in proportion to what is learned, so that a field loses nothing to work done elsewhere."""
+    cdef double rate = 1 - field.forgetting
+    if model.config.adaptive:
+        rate = max(rate, model.tune[4] * ramp(field.surprise, model.tune[5], model.tune[6]))
+    cdef double keep = 1 - weight * rate
+    field.forgetting += weight * (1 - model.config.forgetting_anneal) * (
+        model.config.forgetting_end - field.forgetting
+    )
+    field.weight = keep * field.weight + weight
+    field.n_samples += 1
+    if model.config.reference_blend:
+        if field.n_samples > 2 * model.config.n_inputs:
+            field.credit = 1
+    else:
+        field.credit = field.weight / (field.weight + model.tune[7])
+    return Lesson(weight, keep, weight / field.weight)
+
+
+cdef inline void note_error(
+    const Model* model, Field* field, const double* residual, Py_ssize_t n_outputs, double weight
+) noexcept nogil:
+    """Track a field's usual error on new data, and how far the latest errors exceed it."""
+    cdef double* error = values(field, model.at.error)
+    cdef double square, excess = 0, limit = model.tune[8]
+    cdef Py_ssize_t o
+    field.error_weight = min(field.error_weight + weight, model.tune[9])
+    cdef double share = weight / field.error_weight
+    for o in range(n_outputs):
+        square = residual[o] * residual[o]
+        if field.error_weight > model.tune[10] and error[o] > 0:
+            # Capped, so that neither a spike nor a change of the plant becomes the norm at once.
+            excess += min(square / error[o], limit)
+            square = min(square, model.tune[11] * error[o])
+        error[o] += share * (square - error[o])
+    field.surprise += weight * model.tune[12] * (excess / n_outputs - field.surprise)

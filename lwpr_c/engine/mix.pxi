@@ -1,0 +1,101 @@
+# Choosing how much of each candidate fit to use, for each output.
+# On a smooth stream every candidate predicts the next sample well, so they are judged as they were
+# held up to one lag of travel ago.
+
+cdef Py_ssize_t MOST_JUDGED = 8  # fields in the blend that is judged
+
+
+cdef void hold_candidates(Model* model, Scratch* scratch, Py_ssize_t n_chosen) noexcept nogil:
+    """Renew the candidates of the nearest chosen field whose last are a lag old."""
+    cdef Field* due = NULL
+    cdef Field* field
+    cdef double nearest = INFINITY
+    cdef Py_ssize_t c
+    for c in range(n_chosen):
+        field = field_at(model, 0, scratch.chosen[c])
+        if model.stream.travel - field.held_at >= 1 and scratch.chosen_distances[c] < nearest:
+            due, nearest = field, scratch.chosen_distances[c]
+    if due:
+        solve_candidates(model, scratch, due, True)
+        due.held_at = model.stream.travel
+        due.is_held = 1
+
+
+cdef bint held_errors(const Model* model, Scratch* scratch, Py_ssize_t n_chosen) noexcept nogil:
+    """Write each candidate's blended error on the sample to scratch.totals; false if no field has any."""
+    cdef Py_ssize_t c, i, j, o, n = model.config.n_inputs, groups = vectors(LANES)
+    cdef vec* errors = <vec*>scratch.totals
+    cdef const Field* field
+    cdef const vec* held
+    cdef vec error
+    cdef double share, total = 0
+    memset(errors, 0, model.config.n_outputs * LANES * sizeof(double))
+    for c in range(n_chosen):
+        field = field_at(model, 0, scratch.chosen[c])
+        if not field.is_held:
+            continue
+        share = scratch.weights[c] * field.credit
+        total += share
+        subtract(<vec*>scratch.offset, <vec*>scratch.bounded, part(field, model.at.centre), vectors(n))
+        for o in range(model.config.n_outputs):
+            for j in range(groups):
+                held = part(field, model.at.held) + o * (n + 1) * groups + j
+                error = splat(scratch.sample[model.config.input_stride + o]) - held[n * groups]
+                for i in range(n):
+                    error -= held[i * groups] * splat(scratch.offset[i])
+                errors[o * groups + j] += splat(share) * error
+    if total > 0:
+        accumulate(errors, 0, 1 / total, errors, model.config.n_outputs * groups)
+    return total > 0
+
+
+cdef void improve_mix(double* mix, const double* products) noexcept nogil:
+    """One step on mix' products mix: move share from the most harmful candidate to the most helpful."""
+    cdef double[LANES] gradient
+    cdef Py_ssize_t i, best = 0, worst = -1
+    for i in range(LANES):
+        gradient[i] = dot(<vec*>(products + i * LANES), <vec*>mix, vectors(LANES))
+        if gradient[i] < gradient[best]:
+            best = i
+        if mix[i] > 0 and (worst < 0 or gradient[i] > gradient[worst]):
+            worst = i
+    if worst < 0:
+        return
+    cdef double own = products[best * LANES + best] + products[worst * LANES + worst]
+    # The extra curvature keeps rounding from moving the mix between candidates that agree.
+    cdef double curvature = (1 + 1e-3) * own - 2 * products[best * LANES + worst]
+    if curvature > 0:
+        moved = min(mix[worst], (gradient[worst] - gradient[best]) / curvature, 0.05)
+        mix[worst] -= moved
+        mix[best] += moved
+
+
+cdef bint judge_candidates(Model* model, Scratch* scratch, double nearest, double novelty) noexcept nogil:
+    """Score the held candidates, if any, on the sample. Leaves their mix's errors in scratch.residual."""
+    cdef Py_ssize_t i, o, groups = vectors(LANES)
+    cdef Py_ssize_t n_chosen = choose_nearest(
+        scratch, count(model, 0), blend_limit(model, nearest), MOST_JUDGED
+    )
+    hold_candidates(model, scratch, n_chosen)
+    weigh_shares(model, scratch, n_chosen, nearest)
+    bound_inputs(model, scratch)
+    if not held_errors(model, scratch, n_chosen):
+        return False
+    cdef const vec* errors
+    cdef double precision, weight
+    for o in range(model.config.n_outputs):
+        errors = <vec*>(scratch.totals + o * LANES)
+        scratch.residual[o] = dot(errors, <vec*>(model.mix + o * LANES), groups)
+        # Large errors count linearly, so that a few spikes do not decide.
+        precision = model.precision[model.config.input_stride + o]
+        weight = novelty * precision / sqrt(
+            sqrt(dot(errors, errors, groups) * precision / LANES + 1e-3)
+        ) ** model.tune[13]
+        for i in range(LANES):
+            accumulate(
+                <vec*>(model.mix_errors + (o * LANES + i) * LANES), 1 - novelty / model.tune[14],
+                weight * scratch.totals[o * LANES + i], errors, groups,
+            )
+    o = <Py_ssize_t>(<unsigned long long>model.stream.n_samples % model.config.n_outputs)
+    improve_mix(model.mix + o * LANES, model.mix_errors + o * LANES * LANES)
+    return True

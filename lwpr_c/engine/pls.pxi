@@ -1,0 +1,159 @@
+# Incremental locally weighted partial least squares for one output, on scaled inputs.
+# Each projection has a unit direction u and a loading p: its score is s = u'z, and the next one sees z - s p.
+
+
+cdef inline Projection* projections(const Model* model, const Field* field) noexcept nogil:
+    return <Projection*>values(field, model.at.projections)
+
+
+cdef inline Py_ssize_t projections_in_use(const Model* model, const Field* field) noexcept nogil:
+    """The newest projection predicts only once it has seen 2 N samples."""
+    cdef Py_ssize_t n = <Py_ssize_t>field.n_projections
+    return n - 1 if n > 1 and projections(model, field)[n - 1].n_samples <= 2 * model.config.n_inputs else n
+
+
+cdef void add_projection(const Model* model, Field* field) noexcept nogil:
+    """The first sum of squares acts as a small ridge, in proportion to the field's size."""
+    cdef Py_ssize_t i, step = model.config.input_stride + 1 if model.config.full_metric else 1
+    cdef double trace = 0
+    for i in range(model.config.n_inputs):
+        trace += values(field, model.at.metric)[i * step]
+    projections(model, field)[<Py_ssize_t>field.n_projections].squares = (
+        model.tune[19] / max(trace / model.config.n_inputs, 1.0)
+    )
+    field.n_projections += 1
+
+
+cdef inline void combine_scores(
+    const Model* model, const Field* field, const double* coefficients, Py_ssize_t n_used,
+    vec* slope, Py_ssize_t n
+) noexcept nogil:
+    """The gradient of sum(coefficient * score) with respect to x."""
+    cdef Py_ssize_t i, r, stride = model.config.input_stride
+    cdef const vec* direction = part(field, model.at.directions + (n_used - 1) * stride)
+    for i in range(n):
+        slope[i] = splat(coefficients[n_used - 1]) * direction[i]
+    for r in range(n_used - 2, -1, -1):
+        accumulate(
+            slope, 1, coefficients[r] - dot(part(field, model.at.loadings + r * stride), slope, n),
+            part(field, model.at.directions + r * stride), n,
+        )
+    for i in range(n):
+        slope[i] *= (<vec*>model.inverse_scale)[i]
+
+
+cdef inline double learn_projection(
+    const Model* model, Field* field, Py_ssize_t r, vec* z, double* residual, Lesson lesson, Py_ssize_t n
+) noexcept nogil:
+    """Update one projection, take its part out of z and the residual, and return its score."""
+    cdef Projection* step = projections(model, field) + r
+    cdef vec* direction = part(field, model.at.directions + r * model.config.input_stride)
+    cdef vec* loading = part(field, model.at.loadings + r * model.config.input_stride)
+    cdef double w = lesson.weight, before = residual[0], score = dot(direction, z, n)
+    cdef double after = before - step.coefficient * score
+    step.squares = lesson.keep * step.squares + w * score * score + 1e-100
+    cdef double gain = w * score / step.squares
+    step.coefficient += gain * after
+    step.weight = lesson.keep * step.weight + w
+    step.n_samples += 1
+    step.error_before = lesson.keep * step.error_before + w * before * before
+    step.error_after = lesson.keep * step.error_after + w * after * after
+    field.freedom += w * gain * score
+    residual[0] = before - step.coefficient * score
+
+    cdef vec turned, rest, squares = splat(0)
+    cdef Py_ssize_t i
+    for i in range(n):
+        turned = splat(lesson.keep * step.length) * direction[i] + splat(w * before) * z[i]
+        direction[i] = turned
+        squares += turned * turned
+        rest = z[i] - splat(score) * loading[i]
+        loading[i] += splat(gain) * rest
+        z[i] = rest
+    step.length = sqrt(lane_sum(squares))
+    cdef vec shrink = splat(1 / (step.length + 1e-300))
+    for i in range(n):
+        direction[i] *= shrink
+    return score
+
+
+cdef inline void learn_pls_field(
+    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Py_ssize_t n
+) noexcept nogil:
+    cdef Field* field = field_at(model, table, scratch.chosen[c])
+    cdef Projection* steps = projections(model, field)
+    cdef vec* z = <vec*>scratch.offset
+    cdef double* mean_y = values(field, model.at.mean_y)
+    cdef double* coefficients = scratch.totals
+    cdef double residual = scratch.sample[model.config.input_stride + table] - mean_y[0]
+    cdef Py_ssize_t i, r, n_projections = <Py_ssize_t>field.n_projections
+
+    subtract(z, <vec*>scratch.sample, part(field, model.at.mean_x), n)
+    cdef double error = residual - dot(part(field, model.at.slope), z, n)
+    if field.weight > 0:
+        note_error(model, field, &error, 1, scratch.weights[c])
+    cdef Lesson lesson = age(model, field, scratch.weights[c])
+    mean_y[0] += lesson.share * residual
+    residual *= 1 - lesson.share
+    for i in range(n):
+        part(field, model.at.mean_x)[i] += splat(lesson.share) * z[i]
+        z[i] *= splat(1 - lesson.share) * (<vec*>model.inverse_scale)[i]
+
+    field.freedom *= lesson.keep
+    for r in range(n_projections):
+        scratch.features[1 + r] = learn_projection(model, field, r, z, &residual, lesson, n)
+        coefficients[r] = steps[r].coefficient
+    combine_scores(
+        model, field, coefficients, projections_in_use(model, field), part(field, model.at.slope), n
+    )
+
+    if model.config.learn_metric:
+        scratch.residual[0] = residual
+        scratch.features[0] = 1
+        scratch.gains[0] = 1 / field.weight
+        for r in range(n_projections):
+            scratch.gains[1 + r] = scratch.features[1 + r] / steps[r].squares
+        for r in range(1 + n_projections, model.config.feature_stride):
+            scratch.features[r] = scratch.gains[r] = 0
+        adapt_metric(model, scratch, table, c, 1 + n_projections, lesson)
+
+    cdef const Projection* last = steps + n_projections - 1
+    if (
+        last.error_after < model.config.add_threshold * last.error_before
+        and n_projections < model.config.max_projections
+        and last.n_samples > 2 * model.config.n_inputs
+    ):
+        add_projection(model, field)
+
+
+cdef void learn_pls(Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t n_chosen) noexcept nogil:
+    cdef Py_ssize_t c
+    for c in range(n_chosen):
+        learn_pls_field(model, scratch, table, c, vectors(model.config.n_inputs))
+
+
+cdef double projection_variance(
+    const Model* model, Scratch* scratch, const Field* field, double w, double decay
+) noexcept nogil:
+    """The reference library's variance of a field with activation w: noise * (1 + w sum(s^2 / squares)).
+
+    Needs the row Q_GRADIENT, and leaves its gradient in the row VARIANCE_GRADIENT.
+    """
+    cdef Py_ssize_t i, r, n = vectors(model.config.n_inputs), n_used = projections_in_use(model, field)
+    cdef const Projection* steps = projections(model, field)
+    cdef double noise = steps[n_used - 1].error_after / (steps[n_used - 1].weight - field.freedom)
+    cdef vec* z = <vec*>scratch.offset
+    cdef vec* gradient = <vec*>gradient_row(model, scratch, VARIANCE_GRADIENT)
+    cdef double score, leverage = 0
+    for i in range(n):
+        z[i] = ((<vec*>scratch.sample)[i] - part(field, model.at.mean_x)[i]) * (<vec*>model.inverse_scale)[i]
+    for r in range(n_used):
+        score = dot(part(field, model.at.directions + r * model.config.input_stride), z, n)
+        accumulate(z, 1, -score, part(field, model.at.loadings + r * model.config.input_stride), n)
+        scratch.totals[r] = 2 * score / steps[r].squares
+        leverage += score * score / steps[r].squares
+    combine_scores(model, field, scratch.totals, n_used, gradient, n)
+    accumulate(
+        gradient, noise * w, noise * w * decay * leverage, <vec*>gradient_row(model, scratch, Q_GRADIENT), n
+    )
+    return noise * (1 + w * leverage)

@@ -1,0 +1,116 @@
+# Local least squares for all outputs at once. A field keeps weighted means and moments, which cannot
+# wind up as a recursive inverse does, and each sample re-solves a few fields' slopes from them.
+
+cdef Py_ssize_t SOLVES_PER_SAMPLE = 2
+cdef double WORTH_SOLVING = 0.01  # the unsolved part of a field's weight
+cdef double LINE_MEMORY = 1e5  # samples
+
+
+cdef inline void add_moments(
+    const Model* model, Scratch* scratch, Field* field, Lesson lesson
+) noexcept nogil:
+    cdef Py_ssize_t i, n_inputs = model.config.n_inputs, n = vectors(n_inputs)
+    cdef Py_ssize_t stride = model.config.input_stride
+    cdef vec* offset = <vec*>scratch.offset
+    cdef double* mean_y = values(field, model.at.mean_y)
+    cdef double change, gain = lesson.weight * (1 - lesson.share)
+    subtract(offset, <vec*>scratch.sample, part(field, model.at.mean_x), n)
+    accumulate(part(field, model.at.mean_x), 1, lesson.share, offset, n)
+    for i in range(n_inputs):  # the lower triangle is enough
+        accumulate(
+            part(
+                field, model.at.moments + i * stride
+            ), lesson.keep, gain * scratch.offset[i], offset, vectors(i + 1)
+        )
+    for i in range(model.config.n_outputs):
+        change = scratch.sample[stride + i] - mean_y[i]
+        mean_y[i] += lesson.share * change
+        accumulate(
+            part(field, model.at.moments + (n_inputs + i) * stride), lesson.keep, gain * change, offset, n
+        )
+    field.unsolved += lesson.weight
+
+
+cdef void plane_errors(
+    const Model* model, Scratch* scratch, const Field* field, double* errors
+) noexcept nogil:
+    """The sample's outputs less the field's plane. Leaves x - mean_x in scratch.offset."""
+    cdef Py_ssize_t o, n = vectors(model.config.n_inputs), stride = model.config.input_stride
+    subtract(<vec*>scratch.offset, <vec*>scratch.sample, part(field, model.at.mean_x), n)
+    for o in range(model.config.n_outputs):
+        errors[o] = scratch.sample[stride + o] - values(field, model.at.mean_y)[o] - dot(
+            part(field, model.at.slope + o * stride), <vec*>scratch.offset, n
+        )
+
+
+cdef bint learn_line(Model* model, Scratch* scratch, double novelty) noexcept nogil:
+    """Update the global line, and say whether that took a solve."""
+    cdef Field* line = <Field*>model.line
+    cdef double keep = 1 - novelty / model.tune[15]
+    line.weight = keep * line.weight + novelty
+    add_moments(model, scratch, line, Lesson(novelty, keep, novelty / line.weight))
+    if line.unsolved < WORTH_SOLVING * line.weight:
+        return False
+    solve_plain(model, scratch, line, 1 + model.tune[16] * line.weight)
+    return True
+
+
+cdef inline void solve_field(const Model* model, Scratch* scratch, Field* field) noexcept nogil:
+    if model.config.ridge > 0:
+        solve_plain(model, scratch, field, model.config.ridge)
+    else:
+        solve_candidates(model, scratch, field, False)
+
+
+cdef void solve_stalest(Model* model, Scratch* scratch, Py_ssize_t n_chosen) noexcept nogil:
+    """Solve the field with the most unsolved data, among the chosen and the next few in turn."""
+    cdef Py_ssize_t c, k, n_fields = count(model, 0), turn = <Py_ssize_t>model.tables.next_to_solve
+    cdef Field* stalest = NULL
+    cdef Field* field
+    cdef double most = model.tune[17]
+    for c in range(n_chosen + 8):
+        k = scratch.chosen[c] if c < n_chosen else (turn + c - n_chosen) % n_fields
+        field = field_at(model, 0, k)
+        if field.unsolved > most * field.weight:
+            stalest, most = field, field.unsolved / field.weight
+    model.tables.next_to_solve = (turn + 8) % n_fields
+    if stalest:
+        solve_field(model, scratch, stalest)
+
+
+cdef void adapt_rls_metric(Model* model, Scratch* scratch, Py_ssize_t c, Lesson lesson) noexcept nogil:
+    cdef const Field* field = field_at(model, 0, scratch.chosen[c])
+    cdef Py_ssize_t i, n = model.config.n_inputs
+    plane_errors(model, scratch, field, scratch.residual)
+    scratch.features[0] = 1
+    scratch.gains[0] = 1 / field.weight
+    for i in range(n):
+        scratch.features[1 + i] = scratch.offset[i] * model.inverse_scale[i]
+    solve_gains(model, field, scratch.features + 1, scratch.gains + 1)
+    adapt_metric(model, scratch, 0, c, n + 1, lesson)
+
+
+cdef void learn_rls(
+    Model* model, Scratch* scratch, Py_ssize_t n_chosen, double novelty, bint judged
+) noexcept nogil:
+    """Teach the chosen fields. If `judged`, scratch.residual has the model's error on the sample."""
+    cdef Py_ssize_t c, _, n_solves = <int>model.tune[18]
+    cdef Field* field
+    cdef Lesson lesson
+    for c in range(n_chosen):
+        field = field_at(model, 0, scratch.chosen[c])
+        if model.config.ridge > 0:
+            judged = field.weight > 0
+            plane_errors(model, scratch, field, scratch.residual)
+        if judged:
+            note_error(model, field, scratch.residual, model.config.n_outputs, scratch.weights[c])
+    if model.config.ridge == 0:
+        n_solves -= learn_line(model, scratch, novelty)
+    for c in range(n_chosen):
+        field = field_at(model, 0, scratch.chosen[c])
+        lesson = age(model, field, scratch.weights[c])
+        add_moments(model, scratch, field, lesson)
+        if model.config.learn_metric and field.weight > METRIC_WARM_UP / 2:
+            adapt_rls_metric(model, scratch, c, lesson)
+    for _ in range(n_solves):
+        solve_stalest(model, scratch, n_chosen)

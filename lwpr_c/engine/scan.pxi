@@ -1,0 +1,183 @@
+# Finding the fields near a point. The index holds, for each LANES fields and each input,
+# their centres and then, if the fields have their own, their metrics.
+
+cdef double FAR = 1e30  # q of an empty slot; no field's q exceeds half of it
+
+
+cdef inline Field* field_at(const Model* model, Py_ssize_t table, Py_ssize_t k) noexcept nogil:
+    return <Field*>(model.records + (table * model.config.max_fields + k) * model.config.record_stride)
+
+
+cdef inline Py_ssize_t count(const Model* model, Py_ssize_t table) noexcept nogil:
+    return <Py_ssize_t>model.tables[table].n_fields
+
+
+cdef inline double* index_entry(const Model* model, Py_ssize_t table, size_t k) noexcept nogil:
+    cdef Py_ssize_t block = model.config.n_inputs * LANES * (1 + model.config.own_metrics)
+    return model.index + table * model.config.index_stride + k // <size_t>LANES * block + k % <size_t>LANES
+
+
+cdef inline void index_field(Model* model, Py_ssize_t table, Py_ssize_t k) noexcept nogil:
+    cdef const Field* field = field_at(model, table, k)
+    cdef double* entry = index_entry(model, table, k)
+    cdef Py_ssize_t i
+    if model.config.full_metric:
+        return
+    for i in range(model.config.n_inputs):
+        entry[0] = values(field, model.at.centre)[i]
+        entry += LANES
+        if model.config.own_metrics:
+            entry[0] = values(field, model.at.metric)[i]
+            entry += LANES
+
+
+cdef void reindex(Model* model) noexcept nogil:
+    cdef Py_ssize_t table, k
+    for table in range(model.config.n_tables):
+        for k in range(count(model, table)):
+            index_field(model, table, k)
+
+
+cdef inline double pull_towards(
+    const Model* model, Scratch* scratch, const Field* field, const double* x
+) noexcept nogil:
+    """One field's q. Leaves dx in scratch.offset and D dx in scratch.pulled."""
+    cdef Py_ssize_t i, n = vectors(model.config.n_inputs)
+    cdef vec* offset = <vec*>scratch.offset
+    for i in range(n):
+        offset[i] = ((<vec*>x)[i] - part(field, model.at.centre)[i]) * (<vec*>model.inverse_scale)[i]
+    if model.config.full_metric:
+        for i in range(model.config.n_inputs):
+            scratch.pulled[i] = dot(part(field, model.at.metric + i * model.config.input_stride), offset, n)
+    else:
+        for i in range(n):
+            (<vec*>scratch.pulled)[i] = part(field, model.at.metric)[i] * offset[i]
+    return max(dot(offset, <vec*>scratch.pulled, n), 0.0)
+
+
+cdef inline void scan_index(
+    const Model* model, Py_ssize_t table, const double* x, const double* gain, vec* distances,
+    bint own_metrics
+) noexcept nogil:
+    """Two blocks of the index at a time, so that the sums do not wait for each other."""
+    cdef Py_ssize_t per_block = vectors(LANES), step = per_block * (1 + own_metrics)
+    cdef Py_ssize_t block = model.config.n_inputs * step, pair, i, j
+    cdef const vec* entries = <vec*>index_entry(model, table, 0)
+    cdef const vec* entry
+    cdef vec[LANES] totals
+    cdef vec change
+    for pair in range((count(model, table) + 2 * LANES - 1) // (2 * LANES)):
+        for j in range(2 * per_block):
+            totals[j] = splat(0)
+        for i in range(model.config.n_inputs):
+            for j in range(2 * per_block):
+                entry = entries + j // per_block * block + i * step + j % per_block
+                change = splat(x[i]) - entry[0]
+                totals[j] += change * change * (
+                    splat(gain[i]) * entry[per_block] if own_metrics else splat(gain[i])
+                )
+        for j in range(2 * per_block):
+            distances[2 * per_block * pair + j] = lane_min(totals[j], splat(FAR / 2))
+        entries += 2 * block
+
+
+cdef void scan(
+    const Model* model, Scratch* scratch, Py_ssize_t table, const double* x, double* distances
+) noexcept nogil:
+    """Write every field's q at x."""
+    cdef Py_ssize_t i, n_fields = count(model, table)
+    cdef vec* gain = <vec*>scratch.offset
+    cdef const vec* inverse = <vec*>model.inverse_scale
+    cdef double q
+    if model.config.full_metric:
+        for i in range(n_fields):
+            q = pull_towards(model, scratch, field_at(model, table, i), x)
+            distances[i] = q if q < FAR / 2 else FAR / 2
+    elif model.config.own_metrics:
+        for i in range(vectors(model.config.n_inputs)):
+            gain[i] = inverse[i] * inverse[i]
+        scan_index(model, table, x, scratch.offset, <vec*>distances, True)
+    else:
+        for i in range(vectors(model.config.n_inputs)):
+            gain[i] = inverse[i] * inverse[i] * (<vec*>model.first_metric)[i]
+        scan_index(model, table, x, scratch.offset, <vec*>distances, False)
+    for i in range(WIDTH):
+        distances[n_fields + i] = FAR
+
+
+cdef inline double least(const double* distances, Py_ssize_t n_fields) noexcept nogil:
+    cdef vec lowest = splat(FAR)
+    cdef Py_ssize_t i
+    for i in range(vectors(n_fields)):
+        lowest = lane_min(lowest, (<vec*>distances)[i])
+    return least_lane(lowest)
+
+
+cdef inline Py_ssize_t position(const double* distances, Py_ssize_t n_fields, double q) noexcept nogil:
+    """The first field at this distance."""
+    cdef Py_ssize_t k = 0
+    while k < n_fields - 1 and distances[k] != q:
+        k += 1
+    return k
+
+
+cdef inline Py_ssize_t choose(Scratch* scratch, Py_ssize_t n_fields, double limit) noexcept nogil:
+    """List the fields with q below the limit in scratch.chosen, and return how many."""
+    cdef Py_ssize_t group, i, k, n_chosen = 0, n = vectors(n_fields), per_group = vectors(64)
+    cdef unsigned long long near
+    cdef vec limits = splat(min(limit, FAR))
+    for group in range((n_fields + 63) // 64):
+        near = 0
+        for i in range(min(per_group, n - group * per_group)):
+            near |= <unsigned long long>lanes_below(
+                (<vec*>scratch.distances)[group * per_group + i], limits
+            ) << (i * WIDTH)
+        while near:
+            k = 64 * group + lowest_bit(near)
+            scratch.chosen[n_chosen] = k
+            scratch.chosen_distances[n_chosen] = scratch.distances[k]
+            n_chosen += 1
+            near &= near - 1
+    for i in range(WIDTH):
+        scratch.chosen_distances[n_chosen + i] = FAR
+    return n_chosen
+
+
+cdef Py_ssize_t choose_nearest(
+    Scratch* scratch, Py_ssize_t n_fields, double limit, Py_ssize_t most
+) noexcept nogil:
+    """As `choose`, but only the nearest `most`. Bisection finds their limit in bounded time."""
+    cdef Py_ssize_t i, _, n_below, n_chosen = choose(scratch, n_fields, limit)
+    cdef double middle, low = 0
+    if n_chosen <= most:
+        return n_chosen
+    for _ in range(40):
+        middle = (low + limit) / 2
+        n_below = 0
+        for i in range(vectors(n_chosen)):
+            n_below += count_bits(lanes_below((<vec*>scratch.chosen_distances)[i], splat(middle)))
+        if n_below < most:
+            low = middle
+        else:
+            limit = middle
+        if n_below == most:
+            break
+    return min(choose(scratch, n_fields, limit), most)
+
+
+cdef inline vec kernel(const Model* model, vec q) noexcept nogil:
+    cdef vec inside
+    if not model.config.bisquare:
+        return lane_exp(splat(-0.5) * q)
+    inside = lane_max(splat(1) - splat(0.25) * q, splat(0))
+    return inside * inside
+
+
+cdef inline double activation(const Model* model, double q) noexcept nogil:
+    cdef vec result = kernel(model, splat(q))
+    return (<double*>&result)[0] if q < 1400 else 0.0
+
+
+cdef inline double kernel_decay(const Model* model, double q) noexcept nogil:
+    """d log(activation) / dq"""
+    return -2 / (4 - q) if model.config.bisquare else -0.5

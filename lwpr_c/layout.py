@@ -1,0 +1,243 @@
+"""Every array of a model, listed once, and the one block of memory that holds them all.
+
+state.pxd says what each means. Memory is padded for the engines' vectors; the views by name are not.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lwpr_c.settings import Settings, metric_root
+from lwpr_c.structs import MEMBERS
+
+Array = NDArray[np.float64]
+Shapes = dict[str, tuple[int, ...]]
+
+LANES = 8
+MAX_BYTES = 4 * 2**30
+FIRST_MIX = (0, 0.25, 0.5, 0.25, 0, 0, 0, 0)
+UNPADDED = {"projections", "factor"}  # the engines read these a number at a time
+
+
+def padded(n: int) -> int:
+    return -(-n // LANES) * LANES
+
+
+def has_full_metric(settings: Settings) -> bool:
+    return bool(settings.learn_metric == "full" or isinstance(settings.metric[0], list))
+
+
+def has_own_metrics(settings: Settings) -> bool:
+    """Fields read from the reference library may differ in metric even if they learn it no longer."""
+    return bool(settings.learn_metric != "off" or settings.blend == "reference" or has_full_metric(settings))
+
+
+def n_tables(settings: Settings) -> int:
+    return settings.n_outputs if settings.local == "pls" else 1
+
+
+def n_features(settings: Settings) -> int:
+    return 1 + (settings.max_projections if settings.local == "pls" else settings.n_inputs)
+
+
+def field_shapes(settings: Settings) -> Shapes:
+    n, k, r = settings.n_inputs, settings.n_outputs // n_tables(settings), settings.max_projections
+    metric = (n, n) if has_full_metric(settings) else (n,)
+    shapes: Shapes = {"head": (len(MEMBERS["field"]),), "mean_y": (k,), "mean_x": (n,), "slope": (k, n)}
+    shapes |= {"error": (k,), "centre": (n,), "metric": metric}
+    if settings.local == "pls":
+        shapes |= {"projections": (r, len(MEMBERS["projections"])), "directions": (r, n), "loadings": (r, n)}
+    else:
+        shapes["moments"] = (n + k, n)
+        if settings.ridge is None:
+            shapes["held"] = (k, n + 1, LANES)
+    if settings.learn_metric != "off":
+        f = n_features(settings)
+        shapes |= {"root": metric, "pull": (k, f), "curvature": (f, f)}
+        if settings.local == "rls":
+            shapes["factor"] = (n, n)
+        if settings.meta_rate > 0:
+            shapes |= {"boost": metric, "trend": metric}
+    return shapes
+
+
+def model_shapes(settings: Settings) -> Shapes:
+    n, k = settings.n_inputs, settings.n_outputs
+    shapes: Shapes = {"stream": (len(MEMBERS["stream"]),), "inverse_scale": (n,)}
+    shapes["tables"] = (n_tables(settings) * len(MEMBERS["tables"]),)
+    for name in ("mean", "variance", "precision", "lowest", "highest", "resting", "previous"):
+        shapes[name] = (padded(n) + k,)
+    return shapes | {"mix": (k, LANES), "mix_errors": (k, LANES, LANES)}
+
+
+def derived_shapes(settings: Settings) -> Shapes:
+    """Arrays that follow from the settings and the fields, and are not saved."""
+    metric = field_shapes(settings)["metric"]
+    rows = 0 if has_full_metric(settings) else settings.n_inputs * (1 + has_own_metrics(settings))
+    index = (n_tables(settings), rows * (padded(settings.max_fields) + LANES))
+    return {"given_scale": (settings.n_inputs,), "first_metric": metric, "first_root": metric, "index": index}
+
+
+def scratch_shapes(settings: Settings) -> Shapes:
+    n, k = settings.n_inputs, settings.n_outputs
+    shapes: Shapes = {"sample": (padded(n) + k,), "residual": (k,), "gradients": (6, n)}
+    shapes["totals"] = (max(k * LANES, settings.max_projections),)
+    shapes["system"] = ((n + k + 4) * n * LANES if settings.local == "rls" else 0,)
+    shapes |= dict.fromkeys(("bounded", "offset", "pulled"), (n,))
+    shapes |= dict.fromkeys(("features", "gains"), (n_features(settings),))
+    per_field = ("distances", "spare_distances", "chosen", "chosen_distances", "weights")
+    return shapes | dict.fromkeys(per_field, (settings.max_fields + 2 * LANES,))
+
+
+class Record:
+    """Arrays laid one after another, each starting on a vector boundary."""
+
+    def __init__(self, shapes: Shapes) -> None:
+        self.shapes = shapes
+        self.offsets: dict[str, int] = {}
+        self.size = 0
+        for name in shapes:
+            self.offsets[name] = self.size
+            self.size += padded(math.prod(self._stored_shape(name)))
+
+    def _stored_shape(self, name: str) -> tuple[int, ...]:
+        *rows, length = self.shapes[name]
+        return (*rows, length if name in UNPADDED else padded(length))
+
+    def views(self, memory: Array) -> dict[str, Array]:
+        """The arrays of the records that lie along the last axis of `memory`."""
+        views = {}
+        for name, start in self.offsets.items():
+            stored = self._stored_shape(name)
+            block = memory[..., start : start + math.prod(stored)].reshape(memory.shape[:-1] + stored)
+            views[name] = block[..., : self.shapes[name][-1]]
+        return views
+
+
+def allocate(size: int) -> Array:
+    """Zeros that start on a cache line, with every page already touched."""
+    memory = np.empty(size + LANES)
+    memory.fill(0)
+    skip = -memory.ctypes.data // memory.itemsize % LANES
+    return memory[skip : skip + size]
+
+
+def new_scratch(settings: Settings) -> dict[str, Array]:
+    record = Record(scratch_shapes(settings))
+    return record.views(allocate(record.size))
+
+
+class Arena:
+    """A model's whole state: its own arrays, the global line's record, then each table's field records."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.field = Record(field_shapes(settings))
+        self.model = Record(model_shapes(settings) | derived_shapes(settings))
+        first_record = self.model.size + self.field.size
+        size = first_record + n_tables(settings) * settings.max_fields * self.field.size
+        self.nbytes = 8 * (size + 2 * Record(scratch_shapes(settings)).size)
+        if self.nbytes > MAX_BYTES:
+            raise ValueError(
+                f"this model would take {self.nbytes / 2**30:.1f} GiB, over the limit of {MAX_BYTES >> 30}; "
+                "lower max_fields"
+            )
+        self.memory = allocate(size)
+        self.arrays = self.model.views(self.memory)
+        self.line = self.memory[self.model.size : first_record]
+        self.records = self.memory[first_record:].reshape(n_tables(settings), settings.max_fields, -1)
+        self.stream = members("stream", self.arrays["stream"])
+        self.tables = members("tables", self.arrays["tables"].reshape(n_tables(settings), -1))
+        self._start()
+
+    def _start(self) -> None:
+        self.arrays["mix"][:] = FIRST_MIX
+        scale = self.arrays["given_scale"]
+        scale[:] = self.settings.input_scale or 0
+        np.divide(1, scale, out=self.arrays["inverse_scale"], where=scale > 0)
+        metric = np.array(self.settings.metric)
+        if has_full_metric(self.settings) and metric.ndim == 1:
+            metric = np.diag(metric)
+        self.arrays["first_metric"][:] = metric
+        self.arrays["first_root"][:] = metric_root(metric) if metric.ndim == 2 else np.sqrt(metric)
+
+    def fields(self, table: int) -> dict[str, Array]:
+        """Views of a table's fields in use, with one row for each field."""
+        views = self.field.views(self.records[table, : int(self.tables["n_fields"][table])])
+        return members("field", views.pop("head")) | views
+
+    def copy_from(self, other: "Arena") -> None:
+        """Take the state of an arena with the same settings, touching only the fields in use."""
+        shared = self.model.size + self.field.size
+        self.memory[:shared] = other.memory[:shared]
+        for table, n_fields in enumerate(self.tables["n_fields"].astype(int)):
+            self.records[table, :n_fields] = other.records[table, :n_fields]
+
+
+def members(struct: str, rows: Array) -> dict[str, Array]:
+    """A view of each member of the C structs that lie along the last axis."""
+    return {name: rows[..., i] for i, name in enumerate(MEMBERS[struct])}
+
+
+def squared_distance(kernel: str, activation: float) -> float:
+    """The q at which a kernel falls to this activation."""
+    if kernel == "bisquare":
+        return 4 * (1 - math.sqrt(activation))
+    return -2 * math.log(max(activation, 1e-300))
+
+
+def engine_config(arena: Arena) -> Mapping[str, Any]:
+    """The `Config` of state.pxd."""
+    settings = arena.settings
+    return vars(settings) | {
+        "n_tables": n_tables(settings),
+        "table_outputs": settings.n_outputs // n_tables(settings),
+        "input_stride": padded(settings.n_inputs),
+        "feature_stride": padded(n_features(settings)),
+        "record_stride": arena.field.size,
+        "index_stride": arena.arrays["index"].shape[1],
+        "pls": settings.local == "pls",
+        "bisquare": settings.kernel == "bisquare",
+        "reference_blend": settings.blend == "reference",
+        "self_scaling": settings.input_scale is None or 0 in settings.input_scale,
+        "full_metric": has_full_metric(settings),
+        "own_metrics": has_own_metrics(settings),
+        "learn_metric": settings.learn_metric != "off",
+        "learn_full_metric": settings.learn_metric == "full",
+        "q_create": squared_distance(settings.kernel, settings.w_gen),
+        "q_learn": squared_distance(settings.kernel, settings.cutoff),
+        "q_prune": squared_distance(settings.kernel, settings.w_prune),
+        "ridge": settings.ridge or 0,
+    }
+
+
+TUNE: list[float] = [
+    10,
+    5,
+    2.0,
+    0.7,
+    0.02,
+    4,
+    10,
+    3,
+    30,
+    2000,
+    20,
+    9,
+    0.03,
+    2,
+    3000,
+    1e5,
+    1e-3,
+    0.01,
+    2,
+    0.1,
+    0.01,
+    0.1,
+    0,
+    0,
+]
+TUNE += [0.01, 0.1, 1, 10, 1e12, 1, 10, 1e12]

@@ -1,0 +1,108 @@
+"""The model file: a JSON header, named arrays of doubles, and a checksum (docs/model-files.md)."""
+
+import hashlib
+import json
+import struct
+
+import numpy as np
+
+from lwpr_c.layout import Arena, Array, members, model_shapes, n_tables
+from lwpr_c.settings import resolve
+
+MAGIC = b"\x89LWPRHIL"
+VERSION = 1
+PREFIX = struct.Struct("<8sII")  # magic, version, bytes in the header
+CHECKSUM_BYTES = 32
+
+
+def _model_arrays(arena: Arena) -> dict[str, Array]:
+    arrays = {
+        name: arena.arrays[name] for name in model_shapes(arena.settings) if name not in ("stream", "tables")
+    }
+    arrays |= {f"stream.{name}": array for name, array in arena.stream.items()}
+    arrays |= {f"tables.{name}": array for name, array in arena.tables.items()}
+    line = arena.field.views(arena.line)
+    line = members("field", line.pop("head")) | line
+    if "held" in line:
+        for name in ("weight", "unsolved", "mean_x", "mean_y", "moments", "slope"):
+            arrays[f"line.{name}"] = line[name]
+    return arrays
+
+
+def _field_arrays(arena: Arena) -> dict[str, Array]:
+    return {
+        f"fields{table}.{name}": array
+        for table in range(n_tables(arena.settings))
+        for name, array in arena.fields(table).items()
+    }
+
+
+def encode(arena: Arena) -> bytes:
+    arrays = _model_arrays(arena) | _field_arrays(arena)
+    shapes = {name: array.shape for name, array in arrays.items()}
+    header = json.dumps({"settings": arena.settings.keywords(), "arrays": shapes}).encode()
+    body = b"".join(
+        [PREFIX.pack(MAGIC, VERSION, len(header)), header]
+        + [array.astype("<f8", copy=False).tobytes() for array in arrays.values()]
+    )
+    return body + hashlib.sha256(body).digest()
+
+
+def decode(data: bytes) -> Arena:
+    """Raises ValueError for anything but a whole, consistent model."""
+    if len(data) < PREFIX.size + CHECKSUM_BYTES:
+        raise ValueError("the model file is cut short")
+    _, version, header_bytes = PREFIX.unpack_from(data)
+    if version > VERSION:
+        raise ValueError(f"the model file has format {version}, and this release reads up to {VERSION}")
+    body = memoryview(data)[:-CHECKSUM_BYTES]
+    if hashlib.sha256(body).digest() != data[-CHECKSUM_BYTES:]:
+        raise ValueError("the model file is damaged or cut short: its checksum does not match")
+    try:
+        header = json.loads(bytes(body[PREFIX.size : PREFIX.size + header_bytes]))
+        keywords = dict(header["settings"])
+        arena = Arena(resolve(keywords.pop("n_inputs"), keywords.pop("n_outputs"), keywords))
+        stored = _split(np.frombuffer(body[PREFIX.size + header_bytes :], "<f8"), header["arrays"])
+        _fill(_model_arrays(arena), stored)
+        _check_counts(arena)
+        _fill(_field_arrays(arena), stored)
+    except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise ValueError(f"the model file's header is malformed: {error!r}") from None
+    check_fields(arena)
+    return arena
+
+
+def _split(numbers: Array, shapes: dict[str, list[int]]) -> dict[str, Array]:
+    if not np.isfinite(numbers).all():
+        raise ValueError("the model file holds numbers that are not finite")
+    ends = np.cumsum([np.prod(shape, dtype=np.int64) for shape in shapes.values()])
+    parts = np.split(numbers, ends[:-1])
+    return {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
+
+
+def _fill(arrays: dict[str, Array], stored: dict[str, Array]) -> None:
+    for name, array in arrays.items():
+        if stored[name].shape != array.shape:
+            raise ValueError(f"the model file's {name} has shape {stored[name].shape}, not {array.shape}")
+        array[...] = stored[name]
+
+
+def _check_range(name: str, array: Array, low: float, high: float) -> None:
+    if not np.all((array >= low) & (array <= high) & (array == np.floor(array))):
+        raise ValueError(f"the model's {name} must be a whole number from {low} to {high}")
+
+
+def _check_counts(arena: Arena) -> None:
+    """The engines index memory with these."""
+    for name in ("n_fields", "next_to_measure", "next_to_solve"):
+        _check_range(name, arena.tables[name], 0, arena.settings.max_fields)
+    _check_range("n_samples", arena.stream["n_samples"], 0, 2**53)
+
+
+def check_fields(arena: Arena) -> None:
+    for table in range(n_tables(arena.settings)):
+        fields = arena.fields(table)
+        if arena.settings.local == "pls":
+            _check_range("n_projections", fields["n_projections"], 1, arena.settings.max_projections)
+        if np.any(fields["weight"] < 0) or np.any(fields["credit"] < 0):
+            raise ValueError("the model has a field of negative weight")

@@ -1,0 +1,187 @@
+"""The learner's settings: their defaults, legal ranges and plain (JSON) form (docs/learner.md)."""
+
+import dataclasses
+import difflib
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_SIZE = 4096  # inputs or outputs
+MOST_RLS_INPUTS = 40  # beyond these, local="auto" takes projections, whose cost is linear in the inputs
+
+CHOICES = {
+    "local": ("auto", "rls", "pls"),
+    "kernel": ("gaussian", "bisquare"),
+    "learn_metric": ("off", "diagonal", "full"),
+    "blend": ("smooth", "reference"),
+}
+COUNTS = {
+    "n_inputs": MAX_SIZE,
+    "n_outputs": MAX_SIZE,
+    "max_fields": 1_000_000,
+    "max_active": 1_000_000,
+    "max_projections": MAX_SIZE,
+}
+RANGES = {
+    "w_gen": (1e-12, 0.999),
+    "w_prune": (0.01, 1),
+    "cutoff": (0, 0.999),
+    "extrapolation": (0, math.inf),
+    "forgetting_start": (0.5, 1),
+    "forgetting_end": (0.5, 1),
+    "forgetting_anneal": (0, 1),
+    "ridge": (1e-12, 1e12),
+    "add_threshold": (0, 1),
+    "metric_rate": (0, 1e3),
+    "meta_rate": (0, 1),
+    "penalty": (0, 1e6),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Make these with `resolve`, which checks them and fills in the defaults that depend on others."""
+
+    n_inputs: int
+    n_outputs: int
+    local: str = "auto"
+    input_scale: list[float] | None = None  # None: from the stream
+    metric: Any = None  # on scaled inputs: a diagonal or a matrix
+    kernel: str = "gaussian"
+    max_fields: int = 500
+    max_active: int = 32
+    w_gen: float = 0.3
+    w_prune: float = 1.0
+    cutoff: Any = None
+    blend: str = "smooth"
+    extrapolation: float = 0.25
+    forgetting_start: float = 0.999
+    forgetting_end: float = 0.99999
+    forgetting_anneal: float = 0.9999
+    adaptive: bool = True
+    ridge: float | None = None  # None: a mix of candidates
+    max_projections: Any = None
+    add_threshold: float = 0.9
+    learn_metric: Any = None
+    metric_rate: float = 1.0
+    meta_rate: float = 0.0
+    penalty: float = 1e-7
+
+    def keywords(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+def resolve(n_inputs: int, n_outputs: int, keywords: Mapping[str, Any]) -> Settings:
+    """Check the constructor's arguments and fill in the rest."""
+    given = {name: value for name, value in keywords.items() if value is not None}
+    given |= {"n_inputs": n_inputs, "n_outputs": n_outputs}
+    width = given.pop("width", None)
+    given = {name: _checked(name, value) for name, value in given.items()}
+    n_inputs = given["n_inputs"]
+
+    if given.get("local", "auto") == "auto":
+        given["local"] = "rls" if n_inputs <= MOST_RLS_INPUTS else "pls"
+    if given.get("blend") == "reference" and given["local"] != "pls":
+        raise ValueError('blend="reference" needs local="pls"')
+    if width is not None:
+        given |= _from_width(width, given, n_inputs)
+    if "input_scale" in given:
+        given["input_scale"] = _input_scale(given["input_scale"], n_inputs).tolist()
+    given["metric"] = _metric(given.get("metric", default_metric(n_inputs)), n_inputs).tolist()
+    given["max_projections"] = min(given.get("max_projections", 6), n_inputs)
+    given.setdefault("learn_metric", "off")
+    w_gen = given.get("w_gen", Settings.w_gen)
+    if given.setdefault("cutoff", w_gen / 3) >= w_gen:
+        raise ValueError(f"cutoff must be below w_gen ({w_gen}), or samples between fields would be lost")
+    return Settings(**given)
+
+
+def default_metric(n_inputs: int) -> float:
+    """Few inputs afford narrow fields; many need wide ones, or the table would fill with lone samples."""
+    return 6.3 / n_inputs
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name in CHOICES:
+        if not isinstance(value, str) or value.lower() not in CHOICES[name]:
+            raise ValueError(f"{name} must be one of {', '.join(CHOICES[name])}, not {value!r}")
+        return value.lower()
+    if name in COUNTS:
+        if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= COUNTS[name]:
+            raise ValueError(f"{name} must be a whole number from 1 to {COUNTS[name]}, not {value!r}")
+        return int(value)
+    if name in RANGES:
+        low, high = RANGES[name]
+        if not isinstance(value, numbers.Real) or not low <= value <= high:  # type: ignore[operator]
+            raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
+        return float(value)
+    if name == "adaptive":
+        if not isinstance(value, bool | np.bool_):
+            raise ValueError(f"adaptive must be True or False, not {value!r}")
+        return bool(value)
+    names = [field.name for field in dataclasses.fields(Settings)] + ["width"]
+    if name not in names:
+        hint = "".join(f"; did you mean {match!r}?" for match in difflib.get_close_matches(name, names, 1))
+        raise ValueError(f"there is no setting {name!r}{hint}")
+    return value
+
+
+def _per_input(name: str, value: Any, n_inputs: int, *, matrix: bool = False) -> NDArray[np.float64]:
+    try:
+        array = np.array(value, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"{name} must be numbers, not {value!r}") from None
+    if array.ndim == 0:
+        return np.full(n_inputs, array)
+    if array.shape != (n_inputs,) and not (matrix and array.shape == (n_inputs, n_inputs)):
+        raise ValueError(f"{name} must be one number or one for each of {n_inputs} inputs, not {array.shape}")
+    return array
+
+
+def _input_scale(value: Any, n_inputs: int) -> NDArray[np.float64]:
+    scale = _per_input("input_scale", value, n_inputs)
+    if not np.all((scale == 0) | ((scale >= 1e-100) & (scale <= 1e100))):
+        raise ValueError(
+            "input_scale must be positive and finite, or 0 for an input to scale from the stream"
+        )
+    return scale
+
+
+def _from_width(width: Any, given: Mapping[str, Any], n_inputs: int) -> dict[str, Any]:
+    """A width is a standard deviation in the input's units; infinity lets the fields span that input."""
+    if "metric" in given:
+        raise ValueError("give width or metric, not both")
+    width = _per_input("width", width, n_inputs)
+    if not np.all(width > 0):
+        raise ValueError("width must be positive")
+    scale = _input_scale(given.get("input_scale", 0), n_inputs)
+    scale = np.where((scale == 0) & np.isfinite(width), width, scale)
+    return {"input_scale": scale, "metric": (scale / width) ** 2}
+
+
+def _metric(value: Any, n_inputs: int) -> NDArray[np.float64]:
+    metric = _per_input("metric", value, n_inputs, matrix=True)
+    diagonal = metric if metric.ndim == 1 else np.diag(metric)
+    if not (np.all(np.abs(metric) <= 1e100) and np.all(diagonal >= 0)):
+        raise ValueError("metric must be finite, with no negative number on its diagonal")
+    if metric.ndim == 2:
+        metric_root(metric)
+    return metric
+
+
+def metric_root(metric: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The upper triangular M with M'M = metric, zero wherever the metric's diagonal is."""
+    used = np.ix_(*[np.diag(metric) > 0] * 2)
+    root = np.zeros_like(metric)
+    try:
+        root[used] = np.linalg.cholesky(metric[used]).T
+        if np.allclose(root.T @ root, metric, rtol=1e-6, atol=1e-9 * metric.max()):
+            return root
+    except np.linalg.LinAlgError:
+        pass
+    raise ValueError("metric must be symmetric and positive definite, apart from rows and columns of zeros")

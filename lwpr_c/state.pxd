@@ -1,0 +1,137 @@
+# The data dictionary that the Python class and the engines share. layout.py gives every array's shape.
+# N = inputs, K = outputs. Values are in the user's units unless called "scaled": over the input scale.
+# q is a field's squared distance, dx' D dx, with dx the scaled offset from its centre and D its metric.
+
+cdef enum:
+    LANES = 8  # arrays are padded to this many doubles; also the number of candidate fits in an RLS field
+
+
+# Python reads the members of Field, Projection, Table and Stream by name, so all of them are doubles.
+cdef struct Field:  # the head of a field's record; its arrays follow, at the offsets in Model.at
+    double weight  # sum of the activations that it has learned from, less what it has forgotten
+    double n_samples
+    double credit  # 0..1: its say in a blend, which grows with its weight
+    double forgetting  # the present forgetting factor
+    double born  # Stream.weight at its creation
+    double spacing  # q of the nearest other field at its centre, when last measured
+    double error_weight  # the weight behind `error`
+    double surprise  # recent squared error over `error`
+    double n_projections  # PLS
+    double freedom  # PLS: degrees of freedom used by the fit
+    double unsolved  # RLS: weight learned since the slopes were solved
+    double held_at  # RLS: Stream.travel when the candidates were last held, or at its creation
+    double is_held  # RLS: 1 once it has candidates
+    double cost  # metric learning: sum of weighted squared leave-one-out errors
+    double cost_weight  # the weight behind `cost`
+
+
+cdef struct Projection:  # one PLS step; the sums are weighted
+    double coefficient
+    double squares  # sum of squared scores
+    double length  # of the summed direction, which is stored at unit length
+    double weight
+    double n_samples
+    double error_before  # sum of squared residuals without this step
+    double error_after  # and with it
+
+
+cdef struct Table:  # RLS has one table for all outputs, PLS one for each
+    double n_fields
+    double n_pruned
+    double n_replaced
+    double next_to_measure  # these two go round the table
+    double next_to_solve
+
+
+cdef struct Stream:
+    double n_samples
+    double weight  # the samples' total novelty
+    double dwell  # samples since the stream was last somewhere else
+    double travel  # length of the scaled inputs' path, in validation lags
+
+
+cdef struct Offsets:  # doubles from the head of a field's record to each of its arrays
+    Py_ssize_t centre, metric, mean_x, mean_y, slope, error
+    Py_ssize_t moments, held  # RLS
+    Py_ssize_t projections, directions, loadings  # PLS
+    Py_ssize_t root, pull, curvature, factor, boost, trend  # metric learning
+
+
+cdef struct Config:  # layout.engine_config derives it from the settings
+    Py_ssize_t n_inputs, n_outputs, n_tables
+    Py_ssize_t table_outputs  # outputs that one table serves
+    Py_ssize_t input_stride, feature_stride  # padded lengths
+    Py_ssize_t record_stride, index_stride  # doubles in a field's record, and in a table's index
+    Py_ssize_t max_fields, max_active, max_projections
+    bint pls, bisquare, reference_blend, self_scaling
+    bint full_metric  # D is stored as a matrix
+    bint own_metrics  # fields may differ in D
+    bint learn_metric, learn_full_metric, adaptive
+    double q_create, q_learn, q_prune, extrapolation
+    double forgetting_start, forgetting_end, forgetting_anneal
+    double ridge  # 0 for the blend of candidates
+    double add_threshold, metric_rate, meta_rate, penalty
+
+
+cdef struct Model:
+    Config config
+    Offsets at
+    Stream* stream
+    Table* tables
+    double* records  # table after table, max_fields each
+    double* line  # RLS: a field with no bounds, whose slopes are the others' prior
+    double* index  # centres and diagonal metrics, LANES fields side by side, for the scan
+    double* first_metric  # of a new field
+    double* first_root
+    double* given_scale  # 0 for an input that is scaled from the stream
+    double* inverse_scale  # 0 for an input that has never varied
+    # Inputs and then outputs, each padded:
+    double* mean
+    double* variance
+    double* precision  # 1 / variance, or 0
+    double* lowest
+    double* highest
+    double* resting  # where the stream dwells
+    double* previous
+    # RLS, for each output:
+    double* mix  # the candidates' shares
+    double* mix_errors  # products of the candidates' errors
+    double tune[32]
+
+
+cdef struct Scratch:  # one caller's working memory
+    double* sample  # inputs and then outputs, each padded
+    double* bounded  # the inputs, held near the range of the data
+    double* offset
+    double* pulled  # D dx
+    double* residual
+    double* totals  # a vector for each of a table's outputs
+    double* distances  # q of every field in a table
+    double* spare_distances
+    int* chosen  # the fields in use
+    double* chosen_distances
+    double* weights
+    double* features  # metric learning: the local model's regressors
+    double* gains  # and those times its inverse covariance
+    double* system  # RLS: the equations being solved
+    double* gradients  # rows of N for derivatives
+
+
+cdef struct Support:
+    double activation  # largest activation, 0..1
+    double n_samples  # sample count of the most active field
+    double trust  # 0..1: how far a controller may rely on the prediction; continuous in x
+
+
+cdef struct Details:  # where to put each; NULL for those that are not wanted
+    double* jacobian  # K x N
+    double* hessian  # K x N x N
+    double* confidence  # K
+    double* confidence_gradient  # K x N
+
+
+cdef struct Engine:  # the numerics for one instruction set; false means that the input was refused
+    bint (*learn)(Model*, Scratch*, const double* x, const double* y) noexcept nogil
+    bint (*predict)(const Model*, Scratch*, const double* x, double* y, Support*) noexcept nogil
+    bint (*explain)(const Model*, Scratch*, const double* x, const Details*) noexcept nogil
+    void (*reindex)(Model*) noexcept nogil

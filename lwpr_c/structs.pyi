@@ -1,0 +1,1 @@
+MEMBERS: dict[str, tuple[str, ...]]
