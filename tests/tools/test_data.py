@@ -156,3 +156,11 @@ def test_a_damaged_file_is_read_or_refused_cleanly(tmp_path_factory, suffix, pla
         return
     assert np.isfinite(recording.inputs).all()
     assert len(recording.inputs) == len(recording.outputs)
+
+
+def test_a_fault_deep_in_a_long_file_is_placed_on_its_line(tmp_path):
+    lines = ["A title", "", HEADER, *ROWS * 800, "", "9,1,2,3,n/a", *ROWS]
+    with pytest.raises(ValueError, match="line 24005 has 'n/a'"):
+        read_recording(write(tmp_path, "\n".join(lines)))
+    recording = read_recording(tmp_path / "log.csv", drop_incomplete=True)
+    np.testing.assert_array_equal(recording.outputs, np.tile(VALUES[:, 2:], (801, 1)))

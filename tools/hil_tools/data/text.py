@@ -43,7 +43,7 @@ class _Layout:
 def read_text(path: Path) -> Table:
     try:
         layout = _find_layout(list(itertools.islice(_lines(path), SAMPLE_LINES)))
-        return _read_values(_rows(_lines(path), layout.separator), layout)
+        return _read_values(itertools.islice(_lines(path), layout.first_data_line - 1, None), layout)
     except csv.Error as error:
         raise ValueError(f"it is not delimited text ({error}); is a quotation mark left open?") from error
 
@@ -56,11 +56,11 @@ def _lines(path: Path) -> Iterator[str]:
             yield line
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _rows(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:
     if separator == " ":
         lines = (" ".join(line.split()) for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return ((reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
+    return ((first_line - 1 + reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -128,24 +128,28 @@ def _find_header(rows_above: list[list[str]], width: int) -> list[str]:
     return candidates[-2] if are_units and len(candidates) > 1 else last
 
 
-def _read_values(rows: Iterator[Row], layout: _Layout) -> Table:
-    width = len(layout.header)
-    data = (
-        (line, cells)
-        for line, cells in rows
-        if line >= layout.first_data_line and cells != layout.header and not _is_comment(cells)
-    )
+def _read_values(lines: Iterator[str], layout: _Layout) -> Table:
+    chunk_lines = CHUNK_VALUES // len(layout.header)
     chunks: list[Floats] = []
     first_gaps: dict[int, str] = {}
     n_values = 0
-    while chunk := list(itertools.islice(data, CHUNK_VALUES // width)):
-        values = _parse_chunk(chunk, layout)
+    for first_line in itertools.count(layout.first_data_line, chunk_lines):
+        if not (chunk := list(itertools.islice(lines, chunk_lines))):
+            break
+        values = _parse_plain(chunk, layout)
+        if values is None:
+            rows = [
+                (line, cells)
+                for line, cells in _rows(chunk, layout.separator, first_line)
+                if cells != layout.header and not _is_comment(cells)
+            ]
+            values = _parse_cells(rows, layout)
+            gaps = ~np.isfinite(values)
+            for column in set(np.flatnonzero(gaps.any(axis=0)).tolist()) - first_gaps.keys():
+                first_gaps[column] = _describe_gap(rows[gaps[:, column].argmax()], column, layout)
         n_values += values.size
         check_size(n_values)
         chunks.append(values)
-        gaps = ~np.isfinite(values)
-        for column in set(np.flatnonzero(gaps.any(axis=0)).tolist()) - first_gaps.keys():
-            first_gaps[column] = _describe_gap(chunk[gaps[:, column].argmax()], column, layout)
     matrix = np.concatenate(chunks)
     has_header = any(layout.header)
     return Table(
@@ -165,12 +169,28 @@ def _fit_to_width(cells: list[str], width: int) -> list[str] | None:
     return None if len(cells) < width or any(map(str.strip, cells[width:])) else cells[:width]
 
 
-def _parse_chunk(chunk: list[Row], layout: _Layout) -> Floats:
+def _parse_plain(lines: list[str], layout: _Layout) -> Floats | None:
+    """NumPy's parser, which is four times as fast, where the lines hold nothing but finite numbers."""
+    if not any(map(str.strip, lines)):
+        return None
+    if layout.decimal_comma:
+        if layout.separator == ",":
+            return None
+        lines = "".join(lines).translate(FROM_DECIMAL_COMMA).split("\n")
+    try:
+        delimiter = None if layout.separator == " " else layout.separator
+        values = np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return values if values.shape[1] == len(layout.header) and np.isfinite(values).all() else None
+
+
+def _parse_cells(chunk: list[Row], layout: _Layout) -> Floats:
     width = len(layout.header)
     cells: list[str] = []
     for _, row in chunk:
         cells += row if len(row) == width else _fit_to_width(row, width) or [""] * width
-    if layout.decimal_comma:
+    if layout.decimal_comma and cells:
         cells = "\0".join(cell.replace("\0", "?") for cell in cells).translate(FROM_DECIMAL_COMMA).split("\0")
     values = np.empty((len(chunk), width))
     for column in range(width):
