@@ -3,6 +3,7 @@
 from hil_calib.alignment import AlignmentError, HeadAlignment, Pose, align_head
 from hil_calib.gravity import pan_from_gravity
 from hil_calib.gyro import GyroCalibration, calibrate_gyro
+from hil_calib.orientation_map import OrientationMap
 from hil_calib.pairing import StreamPairer
 from hil_calib.rotation import head_rotation, nearest_rotation
 from hil_calib.stillness import is_still
@@ -11,6 +12,7 @@ __all__ = [
     "AlignmentError",
     "GyroCalibration",
     "HeadAlignment",
+    "OrientationMap",
     "Pose",
     "StreamPairer",
     "align_head",
