@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from hil_tools.commands.fit import fit
+from hil_tools.commands.tune import tune
 from hil_tools.output import fail
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -12,6 +14,10 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def hil() -> None:
     """Let a robot learn its own model while it runs."""
+
+
+app.command()(fit)
+app.command()(tune)
 
 
 def main() -> None:

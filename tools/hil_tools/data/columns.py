@@ -51,9 +51,14 @@ def _is_signal(column: Column) -> bool:
     return not is_label and bool(np.isfinite(column.values).any())
 
 
-def summarise(names: list[str]) -> str:
+def summarise(names: list[str], max_characters: int = 90) -> str:
     shown = [name if name.isprintable() and name else repr(name) for name in names]
-    return ", ".join(shown if len(shown) <= 8 else [*shown[:4], "...", *shown[-2:]])
+    whole = ", ".join(shown)
+    return (
+        whole
+        if len(whole) <= max_characters or len(shown) <= 4
+        else ", ".join([*shown[:2], "...", shown[-1]])
+    )
 
 
 def _select(columns: list[Column], selection: str) -> list[int]:
@@ -89,7 +94,7 @@ def _match(columns: list[Column], item: str) -> list[int]:
 
 
 def _inventory(columns: list[Column]) -> str:
-    return f"its {len(columns)} columns are {summarise([column.name for column in columns])}"
+    return f"its {len(columns)} columns are {summarise([column.name for column in columns], 400)}"
 
 
 def _recognise(columns: list[Column], signals: list[int]) -> tuple[list[int], list[int]]:

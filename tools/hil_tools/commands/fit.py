@@ -1,0 +1,107 @@
+"""`hil fit`: learn a recording, and say how well."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hil_tools.commands import data_options as shared
+from hil_tools.output import JsonFlag, print_json
+
+if TYPE_CHECKING:
+    from hil_tools.scoring import Score
+
+
+def fit(
+    data: shared.DataArgument,
+    inputs: shared.InputsOption = None,
+    outputs: shared.OutputsOption = None,
+    rate_hz: shared.RateOption = None,
+    drop_incomplete: shared.DropFlag = False,
+    settings_file: Annotated[Path | None, typer.Option("--settings", help="A file from `hil tune`.")] = None,
+    assignments: shared.SetOption = None,
+    load: Annotated[Path | None, typer.Option(help="Go on from this model, with its settings.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(help="Where to save the model.", show_default="DATA's name, .lwpr")
+    ] = None,
+    force: shared.ForceFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Learn a recording row by row, print the errors beside a linear baseline, and save the model."""
+    import lwpr_c
+    from hil_tools.data import read_recording
+    from hil_tools.fit_settings import load_settings, new_model, parse_assignments
+    from hil_tools.scoring import linear_baseline, score
+
+    settings = (load_settings(settings_file) if settings_file else {}) | parse_assignments(assignments or [])
+    if load and (settings_file or settings):
+        raise ValueError("a loaded model keeps its own settings; leave out --set and --settings")
+    destination = shared.choose_destination(save, data, ".lwpr", force)
+    with shared.progress_bar() as progress:
+        task = progress.add_task("Reading", total=None)
+        recording = read_recording(data, inputs, outputs, rate_hz=rate_hz, drop_incomplete=drop_incomplete)
+        x, y = recording.inputs, recording.outputs
+        model = lwpr_c.load(load) if load else new_model(x, y, settings)
+        if (model.n_inputs, model.n_outputs) != (x.shape[1], y.shape[1]):
+            raise ValueError(
+                f"{load} has {model.n_inputs} inputs and {model.n_outputs} outputs, "
+                f"but the recording has {x.shape[1]} and {y.shape[1]}"
+            )
+        progress.update(task, description="Learning", total=len(x))
+        learned = score(model, x, y, recording.block_rows, lambda n_rows: progress.advance(task, n_rows))
+        model.save(destination)
+        progress.update(task, description="Linear baseline")
+        linear = linear_baseline(x, y, recording.block_rows)
+
+    if as_json:
+        print_json(
+            {
+                **shared.describe_recording(recording),
+                **_describe(learned),
+                "linear": _describe(linear),
+                "n_fields": model.n_fields,
+                "model_bytes": model.nbytes,
+                "settings": settings,
+                "model": str(destination),
+            }
+        )
+        return
+    shared.print_recording(recording)
+    _print_errors(recording.output_names, learned, linear)
+    print(
+        f"{model.n_fields} fields in {model.nbytes / 1e6:.1f} MB; "
+        f"{learned.predict_us:.1f} µs to predict a row and {learned.update_us:.1f} µs to learn it"
+    )
+    print(f"Saved {destination}")
+
+
+def _describe(result: Score) -> dict[str, object]:
+    return {
+        "stream_nmse": shared.finite_or_none(result.stream),
+        "frozen_nmse": shared.finite_or_none(result.frozen),
+        "stream_nmse_per_output": list(map(shared.finite_or_none, result.stream_per_output.tolist())),
+        "frozen_nmse_per_output": list(map(shared.finite_or_none, result.frozen_per_output.tolist())),
+        "predict_us": result.predict_us,
+        "update_us": result.update_us,
+    }
+
+
+def _print_errors(names: list[str], learned: Score, linear: Score) -> None:
+    from hil_tools.data.columns import summarise
+
+    labels = [*(summarise([name]) for name in names), "mean"]
+    width = max(map(len, labels))
+    columns = [
+        *([*each.stream_per_output, each.stream] for each in (learned, linear)),
+        *([*each.frozen_per_output, each.frozen] for each in (learned, linear)),
+    ]
+    print(f"{'nMSE':<{width}}{'stream':>10}{'(linear)':>10}{'frozen':>10}{'(linear)':>10}")
+    for label, *errors in zip(labels, *columns, strict=True):
+        cells = (
+            f"{error:.4f}" if 1e-3 <= error < 1e3 else f"{error:.1e}".replace("nan", "constant")
+            for error in errors
+        )
+        print(f"{label:<{width}}" + "".join(f"{cell:>10}" for cell in cells))
+    print()

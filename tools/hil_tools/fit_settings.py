@@ -1,0 +1,76 @@
+"""The learner's settings as `hil fit` and `hil tune` exchange them: a versioned file, and NAME=VALUE."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import lwpr_c
+from hil_tools.scoring import Floats
+from lwpr_c.files import atomic_write
+
+FORMAT = "lwpr-hil settings"
+VERSION = 1
+MAX_FILE_BYTES = 10_000_000
+
+
+def new_model(inputs: Floats, outputs: Floats, settings: Mapping[str, Any]) -> lwpr_c.LWPR:
+    """An empty model for this data. Unless `settings` has one, its input scale is the inputs' spread."""
+    if sizes := settings.keys() & {"n_inputs", "n_outputs"}:
+        raise ValueError(f"{min(sizes)} comes from the data and cannot be set")
+    scale = np.where(np.ptp(inputs, axis=0) > 0, inputs.std(axis=0), 0.0)
+    keywords: dict[str, Any] = {"input_scale": scale, **settings}
+    return lwpr_c.LWPR(inputs.shape[1], outputs.shape[1], **keywords)
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """A value is JSON (a number, true, false or a list), or else a word."""
+    settings = {}
+    for assignment in assignments:
+        name, _, text = (part.strip() for part in assignment.partition("="))
+        if not (name[:1].isalpha() and text):
+            raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}")
+        try:
+            value = json.loads(text.lower())
+        except (ValueError, RecursionError):
+            value = text
+        settings[name.replace("-", "_")] = value
+    return settings
+
+
+def format_assignments(settings: Mapping[str, Any]) -> str:
+    return " ".join(
+        f"{name}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"
+        for name, value in settings.items()
+    )
+
+
+def save_settings(path: str | os.PathLike[str], settings: Mapping[str, Any]) -> None:
+    with atomic_write(path) as file:
+        file.write(
+            json.dumps({"format": FORMAT, "version": VERSION, "settings": settings}, indent=2).encode()
+            + b"\n"
+        )
+
+
+def load_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Read what `hil tune` saved, as keywords for `lwpr_c.LWPR`."""
+    if Path(path).stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"{path}: a settings file has at most {MAX_FILE_BYTES:,} bytes")
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path}: it is not JSON: {error}") from error
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError(f"{path}: it is not a settings file from `hil tune`")
+    if document.get("version") != VERSION:
+        raise ValueError(
+            f"{path}: its version is {document.get('version')!r}, and this release reads {VERSION}"
+        )
+    settings = document.get("settings")
+    if not isinstance(settings, dict) or not all(name[:1].isalpha() for name in settings):
+        raise ValueError(f'{path}: "settings" must map the names of settings to their values')
+    return settings
