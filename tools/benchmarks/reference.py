@@ -12,8 +12,6 @@ import numpy as np
 
 from hil_tools.scoring import Floats
 
-CUTOFF = 0.001  # the default of its C++ interface
-
 
 class _Output(ctypes.Structure):
     _fields_ = (
@@ -58,9 +56,11 @@ class ReferenceLWPR:
         n_outputs: int,
         init_D: float = 25.0,
         learning_rate: float = 0.0,
+        cutoff: float = 0.001,
         **members: float,
     ) -> None:
         self._library = ctypes.CDLL(os.fspath(library.resolve()))
+        self._cutoff = cutoff
         self._loops = _row_loops()
         self._model = _Model()
         self._pointer = ctypes.byref(self._model)
@@ -85,7 +85,7 @@ class ReferenceLWPR:
     def predict(self, inputs: Floats) -> Floats:
         predictions = np.empty((len(inputs), self._model.nOut))
         self._loops.predict(
-            *self._addresses("lwpr_predict"), np.ascontiguousarray(inputs), CUTOFF, predictions
+            *self._addresses("lwpr_predict"), np.ascontiguousarray(inputs), self._cutoff, predictions
         )
         return predictions
 
