@@ -1,1 +1,33 @@
 """The real-time loop, its guard, controllers, log and mock hardware."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hil.faults import FaultError, FaultReport
+    from hil.log.reader import Log
+    from hil.rig.files import load_rig
+    from hil.rig.schema import Rig
+    from hil.robot import Robot
+    from hil.runs import run_task
+    from hil_drivers.cycle import Mode
+
+__all__ = ["FaultError", "FaultReport", "Log", "Mode", "Rig", "Robot", "load_rig", "run_task"]
+
+# Imported on first use: reading a log or a table should not wait for MuJoCo and python-can.
+_HOMES = {
+    "FaultError": "hil.faults",
+    "FaultReport": "hil.faults",
+    "Log": "hil.log.reader",
+    "Mode": "hil_drivers.cycle",
+    "Rig": "hil.rig.schema",
+    "Robot": "hil.robot",
+    "load_rig": "hil.rig.files",
+    "run_task": "hil.runs",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hil' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -41,6 +41,7 @@ cdef enum:
 cdef struct Cycle:
     int64_t now_ns  # When this cycle woke, on the loop's clock.
     double now_s
+    double write_s  # When its commands began to leave, which a stall can make much later.
     double period_s
     double elapsed_s  # Since the last cycle: more than a period after a missed deadline.
     Mode mode

@@ -32,4 +32,4 @@ cdef class Joints:
         """Find or add a signal with one element per joint. For set-up only."""
         slide_unit = hinge_unit.replace("N·m", "N").replace("rad", "m")
         units = [slide_unit if slide else hinge_unit for slide in self.slides]
-        return self.signals.claim(name, units, self.names)
+        return self.signals.claim(name, units or hinge_unit, self.names)

@@ -4,7 +4,11 @@ import sys
 
 import typer
 
+from hil_tools.commands.copy_rig import copy_rig
+from hil_tools.commands.doctor import doctor
 from hil_tools.commands.fit import fit
+from hil_tools.commands.run import run
+from hil_tools.commands.sim import sim
 from hil_tools.commands.tune import tune
 from hil_tools.output import fail
 
@@ -16,6 +20,10 @@ def hil() -> None:
     """Let a robot learn its own model while it runs."""
 
 
+app.command()(run)
+app.command()(copy_rig)
+app.command()(doctor)
+app.command()(sim)
 app.command()(fit)
 app.command()(tune)
 

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from hil_tools.data.table import Column
+from hil.tables.table import Column
 
 TIME = re.compile(r"(t|time|time_?stamp|stamp)([\s_/(\[]+(?P<unit>s|sec|ms|us|µs|ns)[)\]]?)?", re.IGNORECASE)
 ROW_LABEL = re.compile(r"|index|idx|id|row|sample|cycle|step|unnamed: 0", re.IGNORECASE)

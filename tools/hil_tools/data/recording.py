@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from hil.tables.table import MAX_FILE_BYTES, Column, Table
+from hil.tables.text import read_text
 from hil_tools.data.arrays import read_mat, read_npz
 from hil_tools.data.columns import TIME, choose_columns
-from hil_tools.data.table import MAX_FILE_BYTES, Column, Table
-from hil_tools.data.text import read_text
 from hil_tools.scoring import Floats
 
 READERS: dict[str, Callable[[Path], Table]] = {

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hil_tools.data.table import Column, Table, check_size
-from hil_tools.scoring import Floats
+from hil.tables.table import Column, Table, check_size
 
 SEPARATORS = ("\t", ";", ",", "|", " ")
 SAMPLE_LINES = 500
@@ -29,6 +29,7 @@ BRACKETED = re.compile(r"[(\[].*[)\]]|")
 # Beside decimal commas a point may group thousands, so it must fail to parse.
 FROM_DECIMAL_COMMA = str.maketrans(",.", ".,")
 
+Floats = NDArray[np.float64]
 Row = tuple[int, list[str]]  # its line number and its cells
 
 

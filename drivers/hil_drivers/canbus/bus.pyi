@@ -1,0 +1,11 @@
+from collections.abc import Sequence
+
+from hil_drivers.canbus.drives import Drive
+from hil_drivers.canbus.plan import LinkPlan
+from hil_drivers.device import Device
+from hil_drivers.signals import Signals
+
+class CanBus(Device):
+    def __init__(
+        self, signals: Signals, plan: LinkPlan, drives: Sequence[Drive], timeout_s: float
+    ) -> None: ...

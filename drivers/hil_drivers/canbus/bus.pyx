@@ -1,0 +1,100 @@
+"""One CAN link inside the loop: drains it, grades its errors, and sends commands and SYNC."""
+
+from hil_drivers.canbus.codec cimport Layout, compile_layout
+from hil_drivers.canbus.drives cimport Drive
+from hil_drivers.canbus.port cimport (
+    ERROR_BUS_OFF, ERROR_CONTROLLER, ERROR_FRAME, ERROR_NO_ACKNOWLEDGEMENT, Frame, FramePort,
+)
+from hil_drivers.cycle cimport BUS_OFF, LINK_LOST, TRANSMIT_BLOCKED, Cycle, latch
+from hil_drivers.device cimport Device
+from hil_drivers.lineup cimport headcount, member
+from hil_drivers.signals cimport Signals
+
+from hil_drivers.canbus.profiles import SYNC
+
+COUNTERS = ("error_frames", "warnings", "unknown_frames", "unsent_frames")
+
+
+cdef struct Counters:
+    double error_frames
+    double warnings  # Error frames that point to wiring, termination or a missing node.
+    double unknown_frames
+    double unsent_frames
+
+
+cdef class CanBus(Device):
+    cdef FramePort port
+    cdef tuple drives
+    cdef Layout sync
+    cdef bint sends_sync
+    cdef Counters* counters
+    cdef double asked_at_s  # When the last whole batch left.
+    cdef double blocked_since_s
+    cdef double blocked_timeout_s
+
+    def __init__(self, Signals signals, plan, drives, double timeout_s):
+        super().__init__(signals, plan.name)
+        self.port = FramePort()
+        self.drives = tuple(drives)
+        compile_layout(SYNC, &self.sync)
+        self.sends_sync = plan.n_canopen_nodes > 0
+        self.counters = <Counters*>signals.claim(f"can_{plan.name}", "", COUNTERS)
+        # Sooner than the silence that follows, so that the fault names the cause.
+        self.blocked_timeout_s = timeout_s / 2
+
+    def attach(self, fd, now_s):
+        super().attach(fd, now_s)
+        self.asked_at_s = self.blocked_since_s = -1
+        for drive in self.drives:
+            (<Drive?>drive).restart(now_s)
+
+    cdef void grade_error(self, const Frame* frame, Cycle* cycle) noexcept nogil:
+        self.counters.error_frames += 1
+        if frame.can_id & ERROR_BUS_OFF:
+            latch(cycle, BUS_OFF, self.culprit, 0)
+        elif frame.can_id & (ERROR_CONTROLLER | ERROR_NO_ACKNOWLEDGEMENT):
+            self.counters.warnings += 1
+            cycle.suspect = True
+
+    cdef void deliver(self, const Frame* frame, Cycle* cycle) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(headcount(self.drives)):
+            if (<Drive>member(self.drives, i)).accept(frame, self.asked_at_s, cycle):
+                return
+        self.counters.unknown_frames += 1
+
+    cdef void read(self, Cycle* cycle) noexcept nogil:
+        cdef const Frame* frame
+        cdef Py_ssize_t i
+        if self.port.receive(self.fd) < 0:
+            latch(cycle, LINK_LOST, self.culprit, 0)
+        for i in range(self.port.inbox.count):
+            frame = &self.port.inbox.frames[i]
+            if frame.can_id & ERROR_FRAME:
+                self.grade_error(frame, cycle)
+            elif self.asked_at_s >= 0:  # Anything earlier is left over from set-up.
+                self.deliver(frame, cycle)
+        for i in range(headcount(self.drives)):
+            (<Drive>member(self.drives, i)).check_silence(cycle)
+
+    cdef void write(self, Cycle* cycle) noexcept nogil:
+        cdef Frame frame
+        cdef Py_ssize_t i
+        for i in range(headcount(self.drives)):
+            (<Drive>member(self.drives, i)).compose(&frame, cycle)
+            self.port.queue(&frame)
+        if self.sends_sync:
+            self.port.queue(&self.sync.blank)
+        cdef int unsent = self.port.flush(self.fd)
+        if unsent < 0:
+            latch(cycle, LINK_LOST, self.culprit, 0)
+        elif unsent == 0:
+            self.asked_at_s = cycle.write_s
+            self.blocked_since_s = -1
+        else:
+            self.counters.unsent_frames += unsent
+            cycle.suspect = True
+            if self.blocked_since_s < 0:
+                self.blocked_since_s = cycle.now_s
+            if cycle.now_s - self.blocked_since_s > self.blocked_timeout_s:
+                latch(cycle, TRANSMIT_BLOCKED, self.culprit, unsent)

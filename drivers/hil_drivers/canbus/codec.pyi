@@ -1,0 +1,6 @@
+from collections.abc import Mapping
+
+from hil_drivers.canbus.message import Message, Quantity
+
+def pack(message: Message, values: Mapping[Quantity, float]) -> bytes: ...
+def unpack(message: Message, can_id: int, payload: bytes) -> dict[Quantity, float] | None: ...

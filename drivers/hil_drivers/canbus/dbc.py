@@ -1,0 +1,121 @@
+"""Compiles the messages of a DBC file for one drive."""
+
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hil_drivers.canbus.codec import pack, unpack
+from hil_drivers.canbus.message import EXTENDED_ID, Field, Message, Quantity, Traffic
+from hil_drivers.canbus.settings import DbcDrive
+
+if TYPE_CHECKING:
+    from cantools.database import can as dbc
+
+MAX_DBC_BYTES = 16 * 2**20
+
+
+@lru_cache(maxsize=8)
+def _parse(text: str, path: Path) -> "dict[str, dbc.Message]":
+    import cantools.database  # Slow to import, and most rigs have no DBC file.
+
+    database = cantools.database.Database()
+    try:
+        database.add_dbc_string(text)
+    except Exception as error:  # Its parser and its checks share no base class.
+        raise ValueError(f"{path} is not a valid DBC file: {error}") from error
+    return {message.name: message for message in database.messages}
+
+
+def _find_message(path: Path, name: str) -> "dbc.Message":
+    if path.stat().st_size > MAX_DBC_BYTES:
+        raise ValueError(f"{path} is larger than {MAX_DBC_BYTES // 2**20} MiB")
+    messages = _parse(path.read_text(encoding="utf-8-sig", errors="replace"), path)
+    if name not in messages:
+        raise ValueError(f"{path} has no message {name!r}; it has {', '.join(messages)}")
+    if messages[name].is_multiplexed():
+        raise ValueError(f"message {name!r} is multiplexed; describe the one page in use as a plain message")
+    return messages[name]
+
+
+def signal_field(message: "dbc.Message", name: str, quantity: Quantity) -> Field:
+    signal = next((signal for signal in message.signals if signal.name == name), None)
+    if signal is None:
+        names = ", ".join(signal.name for signal in message.signals)
+        raise ValueError(f"message {message.name!r} has no signal {name!r}; it has {names}")
+    if signal.scale == 0:
+        raise ValueError(f"signal {name!r} has a factor of zero")
+    field = Field(
+        quantity,
+        signal.start,
+        signal.length,
+        signal.is_signed,
+        signal.byte_order == "big_endian",
+        signal.is_float,
+        signal.scale,
+        signal.offset,
+    )
+    if signal.minimum is None or signal.maximum is None:
+        return field
+    low, high = sorted((limit - signal.offset) / signal.scale for limit in (signal.minimum, signal.maximum))
+    return replace(field, limits=(max(low, field.raw_range[0]), min(high, field.raw_range[1])))
+
+
+def _with_value(template: bytes, field: Field, value: float) -> bytes:
+    return pack(Message(0, template, (field,), is_fd=True), {field.quantity: value})
+
+
+def _in_joint_units(field: Field, drive: DbcDrive) -> Field:
+    if field.quantity == "status_word":
+        return replace(field, scale=1.0, offset=0.0)
+    is_position = field.quantity == "position"
+    scale = drive.position_scale if is_position else drive.torque_scale
+    offset = drive.position_offset if is_position else 0.0
+    return replace(field, scale=field.scale * scale, offset=field.offset * scale + offset)
+
+
+def _can_id(message: "dbc.Message", number: int) -> int:
+    if number >= (2**29 if message.is_extended_frame else 2**11):
+        raise ValueError(f"identifier {number:#x} is too large for message {message.name!r}")
+    return number | (EXTENDED_ID if message.is_extended_frame else 0)
+
+
+def _command(drive: DbcDrive) -> Message:
+    source = _find_message(drive.dbc, drive.command)
+    setpoint = _in_joint_units(signal_field(source, drive.signals["setpoint"], "setpoint"), drive)
+    template = bytes(source.length)
+    # Zero bits need not mean zero: in some drives they ask for full speed backwards.
+    for name, value in ({signal.name: 0.0 for signal in source.signals} | drive.constants).items():
+        template = _with_value(template, signal_field(source, name, "setpoint"), value)
+    command = Message(_can_id(source, source.frame_id + drive.node), template, (setpoint,), source.is_fd)
+    for special in map(bytes.fromhex, (drive.enable_frame, drive.disable_frame)):
+        values = unpack(command, command.can_id, special)
+        if values and pack(command, values) == special and special != pack(command, {"setpoint": 0}):
+            raise ValueError(f"an ordinary command could equal the special frame {special.hex(' ')}")
+    return command
+
+
+def _feedback(drive: DbcDrive) -> Message:
+    source = _find_message(drive.dbc, drive.feedback)
+    names = drive.signals
+    fields = tuple(
+        _in_joint_units(signal_field(source, name, quantity), drive)
+        for quantity, name in names.items()
+        if quantity != "node" and quantity != "setpoint"
+    )
+    template, selector, number = bytes(source.length), b"", source.frame_id + drive.node
+    if "node" in names:  # All drives answer under one identifier and name themselves inside.
+        field = replace(signal_field(source, names["node"], "status_word"), scale=1, offset=0, limits=None)
+        if drive.node >= 2**field.width:
+            raise ValueError(f"node {drive.node} does not fit in the signal {names['node']!r}")
+        selector = _with_value(template, replace(field, signed=True), -1)
+        template, number = _with_value(template, replace(field, signed=False), drive.node), source.frame_id
+    can_id = _can_id(source, number if drive.feedback_id is None else drive.feedback_id)
+    return Message(can_id, template, fields, source.is_fd, selector)
+
+
+def dbc_traffic(drive: DbcDrive) -> Traffic:
+    for needed in ("setpoint", "position"):
+        if needed not in drive.signals:
+            raise ValueError(f"signals needs an entry for {needed!r}")
+    return Traffic(_command(drive), (_feedback(drive),))

@@ -1,0 +1,63 @@
+"""The one description of a CAN message that PDO mappings and DBC files are both compiled to."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+EXTENDED_ID = 0x8000_0000
+
+# In the order of the codec's value slots.
+Quantity = Literal["control_word", "setpoint", "status_word", "position", "torque"]
+
+
+@dataclass(frozen=True)
+class Field:
+    """value = raw · scale + offset."""
+
+    quantity: Quantity
+    start_bit: int  # As in a DBC file: the lowest bit if little-endian, the highest if big-endian.
+    width: int
+    signed: bool = False
+    big_endian: bool = False
+    is_float: bool = False
+    scale: float = 1.0
+    offset: float = 0.0
+    limits: tuple[float, float] | None = None  # On the raw value, where narrower than the width allows.
+
+    @property
+    def raw_range(self) -> tuple[float, float]:
+        if self.limits:
+            return self.limits
+        if self.is_float:
+            return (-3e38, 3e38)
+        low = -(2 ** (self.width - 1)) if self.signed else 0
+        # A double cannot hold the top of a wider field exactly.
+        return (low, low + 2**self.width - 2 ** max(self.width - 53, 0))
+
+    @property
+    def value_range(self) -> tuple[float, float]:
+        low, high = sorted(raw * self.scale + self.offset for raw in self.raw_range)
+        return (low, high)
+
+
+@dataclass(frozen=True)
+class Message:
+    can_id: int  # With EXTENDED_ID set for 29 bits.
+    template: bytes  # The payload before the fields are written into it.
+    fields: tuple[Field, ...] = ()
+    is_fd: bool = False
+    selector: bytes = b""  # A frame is this message only if it equals the template in these bits.
+
+    def field(self, quantity: Quantity) -> Field | None:
+        return next((field for field in self.fields if field.quantity == quantity), None)
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """What one drive exchanges in every cycle."""
+
+    command: Message
+    feedback: tuple[Message, ...]
+
+    def field(self, quantity: Quantity) -> Field | None:
+        found = (message.field(quantity) for message in (self.command, *self.feedback))
+        return next((field for field in found if field), None)

@@ -1,0 +1,22 @@
+ctypedef void (*Pass)(const void* model, void* data) noexcept nogil
+ctypedef void (*PointJacobian)(
+    const void* model, const void* data, double* linear, double* angular, const double* point, int body
+) noexcept nogil
+
+
+# A MuJoCo model with its own working memory, callable without the GIL. Joint arrays are in the rig's order.
+cdef class Bodies:
+    cdef readonly object model, data
+    cdef readonly int n_joints
+    cdef void* native_model
+    cdef void* native_data
+    cdef Pass mj_step, mj_kinematics, mj_comPos
+    cdef PointJacobian mj_jac
+    cdef int[::1] position_index, velocity_index
+    cdef double[::1] qpos, qvel, qfrc_applied
+    cdef int hand_body
+    cdef double[::1] hand_origin, hand_axes, hand_offset
+    cdef double[:, ::1] full_jacobian
+
+    cdef void place_hand(self, const double* position, double* hand) noexcept nogil
+    cdef void hand_jacobian(self, const double* hand, double* jacobian) noexcept nogil

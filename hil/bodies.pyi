@@ -1,0 +1,16 @@
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hil.rig.schema import Rig
+
+def load_model(path: Path) -> Any: ...
+
+class Bodies:
+    model: Any
+    data: Any
+    n_joints: int
+    def __init__(self, rig: Rig) -> None: ...
+    def hands(self, positions: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...

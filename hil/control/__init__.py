@@ -1,0 +1,1 @@
+"""Controllers: from waypoints to desired states, and from desired states to torques."""

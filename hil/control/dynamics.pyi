@@ -1,0 +1,7 @@
+from hil.control.learning import Learning
+from hil.rig.task_schema import LearnerSettings
+from hil_drivers.joints import Joints
+from lwpr_c import LWPR
+
+class InverseDynamics(Learning):
+    def __init__(self, joints: Joints, model: LWPR, rate_hz: float, settings: LearnerSettings) -> None: ...

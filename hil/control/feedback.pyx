@@ -1,0 +1,20 @@
+"""Proportional-derivative feedback on every joint."""
+
+from hil.core.controller cimport Controller
+from hil_drivers.cycle cimport Cycle
+from hil_drivers.joints cimport Joints
+
+
+cdef class Feedback(Controller):
+    cdef Joints joints
+
+    def __init__(self, Joints joints):
+        self.joints = joints
+
+    cdef void control(self, Cycle* cycle) noexcept nogil:
+        cdef int j
+        for j in range(self.joints.count):
+            self.joints.torque_feedback[j] = (
+                self.joints.kp[j] * (self.joints.position_desired[j] - self.joints.position[j])
+                + self.joints.kd[j] * (self.joints.velocity_desired[j] - self.joints.velocity[j])
+            )

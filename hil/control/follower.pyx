@@ -1,0 +1,150 @@
+"""Turns queued waypoints into a desired state for every cycle, and brakes when they run out."""
+
+from libc.math cimport INFINITY, fabs, fmax
+
+from hil.core.controller cimport Controller
+from hil.core.exchange cimport Ring
+from hil.core.limits cimport Limits
+from hil_drivers.cycle cimport STOPPING, Cycle, clamp
+from hil_drivers.joints cimport Joints
+
+import numpy as np
+
+CAPACITY = 4096
+
+cdef int MAX_WAYPOINTS_PER_CYCLE = 256
+cdef double BRAKING_S = 0.2
+cdef double APPROACH_SPEED = 0.25  # Of the speed limit, on the way from rest to the first waypoint.
+cdef double PEAK_OVER_MEAN_SPEED = 1.875  # Of a minimum-jerk move.
+cdef double LIMIT_MARGIN = 0.02  # Of the range.
+
+
+cdef enum Phase:
+    HOLDING, FOLLOWING, BRAKING
+
+
+cdef class Follower(Controller):
+    """Each segment is the quintic from the present desired state to a waypoint, so nothing ever jumps."""
+
+    cdef readonly Ring waypoints  # Duration, then all positions, all velocities and all accelerations.
+    cdef Joints joints
+    cdef Limits[::1] limits
+    cdef double[:, ::1] coefficients
+    cdef double* jerk_desired
+    cdef double* holding
+    cdef double* waypoints_taken
+    cdef double time_s, duration_s  # Within the segment.
+    cdef Phase phase
+
+    def __init__(self, Joints joints, limits):
+        self.joints = joints
+        self.limits = limits
+        self.waypoints = Ring(CAPACITY, 1 + 3 * joints.count)
+        self.coefficients = np.zeros((joints.count, 6))
+        self.jerk_desired = joints.claim("jerk_desired", "rad/s³")
+        self.holding = joints.signals.claim("holding", "")
+        self.waypoints_taken = joints.signals.claim("waypoints_taken", "")
+
+    cdef void start(self, Cycle* cycle) noexcept nogil:
+        cdef int j
+        self.waypoints.drop_all()  # What was queued before a stop must not run after it.
+        self.waypoints_taken[0] = 0
+        for j in range(self.joints.count):
+            self.joints.position_desired[j] = self.joints.position[j]
+        self.hold()
+
+    cdef void control(self, Cycle* cycle) noexcept nogil:
+        cdef int _
+        if cycle.mode == STOPPING:
+            self.waypoints.drop_all()
+            if self.phase == FOLLOWING:
+                self.time_s = 0
+                self.brake()
+        if self.phase == HOLDING and self.waypoints.peek() != NULL:
+            self.time_s = self.duration_s = 0
+        self.time_s += cycle.elapsed_s
+        for _ in range(MAX_WAYPOINTS_PER_CYCLE):
+            if self.time_s < self.duration_s:
+                break
+            self.evaluate(self.duration_s)
+            self.time_s -= self.duration_s
+            self.begin_next_segment()
+        self.evaluate(min(self.time_s, self.duration_s))
+        self.holding[0] = self.phase == HOLDING
+
+    cdef void begin_next_segment(self) noexcept nogil:
+        cdef const double* waypoint = self.waypoints.peek()
+        cdef int j, n = self.joints.count
+        if waypoint == NULL:
+            if self.is_at_rest():
+                self.hold()
+            else:
+                self.brake()
+            return
+        self.duration_s = waypoint[0]
+        if self.phase != FOLLOWING:  # The script cannot know where a stall left the joints.
+            for j in range(n):
+                self.duration_s = fmax(self.duration_s, self.approach_s(j, waypoint[1 + j], waypoint[1 + n + j]))
+        for j in range(n):
+            self.aim(j, waypoint[1 + j], waypoint[1 + n + j], waypoint[1 + 2 * n + j])
+        self.waypoints.drop()
+        self.waypoints_taken[0] += 1
+        self.phase = FOLLOWING
+
+    cdef double approach_s(self, int j, double position, double velocity) noexcept nogil:
+        cdef double distance = fabs(position - self.joints.position_desired[j])
+        return (
+            PEAK_OVER_MEAN_SPEED * distance / APPROACH_SPEED + 2 * BRAKING_S * fabs(velocity)
+        ) / self.limits[j].speed
+
+    cdef bint is_at_rest(self) noexcept nogil:
+        cdef int j
+        for j in range(self.joints.count):
+            if fabs(self.joints.velocity_desired[j]) + fabs(self.joints.acceleration_desired[j]) > 1e-6:
+                return False
+        return True
+
+    cdef void hold(self) noexcept nogil:
+        cdef int j, k
+        for j in range(self.joints.count):
+            for k in range(6):
+                self.coefficients[j, k] = self.joints.position_desired[j] if k == 0 else 0
+        self.phase, self.time_s, self.duration_s = HOLDING, 0, INFINITY
+
+    cdef void brake(self) noexcept nogil:
+        cdef double position, rest, margin
+        cdef int j
+        self.phase, self.duration_s = BRAKING, BRAKING_S
+        for j in range(self.joints.count):
+            position = self.joints.position_desired[j]
+            margin = LIMIT_MARGIN * (self.limits[j].position_high - self.limits[j].position_low)
+            rest = clamp(
+                position + self.joints.velocity_desired[j] * BRAKING_S / 2,
+                min(position, self.limits[j].position_low + margin),
+                max(position, self.limits[j].position_high - margin),
+            )
+            self.aim(j, rest, 0, 0)
+
+    cdef void aim(self, int j, double position, double velocity, double acceleration) noexcept nogil:
+        cdef double* c = &self.coefficients[j, 0]
+        cdef double t = self.duration_s
+        c[0] = self.joints.position_desired[j]
+        c[1] = self.joints.velocity_desired[j]
+        c[2] = self.joints.acceleration_desired[j] / 2
+        # What the first three terms leave undone at the end, each as a distance.
+        cdef double distance = position - c[0] - (c[1] + c[2] * t) * t
+        cdef double speed = (velocity - c[1] - 2 * c[2] * t) * t
+        cdef double bend = (acceleration - 2 * c[2]) * t * t
+        c[3] = (10 * distance - 4 * speed + bend / 2) / (t * t * t)
+        c[4] = (-15 * distance + 7 * speed - bend) / (t * t * t * t)
+        c[5] = (6 * distance - 3 * speed + bend / 2) / (t * t * t * t * t)
+
+    cdef void evaluate(self, double t) noexcept nogil:
+        cdef const double* c
+        cdef int j
+        for j in range(self.joints.count):
+            c = &self.coefficients[j, 0]
+            self.joints.position_desired[j] = c[0] + t * (c[1] + t * (c[2] + t * (c[3] + t * (c[4] + t * c[5]))))
+            self.joints.velocity_desired[j] = c[1] + t * (2 * c[2] + t * (3 * c[3] + t * (4 * c[4] + t * 5 * c[5])))
+            self.joints.acceleration_desired[j] = 2 * c[2] + t * (6 * c[3] + t * (12 * c[4] + t * 20 * c[5]))
+            self.jerk_desired[j] = 6 * c[3] + t * (24 * c[4] + t * 60 * c[5])

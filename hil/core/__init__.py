@@ -1,0 +1,1 @@
+"""What runs in every cycle, whatever the task: clock, estimator, guard and the loop itself."""

@@ -1,0 +1,20 @@
+from libc.stdint cimport int64_t
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, clockid_t, timespec
+
+
+cdef inline int64_t read_clock_ns(clockid_t which) noexcept nogil:
+    cdef timespec now
+    clock_gettime(which, &now)
+    return <int64_t>now.tv_sec * 1000000000 + now.tv_nsec
+
+
+cdef inline int64_t monotonic_ns() noexcept nogil:
+    return read_clock_ns(CLOCK_MONOTONIC)
+
+
+cdef class Clock:
+    cdef readonly int64_t origin_ns  # The monotonic clock's reading at time zero.
+    cdef int64_t spin_ns
+
+    cdef int64_t now_ns(self) noexcept nogil
+    cdef int64_t wait_until(self, int64_t deadline_ns) noexcept nogil

@@ -1,0 +1,29 @@
+"""The real clock. The mock has a virtual one with the same two methods."""
+
+from libc.errno cimport EINTR
+from posix.time cimport TIMER_ABSTIME, clock_nanosleep
+
+
+cdef class Clock:
+    def __init__(self, double spin_s=0, origin_ns=None):
+        """Waking takes tens of microseconds and varies, so wake `spin_s` early and spin the rest."""
+        self.spin_ns = <int64_t>(1e9 * spin_s)
+        self.origin_ns = monotonic_ns() if origin_ns is None else origin_ns
+
+    @property
+    def now_s(self):
+        return 1e-9 * self.now_ns()
+
+    cdef int64_t now_ns(self) noexcept nogil:
+        return monotonic_ns() - self.origin_ns
+
+    cdef int64_t wait_until(self, int64_t deadline_ns) noexcept nogil:
+        """Return the time of waking, which is never before the deadline."""
+        cdef int64_t alarm_ns = self.origin_ns + deadline_ns - self.spin_ns
+        cdef timespec alarm = timespec(alarm_ns // 1000000000, alarm_ns % 1000000000)
+        while clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &alarm, NULL) == EINTR:
+            pass
+        cdef int64_t now_ns = self.now_ns()
+        while now_ns < deadline_ns:
+            now_ns = self.now_ns()
+        return now_ns

@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from hil.rig.schema import GuardSettings
+from hil_drivers.joints import Joints
+
+class Estimator:
+    def __init__(self, joints: Joints, limits: NDArray[np.void], guard: GuardSettings) -> None: ...
+    def restart(self) -> None: ...

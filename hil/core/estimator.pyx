@@ -1,0 +1,98 @@
+"""From encoder samples to position and velocity at the time of the cycle, doubting what cannot be true."""
+
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.math cimport INFINITY, fabs, fmax, fmin
+
+from hil_drivers.cycle cimport ENCODER_FROZEN, ENCODER_JUMP, clamp, is_moving, latch
+
+cdef int REJECTIONS_TO_FAULT = 3
+# No joint changes its speed by more than this share of its limit from one sample to the next.
+cdef double LARGEST_SPEED_STEP = 0.25
+# Nor does one go from this share of its speed limit to a perfectly constant reading.
+cdef double DEAD_STOP_SPEED = 0.02
+cdef double FROZEN_AFTER_S = 0.01
+
+
+cdef class Estimator:
+    def __init__(self, Joints joints, limits, guard):
+        self.joints = joints
+        self.limits = limits
+        self.tracks = <Track*>PyMem_Calloc(joints.count + 1, sizeof(Track))
+        if self.tracks == NULL:
+            raise MemoryError
+        self.samples_missed = joints.claim("samples_missed", "")
+        self.encoder_sound = joints.claim("encoder_sound", "")
+        self.velocity_lag_s = guard.velocity_filter_s
+        self.timeout_s = guard.feedback_timeout_s
+        self.breakaway_share = guard.breakaway_share
+        self.restart()
+
+    def __dealloc__(self):
+        PyMem_Free(self.tracks)
+
+    def restart(self):
+        """Believe the next sample, wherever it lies. Only while no loop is running."""
+        cdef int j
+        for j in range(self.joints.count):
+            self.tracks[j] = Track(0, -1, -1, INFINITY, 0, 0, False, 0)
+            self.joints.velocity[j] = self.encoder_sound[j] = 0
+
+    cdef void estimate(self, Cycle* cycle) noexcept nogil:
+        cdef Track* track
+        cdef double age_s
+        cdef int j
+        for j in range(self.joints.count):
+            track = &self.tracks[j]
+            if not (self.joints.sampled_at_s[j] > track.examined_at_s and self.take_sample(j, cycle)):
+                cycle.suspect = True
+                self.samples_missed[j] += track.sampled_at_s >= 0
+            age_s = cycle.now_s - track.sampled_at_s
+            self.joints.position[j] = track.position + self.joints.velocity[j] * fmin(age_s, self.timeout_s)
+            if age_s > self.timeout_s + cycle.elapsed_s:
+                self.encoder_sound[j] = 0
+
+    cdef bint take_sample(self, int j, Cycle* cycle) noexcept nogil:
+        cdef Track* track = &self.tracks[j]
+        cdef double* velocity = &self.joints.velocity[j]
+        cdef double step = self.joints.position_measured[j] - track.position
+        cdef double interval_s = fmax(self.joints.sampled_at_s[j] - track.sampled_at_s, cycle.period_s / 2)
+        cdef double speed_step = step / interval_s - velocity[0]
+        cdef double largest_step = LARGEST_SPEED_STEP * self.limits[j].speed
+        track.examined_at_s = self.joints.sampled_at_s[j]
+        if track.sampled_at_s < 0:
+            self.encoder_sound[j] = 1
+        elif fabs(speed_step) > self.limits[j].speed:
+            track.n_rejected += 1
+            if track.n_rejected >= REJECTIONS_TO_FAULT:
+                self.encoder_sound[j] = 0
+                latch(cycle, ENCODER_JUMP, self.joints.culprits[j], step)
+            return False
+        else:
+            cycle.suspect |= fabs(speed_step) > largest_step
+            self.watch_for_freeze(j, step, interval_s, cycle)
+            speed_step = clamp(speed_step, -largest_step, largest_step)
+            velocity[0] += speed_step * interval_s / (interval_s + self.velocity_lag_s)
+        track.n_rejected = 0
+        track.position = self.joints.position_measured[j]
+        track.sampled_at_s = self.joints.sampled_at_s[j]
+        return True
+
+    cdef void watch_for_freeze(self, int j, double step, double interval_s, Cycle* cycle) noexcept nogil:
+        """A reading may rest, but not from full flight, and not under a push that must move the joint."""
+        cdef Track* track = &self.tracks[j]
+        cdef double speed = fabs(self.joints.velocity[j])
+        if step != 0:
+            track.finest_step = fmin(track.finest_step, fabs(step))
+        if step != 0 or not is_moving(cycle):
+            track.changed_at_s = cycle.now_s
+            track.torque_at_change = self.joints.torque_applied[j]
+            track.stopped_dead = False
+            return
+        if speed > DEAD_STOP_SPEED * self.limits[j].speed and speed * interval_s > 3 * track.finest_step:
+            track.stopped_dead = True
+        cdef double push = fabs(self.joints.torque_applied[j] - track.torque_at_change)
+        cdef double breakaway = self.breakaway_share * self.limits[j].torque
+        cycle.suspect |= track.stopped_dead or push > breakaway / 4
+        if (track.stopped_dead or push > breakaway) and cycle.now_s - track.changed_at_s > FROZEN_AFTER_S:
+            self.encoder_sound[j] = 0
+            latch(cycle, ENCODER_FROZEN, self.joints.culprits[j], track.position)

@@ -1,0 +1,37 @@
+from collections.abc import Sequence
+
+from hil.core.clock import Clock
+from hil.core.controller import Controller, Observer
+from hil.core.estimator import Estimator
+from hil.core.exchange import Board, Ring
+from hil.core.guard import Guard
+from hil_drivers.cycle import Fault
+from hil_drivers.device import Device
+from hil_drivers.signals import Signals
+
+STAGES: tuple[str, ...]
+
+class Loop:
+    signals: Signals
+    clock: Clock
+    records: Ring
+    latest: Board
+    mailbox: Ring
+    first_timing_column: int
+    def __init__(
+        self,
+        signals: Signals,
+        clock: Clock,
+        *,
+        rate_hz: float,
+        longest_gap_s: float,
+        devices: Sequence[Device],
+        estimator: Estimator,
+        controllers: Sequence[Controller],
+        guard: Guard,
+        observers: Sequence[Observer],
+    ) -> None: ...
+    def restart(self) -> None: ...
+    def trip(self, fault: Fault) -> None: ...
+    def quit(self) -> None: ...
+    def run(self, until_s: float = ...) -> None: ...

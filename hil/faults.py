@@ -1,0 +1,111 @@
+"""What each fault means and what to do about it."""
+
+from dataclasses import dataclass, field
+
+from hil.log.rows import Rows
+from hil_drivers.cycle import Fault
+
+# `detail` is the number that the loop stored with the fault.
+EXPLANATIONS: dict[Fault, tuple[str, str]] = {
+    Fault.INTERRUPTED: ("Ctrl-C was pressed", "Start again when ready."),
+    Fault.TERMINATED: ("the process was told to end", "Start again when ready."),
+    Fault.OVERRUN: (
+        "the loop stood still for {detail:.3f} s",
+        "Run hil doctor and hil jitter on this computer, and give the loop real-time priority.",
+    ),
+    Fault.NOT_FINITE: (
+        "a reading, a desired state or a torque was NaN or infinite",
+        "Find the signal in the last cycles, and mend the device or controller that fills it.",
+    ),
+    Fault.POSITION_LIMIT: (
+        "it was at {detail:.3f} and about to pass its position_limits",
+        "Keep the motion further from the limit or raise the gains. Reset, arm and move it back.",
+    ),
+    Fault.SPEED_LIMIT: (
+        "it moved at {detail:.2f} a second, above its speed_limit",
+        "Slow the motion down. If the joint was shaking, lower its gains.",
+    ),
+    Fault.FOLLOWING_ERROR: (
+        "it was {detail:.3f} from its desired position",
+        "Look for an obstacle, a wrong sign in the drive's scales, or gains too low to carry the load.",
+    ),
+    Fault.TORQUE_MISMATCH: (
+        "its measured torque stayed {detail:.1f} from the command",
+        "Check the supply pressure or voltage, the valve and the torque sensor.",
+    ),
+    Fault.LEARNER_DIVERGED: (
+        "the learner kept asking for {detail:.3g}, beyond its share of the torque_limit",
+        "Start from an earlier model or an empty one. If the motion needs that torque, slow it down.",
+    ),
+    Fault.STALE_FEEDBACK: (
+        "no good data came for {detail:.3f} s",
+        "Check its power and cable, and the bus's termination and bit rate. Then run hil doctor on the rig.",
+    ),
+    Fault.ENCODER_JUMP: (
+        "its position jumped by {detail:.3f} and stayed there",
+        "Check the encoder and its cable. If its count wraps, set drive.encoder_period.",
+    ),
+    Fault.ENCODER_FROZEN: (
+        "its reading stayed at exactly {detail:.4f} while it should have moved",
+        "Check the encoder, its coupling and its cable, and that nothing blocks the joint.",
+    ),
+    Fault.DRIVE_FAULT: (
+        "its drive switched itself off, with status {code:#06x}",
+        "Read the drive's own error record, remove the cause and reset.",
+    ),
+    Fault.DRIVE_EMERGENCY: (
+        "its drive sent the emergency code {code:#06x}",
+        "Look the code up in the drive's manual, remove the cause and reset.",
+    ),
+    Fault.NODE_REBOOTED: (
+        "its drive rebooted and lost its settings",
+        "Check the drive's logic supply. A reset configures it again.",
+    ),
+    Fault.ARMING_FAILED: (
+        "its drive did not become active, and has status {code:#06x}",
+        "Check the drive's enable input, the emergency stop and the supply, and reset.",
+    ),
+    Fault.BUS_OFF: (
+        "the CAN controller left the bus after too many errors",
+        "Look for a short or a wrong bit rate. Restart the interface (ip link set ... type can restart), and reset.",
+    ),
+    Fault.TRANSMIT_BLOCKED: (
+        "the transmit queue stayed full",
+        "Nobody acknowledges the frames: check the drives' power, the wiring, termination and bit rate.",
+    ),
+    Fault.LINK_LOST: ("the link closed", "Plug the adapter in again or bring the interface up, and reset."),
+}
+
+
+@dataclass(frozen=True)
+class FaultReport:
+    name: str
+    device: str
+    cause: str
+    cure: str
+    time_s: float  # On the loop's clock.
+    last_cycles: Rows = field(repr=False, compare=False)  # The last of them latched the fault.
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.device}): {self.cause}. {self.cure}"
+
+
+def report_fault(last_cycles: Rows, device_names: list[str]) -> FaultReport:
+    fault, detail = Fault(int(last_cycles["fault"][-1])), float(last_cycles["fault_detail"][-1])
+    cause, cure = EXPLANATIONS[fault]
+    return FaultReport(
+        name=fault.name.lower(),
+        device=device_names[int(last_cycles["fault_culprit"][-1])],
+        cause=cause.format(detail=detail, code=int(detail) if "{code" in cause else 0),
+        cure=cure,
+        time_s=float(last_cycles["time_s"][-1]),
+        last_cycles=last_cycles,
+    )
+
+
+class FaultError(RuntimeError):
+    """The robot has stopped, and stays stopped until reset()."""
+
+    def __init__(self, fault: FaultReport) -> None:
+        super().__init__(str(fault))
+        self.fault = fault

@@ -1,0 +1,58 @@
+from libc.stdint cimport uint64_t
+
+
+# One joint's actuator, transmission and sensors. Pressures are shares of the supply's,
+# and flows are given as the joint speed that they would make.
+cdef struct Design:
+    bint is_hydraulic
+    bint holds_when_disabled
+    double middle
+    double half_span
+    double stall_torque
+    double no_load_speed
+    double oil_stiffness  # Bulk modulus over supply pressure.
+    double valve_lag_s
+    double valve_deadband
+    double leakage
+    double force_bandwidth_rad_s
+    double force_integral_s
+    double flow_compensation
+    double current_lag_s
+    double torque_gain
+    double cogging_torque
+    double coulomb_torque
+    double stiction_torque
+    double stribeck_speed
+    double viscosity
+    double bristle_stiffness
+    double bristle_damping
+    double hose_torque
+    double encoder_resolution
+    double encoder_noise
+    double encoder_offset
+    double encoder_delay_s
+    double torque_noise
+    double torque_bias
+
+
+cdef struct Actuator:
+    Design design
+    uint64_t noise
+    bint is_powered
+    bint takes_spool  # The setpoint is a valve opening, not a torque.
+    double setpoint
+    bint is_stuck
+    double spool
+    double integral
+    double pressure_a
+    double pressure_b
+    double torque
+    double bristle  # How far the stuck contact has given.
+    double position
+    double velocity
+
+
+cdef void preload(Actuator* actuator, double load) noexcept nogil
+cdef double advance(Actuator* actuator, double supply, double step_s) noexcept nogil
+cdef double read_encoder(Actuator* actuator, double ago_s) noexcept nogil
+cdef double read_torque(Actuator* actuator) noexcept nogil

@@ -1,0 +1,83 @@
+"""The simulated machine: MuJoCo's rigid bodies, driven by our actuators."""
+
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+
+from hil.mock.actuator cimport advance, preload
+from hil.mock.injection cimport LOST_SUPPLY, is_on
+
+import math
+
+import mujoco
+import numpy as np
+
+from hil.mock.design import design_actuator, least_inertia
+
+LONGEST_STEP_S = 0.0003
+FINEST_COUNT = 1e-6  # For a position that is sent as a float.
+
+cdef double SUPPLY_LAG_S = 0.05
+
+
+cdef class Plant:
+    def __init__(self, rig, faults, rng):
+        self.bodies = Bodies(rig)
+        self.faults = faults
+        self.supply = 1
+        # A whole number of steps in a period, so that the virtual clock can stop on each deadline.
+        self.step_s = 1 / rig.rate_hz / math.ceil(1 / rig.rate_hz / LONGEST_STEP_S)
+        self.actuators = <Actuator*>PyMem_Calloc(len(rig.joints), sizeof(Actuator))
+        if self.actuators == NULL:
+            raise MemoryError
+        model, data = self.bodies.model, self.bodies.data
+        model.opt.timestep = self.step_s
+        model.opt.integrator = mujoco.mjtIntegrator.mjINT_EULER
+        # Links from a URDF often overlap, and the file's own actuators would fight ours.
+        model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT | mujoco.mjtDisableBit.mjDSBL_ACTUATION
+        dofs = np.asarray(self.bodies.velocity_index)
+        floors = [least_inertia(joint, rig.mock, self.step_s) for joint in rig.joints]
+        model.dof_armature[dofs] = np.maximum(model.dof_armature[dofs], floors)
+        mujoco.mj_setConst(model, data)
+        offsets = [joint.mock.encoder_offset for joint in rig.joints]
+        data.qpos[np.asarray(self.bodies.position_index)] = rig.home + offsets
+        mujoco.mj_forward(model, data)
+        self.sense()
+
+        fields = {name: t.field("position") for plan in rig.plans() for name, t in plan.traffic.items()}
+        for j, (joint, inertia) in enumerate(zip(rig.joints, self._lightest_inertias(rig, dofs))):
+            count = FINEST_COUNT if fields[joint.name].is_float else abs(fields[joint.name].scale)
+            self.actuators[<int>j].design = design_actuator(joint, rig.mock, inertia, count, self.step_s, rng)
+            self.actuators[<int>j].noise = rng.integers(2**63)
+            preload(&self.actuators[<int>j], data.qfrc_bias[dofs[j]] - data.qfrc_passive[dofs[j]])
+
+    def __dealloc__(self):
+        PyMem_Free(self.actuators)
+
+    def _lightest_inertias(self, rig, dofs):
+        """The least that each joint feels with its neighbours free, over poses from all over its range."""
+        model, data = self.bodies.model, mujoco.MjData(self.bodies.model)
+        low, high = np.array([joint.position_limits for joint in rig.joints]).T
+        mobilities = np.zeros(len(dofs))
+        for pose in (rig.home, np.clip(0, low, high), *np.random.default_rng(0).uniform(low, high, (30, len(dofs)))):
+            data.qpos[np.asarray(self.bodies.position_index)] = pose
+            mujoco.mj_forward(model, data)
+            inverse = np.zeros((model.nv, model.nv))
+            mujoco.mj_solveM(model, data, inverse, np.eye(model.nv))
+            mobilities = np.maximum(mobilities, np.diag(inverse)[dofs])
+        return 1 / mobilities
+
+    cdef void sense(self) noexcept nogil:
+        cdef int j
+        for j in range(self.bodies.n_joints):
+            self.actuators[j].position = self.bodies.qpos[self.bodies.position_index[j]]
+            self.actuators[j].velocity = self.bodies.qvel[self.bodies.velocity_index[j]]
+
+    cdef void step(self, double now_s) noexcept nogil:
+        cdef double pumped = 0 if is_on(&self.faults[LOST_SUPPLY], now_s) else 1
+        cdef int j
+        self.supply += (pumped - self.supply) * self.step_s / SUPPLY_LAG_S
+        for j in range(self.bodies.n_joints):
+            self.bodies.qfrc_applied[self.bodies.velocity_index[j]] = advance(
+                &self.actuators[j], self.supply, self.step_s
+            )
+        self.bodies.mj_step(self.bodies.native_model, self.bodies.native_data)
+        self.sense()

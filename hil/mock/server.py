@@ -1,0 +1,77 @@
+"""Runs the mock against the real clock: as the child of a real-time run, or on real buses for `hil sim`."""
+
+import json
+import os
+import select
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from hil.core.clock import Clock
+from hil.core.realtime import ask_for_priority, loop_cpu
+from hil.mock.build import Backstage, build_world
+from hil.mock.world import World
+from hil.rig.schema import Rig
+from hil_drivers.canbus.transport import open_link
+
+READY = "ready"
+SLICE_S = 0.05
+
+
+class Server:
+    def __init__(self, rig: Rig, world: World, clock: Clock, backstage: Backstage) -> None:
+        self.backstage = backstage
+        self._world, self._clock = world, clock
+        self._waiting_faults = rig.mock.faults
+        world.skip_to(clock.now_s)
+
+    @property
+    def now_s(self) -> float:
+        return self._world.now_s
+
+    def serve(self, seconds: float = SLICE_S) -> None:
+        """Serve for a moment. The rig file's faults start counting when a drive is first enabled."""
+        self._world.follow(self._clock, seconds)
+        if self._waiting_faults and self.backstage.truth()["powered"].any():
+            for injection in self._waiting_faults:
+                self.backstage.schedule.add(injection, self.now_s)
+            self._waiting_faults = ()
+
+
+@contextmanager
+def serving(rig: Rig, seed: int = 0) -> Iterator[Server]:
+    """Put the mock devices on the buses that the rig's links name."""
+    if rig.is_mock:
+        raise ValueError(
+            'links: they are all "mock", so there is nowhere to serve; name a bus for each, '
+            'such as interface = "socketcan", channel = "vcan0"'
+        )
+    backstage = Backstage(rig)
+    with backstage.file, ExitStack() as links:
+        wires = {plan.name: links.enter_context(open_link(plan.name, plan.link)) for plan in rig.plans()}
+        world = build_world(rig, seed, {name: (wire.fileno(), -1) for name, wire in wires.items()}, backstage)
+        yield Server(rig, world, Clock(), backstage)
+
+
+def _serve_parent() -> None:
+    """Take the job from standard input, and serve until the parent closes it or dies."""
+    job = json.loads(sys.stdin.readline())
+    try:
+        rig = Rig.model_validate(job["rig"])
+        backstage = Backstage(rig, job["backstage"])
+        world = build_world(rig, job["seed"], job["ends"], backstage)
+    except (ValueError, OSError) as error:
+        print(error)
+        return
+    # Real devices do not wait for a CPU, nor take the loop's.
+    if ask_for_priority(rig.loop.mock_priority):
+        os.sched_setaffinity(0, os.sched_getaffinity(0) - {loop_cpu(rig.loop)} or {loop_cpu(rig.loop)})
+    clock = Clock(origin_ns=job["origin_ns"])
+    world.skip_to(clock.now_s)
+    print(READY, flush=True)
+    while not select.select([sys.stdin], [], [], 0)[0]:
+        world.follow(clock, SLICE_S)
+
+
+if __name__ == "__main__":
+    _serve_parent()

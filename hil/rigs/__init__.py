@@ -1,0 +1,1 @@
+"""The built-in rig files, with the models and DBC files that they name."""

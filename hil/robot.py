@@ -1,0 +1,277 @@
+"""A rig under a script's control."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hil.control.trajectory import Trajectory
+from hil.core.realtime import Scheduling
+from hil.faults import FaultError, FaultReport, report_fault
+from hil.interrupts import Interrupts
+from hil.log.recorder import Listener
+from hil.log.rows import Rows
+from hil.rig.files import load_rig
+from hil.rig.mock_schema import Injection
+from hil.rig.schema import Rig
+from hil.session import Session
+from hil.tasks import build_task
+from hil.tasks.task import ControllerFactory, Task, Workshop
+from hil.tasks.waypoint_file import read_waypoints
+from hil_drivers.cycle import Fault, Mode
+from hil_drivers.joints import Joints
+from lwpr_c import LWPR
+
+POLL_S = 0.02
+PLAN_AHEAD_S = 2.0
+SETTLE_TIMEOUT_S = 3.0
+
+
+class Robot:
+    """Open it in a `with` block. Nothing moves before arm(), and leaving the block stops and disables it.
+
+    On the virtual clock (`fast`), time passes only inside the methods that wait.
+    """
+
+    def __init__(
+        self,
+        rig: Rig | str | os.PathLike[str],
+        *,
+        fast: bool = False,
+        seed: int = 0,
+        model: LWPR | None = None,
+        log: str | os.PathLike[str] | None = None,
+        controller: ControllerFactory | None = None,
+        listeners: Sequence[Listener] = (),
+        allow_motion: bool = False,
+        allow_non_realtime: bool = False,
+    ) -> None:
+        self.rig = rig if isinstance(rig, Rig) else load_rig(rig)
+        if fast and not self.rig.is_mock:
+            raise ValueError("only the mock can run on the virtual clock; rehearse this rig with --mock")
+        if seed < 0:
+            raise ValueError("the seed must not be negative")
+        self._allow_motion = allow_motion or self.rig.is_mock
+        self._waiting_faults = self.rig.mock.faults if self.rig.is_mock else ()
+        self._session: Session | None = None
+        self._resources: ExitStack | None = None
+
+        def make_task(joints: Joints) -> Task:
+            return build_task(Workshop(self.rig, joints, seed, model, controller))
+
+        self._open = partial(
+            Session,
+            self.rig,
+            make_task,
+            fast=fast,
+            seed=seed,
+            log=None if log is None else Path(log),
+            listeners=listeners,
+            allow_non_realtime=allow_non_realtime,
+        )
+
+    def __enter__(self) -> Self:
+        if self._session is not None:
+            raise RuntimeError("a Robot can be opened only once; make a new one")
+        with ExitStack() as resources:
+            handlers = resources.enter_context(ExitStack())  # The first in, so the last out.
+            self._session = self._open(resources)
+            self.interrupts = Interrupts(self._session.loop.trip)
+            handlers.enter_context(self.interrupts.installed())
+            self._await_feedback()
+            self._resources = resources.pop_all()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        assert self._resources is not None
+        self.interrupts.deferred = True
+        try:
+            with self._resources:
+                if isinstance(error, KeyboardInterrupt):
+                    self.session.loop.trip(Fault.INTERRUPTED)
+                self.session.post(requested_mode=Mode.IDLE, letting_go=1)
+                self._let_pass(
+                    lambda now: not (now["drive_enable"] + now["drive_active"]).any(), SETTLE_TIMEOUT_S
+                )
+        finally:
+            self._resources = None
+
+    @property
+    def session(self) -> Session:
+        if self._session is None:
+            raise RuntimeError("open the robot first: with Robot(...) as robot")
+        return self._session
+
+    @property
+    def scheduling(self) -> Scheduling | None:
+        return self.session.scheduling
+
+    @property
+    def time_s(self) -> float:
+        return self.session.loop.clock.now_s
+
+    @property
+    def mode(self) -> Mode:
+        return Mode(int(self.read("mode")))
+
+    @property
+    def fault(self) -> FaultReport | None:
+        if not self.read("fault"):
+            return None
+        self.session.recorder.catch_up()
+        latest = self.session.latest()
+        cycles = self.session.recorder.before_fault
+        if cycles is None or cycles["fault"][-1] != latest["fault"]:  # Its record was dropped.
+            cycles = Rows(latest.table[None], latest.signals)
+        return report_fault(cycles, self.session.loop.signals.device_names)
+
+    def read(self, name: str) -> NDArray[np.float64]:
+        """A signal's newest value. For several from the same cycle, use signals()."""
+        return self.signals()[name]
+
+    def signals(self) -> Rows:
+        return self.session.latest()
+
+    def arm(self) -> None:
+        """Enable the drives and hold the present position."""
+        if not self._allow_motion:
+            raise PermissionError("this rig is real hardware; to let it move, pass allow_motion=True")
+        if self.mode == Mode.RUNNING:
+            return
+        self._require_open().post(requested_mode=Mode.RUNNING)
+        self._wait_for(lambda now: now["mode"] == Mode.RUNNING)
+        self.session.task.begin(self.signals())
+        for injection in self._waiting_faults:
+            self.inject(**injection.model_dump())
+        self._waiting_faults = ()
+
+    def stop(self) -> None:
+        """Brake under control and disable the drives. arm() starts again."""
+        self._require_open().post(requested_mode=Mode.IDLE)
+        self._wait_for(lambda now: now["mode"] == Mode.IDLE and now["requested_mode"] == Mode.IDLE)
+
+    def reset(self) -> None:
+        """Clear a fault and configure every device again. The drives stay disabled until arm()."""
+        if self.mode not in (Mode.IDLE, Mode.FAULTED):
+            raise RuntimeError("the robot is moving; call stop() before reset()")
+        self._require_open().reconnect()
+        self._await_feedback()
+
+    def wait(self, seconds: float | None = None) -> None:
+        """Wait this long, or until the planned motion is done. Raises FaultError if the robot faults."""
+        if seconds is None:
+            n_planned = self._trajectory().n_waypoints
+            self._wait_for(
+                lambda now: (
+                    now["mode"] != Mode.RUNNING or (now["waypoints_taken"] >= n_planned and now["holding"])
+                )
+            )
+            return
+        if not 0 <= seconds < math.inf:
+            raise ValueError(f"cannot wait for {seconds} seconds")
+        self._require_open()
+        self._let_pass(lambda now: now["fault"] != 0, seconds)
+        self._raise_fault()
+
+    def perform(self, seconds: float) -> None:
+        """Carry out the rig's own task. It stays planned a few seconds further, so the next call joins on."""
+        self._require_running()
+        self.session.task.plan(self.signals(), PLAN_AHEAD_S)
+        end_s = self.time_s + seconds
+        while (left_s := end_s - self.time_s) > 0.5 / self.rig.rate_hz:
+            self.wait(min(left_s, PLAN_AHEAD_S / 4))
+            self.session.task.plan(self.signals(), PLAN_AHEAD_S)
+
+    def move_to(self, position: ArrayLike, duration_s: float | None = None) -> None:
+        """Plan a smooth move that ends at rest, after what is planned already."""
+        self._trajectory().move_to(position, duration_s)
+        self._send_plan()
+
+    def follow(
+        self,
+        times_s: ArrayLike,
+        positions: ArrayLike,
+        velocities: ArrayLike | None = None,
+        accelerations: ArrayLike | None = None,
+    ) -> None:
+        """Add waypoints, at times that count from the end of the plan. Returns once the loop has them all."""
+        self._trajectory().add(times_s, positions, velocities, accelerations)
+        self._send_plan()
+
+    def follow_csv(self, path: str | os.PathLike[str]) -> None:
+        self.follow(*read_waypoints(Path(path), self.rig.joint_names))
+
+    def set_gains(self, *, kp: ArrayLike | None = None, kd: ArrayLike | None = None) -> None:
+        gains = {name: np.asarray(gain, float) for name, gain in (("kp", kp), ("kd", kd)) if gain is not None}
+        for name, values in gains.items():
+            if values.shape != (len(self.rig.joints),) or not np.all((values >= 0) & (values < np.inf)):
+                raise ValueError(f"{name} must be {len(self.rig.joints)} finite numbers, none negative")
+        if gains:
+            self._require_open().post(**gains)
+
+    def set_learning(self, is_on: bool) -> None:
+        """With learning off, the model goes on predicting as it stands."""
+        self._model()
+        self._require_open().post(learning=float(is_on))
+
+    def snapshot(self) -> LWPR:
+        """A copy of the model. The loop goes on, and at most skips learning while it is copied."""
+        return self._model().copy()
+
+    def inject(self, kind: str, target: str = "host", **details: Any) -> None:
+        """Make the mock misbehave. `details` are at_s (from now), duration_s and amount."""
+        if self.session.mock is None:
+            raise ValueError("faults can be injected only into the mock")
+        injection = Injection.model_validate({"kind": kind, "target": target, **details})
+        self.session.mock.backstage.schedule.add(injection, self.time_s)
+
+    def _model(self) -> LWPR:
+        if self.session.task.model is None:
+            raise ValueError("this robot runs without a model that learns")
+        return self.session.task.model
+
+    def _require_open(self) -> Session:
+        if self._resources is None:
+            raise RuntimeError("the robot is not open; use it inside its with block")
+        return self.session
+
+    def _require_running(self) -> None:
+        self._require_open()
+        self._raise_fault()
+        if self.mode != Mode.RUNNING:
+            raise RuntimeError("the robot is not armed; call arm() first")
+
+    def _trajectory(self) -> Trajectory:
+        self._require_running()
+        if self.session.task.trajectory is None:
+            raise ValueError(f"the task {self.rig.task.kind} takes no joint waypoints")
+        return self.session.task.trajectory
+
+    def _send_plan(self) -> None:
+        trajectory = self._trajectory()
+        self._wait_for(lambda _: trajectory.send())
+
+    def _await_feedback(self) -> None:
+        self._let_pass(lambda now: now["fault"] != 0 or now["encoder_sound"].all(), SETTLE_TIMEOUT_S)
+
+    def _raise_fault(self) -> None:
+        if fault := self.fault:
+            raise FaultError(fault)
+
+    def _wait_for(self, is_done: Callable[[Rows], object]) -> None:
+        self._let_pass(lambda now: now["fault"] != 0 or is_done(now), math.inf)
+        self._raise_fault()
+
+    def _let_pass(self, is_done: Callable[[Rows], object], seconds: float) -> None:
+        end_s = self.time_s + seconds
+        while not is_done(self.signals()) and (left_s := end_s - self.time_s) > 0.5 / self.rig.rate_hz:
+            self.session.pass_time(min(left_s, POLL_S))

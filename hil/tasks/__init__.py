@@ -1,0 +1,15 @@
+"""What a rig does when it is run: its controllers, its motion and its measure of error."""
+
+from hil.rig.task_schema import CsvTask, FigureEightTask
+from hil.tasks.motions import FigureEight, Replay, Sweep
+from hil.tasks.task import Task, Workshop
+from hil.tasks.tracking import Tracking
+
+
+def build_task(workshop: Workshop) -> Task:
+    rig, settings = workshop.rig, workshop.rig.task
+    if isinstance(settings, FigureEightTask):
+        return Tracking(workshop, FigureEight(rig, settings, workshop.seed))
+    if isinstance(settings, CsvTask):
+        return Tracking(workshop, Replay(rig, settings))
+    return Tracking(workshop, Sweep(rig, settings, workshop.seed))

@@ -1,0 +1,69 @@
+"""What every task gives the loop, and what it is built from."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from hil.control.trajectory import Trajectory
+from hil.core.controller import Controller, Observer
+from hil.log.rows import Rows
+from hil.rig.schema import Rig
+from hil_drivers.joints import Joints
+from lwpr_c import LWPR
+
+ControllerFactory = Callable[[Joints, Rig], Controller]
+
+# The learners that every task knows, as keywords of LWPR.
+MODELS: dict[str, dict[str, Any]] = {
+    "auto": {},
+    "rls": {"local": "rls"},
+    "pls": {"local": "pls"},
+    "linear": {"local": "rls", "metric": 0.0, "max_fields": 1, "extrapolation": math.inf},
+}
+
+
+@dataclass(frozen=True)
+class Workshop:
+    rig: Rig
+    joints: Joints
+    seed: int
+    model: LWPR | None  # To go on from, in place of an empty one.
+    controller: ControllerFactory | None  # The user's own, in place of feedback and learner.
+
+    def make_model(self, n_inputs: int, n_outputs: int, defaults: Mapping[str, Any]) -> LWPR | None:
+        """The model that the rig's learner table asks for, over the task's own defaults."""
+        learner = self.rig.learner
+        if learner.name == "none":
+            if self.model is not None:
+                raise ValueError("a model was given, but the learner is none")
+            return None
+        if learner.name not in MODELS:
+            raise ValueError(
+                f"learner.name: this task has no {learner.name!r}; choose none, {', '.join(MODELS)}"
+            )
+        if self.model is not None:
+            return self.model
+        try:
+            return LWPR(n_inputs, n_outputs, **{**defaults, **MODELS[learner.name], **learner.options})
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"learner.options: {error}") from error
+
+
+class Task(ABC):
+    """One of its observers fills the scalar signal `task_error`, and may fill hand_desired and hand_actual."""
+
+    controllers: list[Controller]
+    observers: list[Observer]
+    error_name: str  # For people, such as "hand error".
+    model: LWPR | None = None
+    trajectory: Trajectory | None = None
+
+    @abstractmethod
+    def begin(self, now: Rows) -> None:
+        """The joints have just been armed."""
+
+    @abstractmethod
+    def plan(self, now: Rows, ahead_s: float) -> None:
+        """Give the loop what it needs for this long. It is called several times a second."""

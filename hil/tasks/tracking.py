@@ -1,0 +1,70 @@
+"""Joint tracking: low-gain feedback, plus an inverse dynamics model that learns while it is used."""
+
+from collections import deque
+
+import numpy as np
+
+from hil.bodies import Bodies
+from hil.control.dynamics import InverseDynamics
+from hil.control.feedback import Feedback
+from hil.control.follower import Follower
+from hil.control.score import HandScore, JointScore
+from hil.control.trajectory import Trajectory
+from hil.log.rows import Rows
+from hil.rig.schema import Rig
+from hil.tasks.motions import Motion
+from hil.tasks.task import Task, Workshop
+
+# The learner's inputs are scaled by these shares of each joint's range and of its speed limit.
+POSITION_SCALE = 0.1
+VELOCITY_SCALE = 0.25
+ACCELERATION_SCALE_PER_S = 3.0
+
+
+def input_scale(rig: Rig) -> list[float]:
+    """From the limits and not from the stream, whose first seconds say little about what will come."""
+    spans, speeds = np.array([(joint.span, joint.speed_limit) for joint in rig.joints]).T
+    return [*POSITION_SCALE * spans, *VELOCITY_SCALE * speeds, *ACCELERATION_SCALE_PER_S * speeds]
+
+
+class Tracking(Task):
+    trajectory: Trajectory
+
+    def __init__(self, workshop: Workshop, motion: Motion) -> None:
+        rig, joints = workshop.rig, workshop.joints
+        follower = Follower(joints, rig.limits())
+        self.trajectory = Trajectory(rig, follower)
+        self._motion = motion
+        if workshop.controller:
+            self.controllers = [follower, workshop.controller(joints, rig)]
+            self.model = getattr(self.controllers[-1], "model", None)
+        else:
+            self.controllers = [follower, Feedback(joints)]
+            self.model = workshop.make_model(
+                3 * joints.count, joints.count, {"input_scale": input_scale(rig)}
+            )
+            if self.model is not None:
+                self.controllers.append(InverseDynamics(joints, self.model, rig.rate_hz, rig.learner))
+        actual = "position_true" if rig.is_mock else "position"
+        self.observers = [HandScore(joints, actual, Bodies(rig)) if rig.model else JointScore(joints, actual)]
+        self.error_name = "hand error" if rig.model else "joint error"
+
+    def begin(self, now: Rows) -> None:
+        self.trajectory.restart(now["position_desired"])
+        self._pieces = self._motion.pieces()
+        self._marks: deque[tuple[int, float]] = (
+            deque()
+        )  # The waypoint count and the time at each piece's end.
+
+    def plan(self, now: Rows, ahead_s: float) -> None:
+        while self._marks and self._marks[0][0] <= now["waypoints_taken"]:
+            self._marks.popleft()
+        # Only pieces that the loop has not begun count as time in hand.
+        while self.trajectory.send() and (
+            not self._marks or self._marks[-1][1] - self._marks[0][1] < ahead_s
+        ):
+            try:
+                self.trajectory.add(*next(self._pieces))
+            except ValueError as error:
+                raise ValueError(f"task: {error}; make the motion smaller or slower") from error
+            self._marks.append((self.trajectory.n_waypoints, self.trajectory.duration_s))

@@ -1,0 +1,69 @@
+"""`hil run`: carry out a rig's task."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hil_tools.commands import rig_options as shared
+from hil_tools.output import JsonFlag, print_json
+
+
+def run(
+    source: shared.RigArgument,
+    seconds: Annotated[float, typer.Option(help="How long the task lasts.")] = 30.0,
+    fast: shared.FastFlag = False,
+    seed: shared.SeedOption = 0,
+    learner: Annotated[
+        str | None, typer.Option(help="auto, rls, pls, linear, none, or the task's own.")
+    ] = None,
+    load: Annotated[Path | None, typer.Option(help="Go on from this model.")] = None,
+    save: Annotated[Path | None, typer.Option(help="Save the model here.")] = None,
+    log: Annotated[Path | None, typer.Option(help="Write the MCAP log here.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The folder for all other files.", show_default="a new one in hil-runs"),
+    ] = None,
+    mock: shared.MockFlag = False,
+    allow_motion: shared.MotionFlag = False,
+    allow_non_realtime: shared.NonRealtimeFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run a rig's task, learning as it goes. Exits with 1 after a fault."""
+    import lwpr_c
+    from hil import load_rig, run_task
+    from hil.interrupts import Interrupts
+    from hil_tools import run_output
+    from hil_tools.live import live_view
+
+    rig = load_rig(source, **({"learner": {"name": learner.lower()}} if learner else {}))
+    rig = rig.mocked() if mock else rig
+    shared.require_permission(rig, allow_motion or fast)
+    if save and rig.learner.name == "none":
+        raise ValueError("there is no model to --save when the learner is none")
+    model = lwpr_c.load(load) if load else None
+    files = run_output.RunFiles.prepare(rig, out, log, save)
+    try:
+        with live_view(seconds) as view:
+            result = run_task(
+                rig,
+                seconds,
+                watch=view,
+                fast=fast,
+                seed=seed,
+                model=model,
+                log=files.log,
+                allow_motion=allow_motion,
+                allow_non_realtime=allow_non_realtime,
+            )
+        with Interrupts(
+            lambda _: None, deferred=True
+        ).installed():  # A second Ctrl-C must not cost the model.
+            files.save(rig, result)
+    finally:
+        files.remove_if_unused()
+    if as_json:
+        print_json(run_output.as_json(rig, result, files))
+    else:
+        print(run_output.as_text(rig, result, files))
+    raise typer.Exit(shared.FAULTED if result.fault else 0)

@@ -1,0 +1,50 @@
+"""The picture of a run: desired and actual motion early and late, and the learning curve."""
+
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hil.log.rows import Rows
+from hil.runs import RunResult
+from lwpr_c.files import atomic_write
+
+DESIRED, ACTUAL = "#9aa5b1", "#c2410c"
+
+
+def _draw_hand(axes: Axes, rows: Rows) -> None:
+    axes.plot(*rows["hand_desired"][:, 1:].T, color=DESIRED, linewidth=3, label="desired")
+    axes.plot(*rows["hand_actual"][:, 1:].T, color=ACTUAL, linewidth=1, label="actual")
+    axes.set(xlabel="y (m)", ylabel="z (m)")
+    axes.set_aspect("equal", adjustable="datalim")
+
+
+def _draw_joints(axes: Axes, rows: Rows, start_s: float) -> None:
+    times_s = rows["time_s"] - start_s
+    axes.plot(times_s, rows["position_desired"], color=DESIRED, linewidth=3)[0].set_label("desired")
+    axes.plot(times_s, rows["position"], color=ACTUAL, linewidth=1)[0].set_label("actual")
+    axes.set(xlabel="time (s)", ylabel="joint position")
+
+
+def save_picture(result: RunResult, title: str, path: Path) -> None:
+    summary = result.summary
+    figure = Figure(figsize=(12, 3.8), layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    early, late, curve = figure.subplots(1, 3)
+    for axes, rows, name in ((early, summary.early, "Early"), (late, summary.late, "Late")):
+        if rows is None:
+            continue
+        if "hand_desired" in rows:
+            _draw_hand(axes, rows)
+        else:
+            _draw_joints(axes, rows, summary.start_s)
+        axes.set_title("{}: {:.0f} to {:.0f} s".format(name, *summary.times_s(rows)[[0, -1]]))
+        axes.legend(loc="upper right", frameon=False)
+    window_s = max(min(1.0, summary.error.end_s / 10), summary.error.end_s / 200)
+    curve.semilogy(*summary.error.points(window_s), color=ACTUAL)
+    curve.set(
+        title="Learning curve", xlabel="time (s)", ylabel=f"{result.error_name}, RMS ({result.error_unit})"
+    )
+    curve.grid(which="both", alpha=0.25)
+    with atomic_write(path) as file:
+        figure.savefig(file, format="png", dpi=100)
