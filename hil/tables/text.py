@@ -25,7 +25,8 @@ CHUNK_VALUES = 50_000
 
 NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
-BRACKETED = re.compile(r"[(\[].*[)\]]|")
+UNIT = re.compile(r"[(\[].*[)\]]|([mµun]?s|rad|deg|°|[cm]?m|N[ .·*]?m|N|A|V|Pa|bar|kg|%|-)(/s\S*)?|")
+SUMMARIES = {"total", "sum", "mean", "average"}
 # Beside decimal commas a point may group thousands, so it must fail to parse.
 FROM_DECIMAL_COMMA = str.maketrans(",.", ".,")
 
@@ -65,7 +66,8 @@ def _rows(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith(("# ", "%")) or (len(cells) == 1 and cells[0].startswith("#"))
+    first = cells[0]
+    return first.startswith(("# ", "%") if len(cells) > 1 else ("#", "%")) or first.lower() in SUMMARIES
 
 
 def _count_numbers(cells: list[str]) -> int:
@@ -90,12 +92,7 @@ def _find_layout(lines: list[str]) -> _Layout:
         )
     width = statistics.mode(map(len, numeric))
     check_size(0, width)
-    usual_numbers = statistics.mode(map(_count_numbers, numeric))
-    first = next(
-        index
-        for index, (_, cells) in enumerate(rows)
-        if 2 * _count_numbers(cells) > usual_numbers and not _is_comment(cells) and not _is_numbering(cells)
-    )
+    first = _find_first_data_row([cells for _, cells in rows], statistics.mode(map(_count_numbers, numeric)))
     with_comma = [
         cell.strip() for cells in numeric for cell in cells if "," in cell and _count_numbers([cell])
     ]
@@ -107,10 +104,20 @@ def _find_layout(lines: list[str]) -> _Layout:
     )
 
 
+def _find_first_data_row(rows: list[list[str]], usual_numbers: int) -> int:
+    """The first full row, or those with a few gaps just above it. A title's numbers lie above the header."""
+    counts = [0 if _is_comment(cells) or _is_numbering(cells) else _count_numbers(cells) for cells in rows]
+    first = next((index for index, count in enumerate(counts) if count >= usual_numbers), 0)
+    while first > 0 and 2 * counts[first - 1] > usual_numbers:
+        first -= 1
+    return first
+
+
 def _is_numbering(cells: list[str]) -> bool:
-    """Whether this is the header 0, 1, 2, ... that pandas gives to unnamed columns."""
+    """Whether this is a header that only counts the columns, as pandas writes for unnamed ones."""
     labels = [cell for cell in cells if cell]
-    return len(labels) > 2 and labels == [str(index) for index in range(len(labels))]
+    numbers = [str(index) for index in range(len(labels) + 1)]
+    return len(labels) > 2 and labels in (numbers[:-1], numbers[1:])
 
 
 def _find_header(rows_above: list[list[str]], width: int) -> list[str]:
@@ -125,7 +132,7 @@ def _find_header(rows_above: list[list[str]], width: int) -> list[str]:
     if not candidates or _is_numbering(candidates[-1]):
         return [""] * width
     last = candidates[-1]
-    are_units = len(set(filter(None, last))) < sum(map(bool, last)) or all(map(BRACKETED.fullmatch, last))
+    are_units = len(set(filter(None, last))) < sum(map(bool, last)) or all(map(UNIT.fullmatch, last))
     return candidates[-2] if are_units and len(candidates) > 1 else last
 
 

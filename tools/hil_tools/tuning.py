@@ -113,6 +113,7 @@ def _changes(current: Settings, fixed: Settings) -> Iterator[Settings]:
         "metric": [] if "width" in fixed else scaled(float(np.mean(current["metric"])), 0.5, 2),
         "forgetting_start": memory_scaled("forgetting_start", 5, 0.2),
         "w_gen": scaled(current["w_gen"], 1 / math.sqrt(3), math.sqrt(3)),
+        "forgetting_end": memory_scaled("forgetting_end", 30),
         "learn_metric": ["diagonal" if current["learn_metric"] == "off" else "off"],
         "adaptive": [not current["adaptive"]],
         "ridge": [] if is_pls else scaled(current["ridge"], 0.25, 4) if current["ridge"] else [0.03, 1.0],

@@ -41,6 +41,10 @@ def read_mat(path: Path) -> Table:
         if matlab.matfile_version(file)[0] == 2:
             raise ValueError("version 7.3 is not supported; in MATLAB, save it again with '-v7'")
         shapes = {name: shape for name, shape, kind in matlab.whosmat(file) if kind in MATLAB_NUMBERS}
+        if not shapes:
+            raise ValueError(
+                "it has no numeric variable; save a struct's fields with save(file, '-struct', name)"
+            )
         check_size(sum(map(math.prod, shapes.values())))
         variables = matlab.loadmat(file, variable_names=list(shapes))
     return _table_of({name: variables[name] for name in shapes if _is_real(variables[name].dtype)})
