@@ -11,12 +11,14 @@ from hil.core.guard import Guard
 from hil.core.loop import Loop
 from hil.mock.hardware import MockHardware
 from hil.mock.taps import Saboteur, Truth
+from hil.rig.calibration import calibrated
 from hil.rig.schema import Rig
 from hil.tasks.task import Task
 from hil_drivers.canbus.connection import CanConnection
 from hil_drivers.canbus.transport import open_link
 from hil_drivers.connection import Connection, Finding
 from hil_drivers.joints import Joints
+from hil_drivers.sensors import connect
 from hil_drivers.signals import Signals
 
 
@@ -35,7 +37,9 @@ def make_joints(rig: Rig) -> Joints:
 
 
 def make_connections(rig: Rig, joints: Joints, mock: MockHardware | None) -> list[Connection]:
-    return [
+    rig = calibrated(rig)
+    sensors = [sensor.placed_in(mock.folder) if mock else sensor for sensor in rig.sensors]
+    links = [
         CanConnection(
             plan,
             joints,
@@ -46,6 +50,7 @@ def make_connections(rig: Rig, joints: Joints, mock: MockHardware | None) -> lis
         )
         for plan in rig.plans()
     ]
+    return [*links, *(connect(sensor, joints.signals) for sensor in sensors)]
 
 
 def assemble(

@@ -4,6 +4,9 @@ ctypedef void (*PointJacobian)(
 ) noexcept nogil
 
 
+cdef void* mujoco_function(str name) except NULL
+
+
 # A MuJoCo model with its own working memory, callable without the GIL. Joint arrays are in the rig's order.
 cdef class Bodies:
     cdef readonly object model, data

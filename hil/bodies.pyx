@@ -90,6 +90,13 @@ cdef class Bodies:
             for j in range(self.n_joints):
                 jacobian[i * self.n_joints + j] = self.full_jacobian[i, self.velocity_index[j]]
 
+    def body(self, name, key):
+        """A body's live pose: the hand's if there is no name. `key` is where the rig file names it."""
+        if name is not None and mujoco.mj_name2id(self.model, mujoco.mjtObj.mjOBJ_BODY, name) < 0:
+            names = ", ".join(self.model.body(i).name for i in range(1, self.model.nbody))
+            raise ValueError(f"{key}: the model has no body named {name!r}; it has {names}")
+        return self.data.body(self.hand_body if name is None else name)
+
     def hands(self, positions):
         """The hand's place and its Jacobian for each row of joint positions."""
         cdef const double[:, ::1] rows = np.ascontiguousarray(positions, dtype=float).reshape(-1, self.n_joints)

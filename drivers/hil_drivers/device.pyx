@@ -1,6 +1,10 @@
 """The contract between the loop and whatever sits behind one file descriptor."""
 
+from libc.string cimport memset
+
 from hil_drivers.signals cimport Signals
+
+from hil_drivers.cycle import Fault
 
 
 cdef class Device:
@@ -12,6 +16,15 @@ cdef class Device:
         """Start afresh on an open, configured descriptor. Only while no loop is running."""
         self.fd = fd
         self.attached_at_s = now_s
+
+    def poll(self, double now_s):
+        """One idle cycle outside any loop. Returns the fault, its detail and whether the data is suspect."""
+        cdef Cycle cycle
+        memset(&cycle, 0, sizeof(cycle))
+        cycle.now_s = now_s
+        self.read(&cycle)
+        self.write(&cycle)
+        return Fault(cycle.fault), cycle.detail, cycle.suspect
 
     cdef void read(self, Cycle* cycle) noexcept nogil:
         pass

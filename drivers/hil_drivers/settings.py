@@ -19,7 +19,10 @@ def _not_zero(value: float) -> float:
 
 
 def _beside_the_rig(path: Path, info: ValidationInfo) -> Path:
-    found = Path((info.context or {}).get("folder", "."), path.expanduser()).resolve()
+    return Path((info.context or {}).get("folder", "."), path.expanduser()).resolve()
+
+
+def _is_file(found: Path) -> Path:
     if not found.is_file():
         raise ValueError(f"there is no file {found}; paths count from the rig file's folder")
     return found
@@ -27,4 +30,5 @@ def _beside_the_rig(path: Path, info: ValidationInfo) -> Path:
 
 Name = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[\w.\-/ ]+$")]
 Scale = Annotated[float, AfterValidator(_not_zero)]
-RigPath = Annotated[Path, AfterValidator(_beside_the_rig)]
+PathBesideRig = Annotated[Path, AfterValidator(_beside_the_rig)]
+RigPath = Annotated[PathBesideRig, AfterValidator(_is_file)]

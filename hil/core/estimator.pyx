@@ -88,7 +88,7 @@ cdef class Estimator:
             track.torque_at_change = self.joints.torque_applied[j]
             track.stopped_dead = False
             return
-        if speed > DEAD_STOP_SPEED * self.limits[j].speed and speed * interval_s > 3 * track.finest_step:
+        if speed > DEAD_STOP_SPEED * self.limits[j].speed and speed * interval_s > 8 * track.finest_step:
             track.stopped_dead = True
         cdef double push = fabs(self.joints.torque_applied[j] - track.torque_at_change)
         cdef double breakaway = self.breakaway_share * self.limits[j].torque

@@ -4,6 +4,7 @@ import mmap
 import os
 import socket
 from collections.abc import Mapping
+from contextlib import ExitStack
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from hil.mock import drives
 from hil.mock.dictionary import Dictionary
 from hil.mock.plant import Plant
 from hil.mock.schedule import Schedule
+from hil.mock.sensors.build import mock_sensors
 from hil.mock.wire import Station, Wire
 from hil.mock.world import World
 from hil.rig.schema import Rig
@@ -52,7 +54,8 @@ def _station(rig: Rig, plan: LinkPlan, name: str, plant: Plant, schedule: Schedu
     return kind(plant, joint, faults, Dictionary(drive, is_fd=plan.link.data_bitrate is not None))
 
 
-def build_world(rig: Rig, seed: int, ends: Ends, backstage: Backstage) -> World:
+def build_world(rig: Rig, seed: int, ends: Ends, backstage: Backstage, folder: str, resources: ExitStack) -> World:
+    """Mock sensors appear in `folder`, and stay there until `resources` closes."""
     rng, schedule = np.random.default_rng([seed, 1]), backstage.schedule
     plant = Plant(rig, schedule.windows_of("host"), rng)
     devices = []
@@ -61,4 +64,4 @@ def build_world(rig: Rig, seed: int, ends: Ends, backstage: Backstage) -> World:
             wire.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
         stations = [_station(rig, plan, name, plant, schedule) for name in plan.drives]
         devices.append(Wire(plan.link, *ends[plan.name], stations, schedule.windows_of(plan.name), rng))
-    return World(plant, devices, backstage.board)
+    return World(plant, [*devices, *mock_sensors(rig, plant, schedule, seed, folder, resources)], backstage.board)

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
 
 from hil.core.clock import Clock
 from hil.mock.build import Backstage, Ends, build_world
@@ -27,9 +28,10 @@ class MockHardware:
         pairs = {plan.name: [resources.enter_context(end) for end in socket_pair()] for plan in rig.plans()}
         self._wires = {name: near for name, (near, _) in pairs.items()}
         ends = {name: (far.fileno(), near.fileno()) for name, (near, far) in pairs.items()}
+        self.folder = resources.enter_context(TemporaryDirectory(prefix="hil-mock-")) if rig.sensors else ""
         self._world: World | None = None
         if real_clock is None:
-            self._world = build_world(rig, seed, ends, self.backstage)
+            self._world = build_world(rig, seed, ends, self.backstage, self.folder, resources)
             self.clock: Clock = VirtualClock(self._world)
         else:
             self.clock = real_clock
@@ -51,7 +53,7 @@ class MockHardware:
         assert process.stdin
         assert process.stdout
         job = {"rig": rig.model_dump(mode="json"), "seed": seed, "ends": ends, "backstage": backstage_fd}
-        print(json.dumps(job | {"origin_ns": self.clock.origin_ns}), file=process.stdin, flush=True)
+        print(json.dumps(job | {"folder": self.folder, "origin_ns": self.clock.origin_ns}), file=process.stdin, flush=True)
         if (answer := process.stdout.readline()).strip() != "ready":
             raise DeviceError(f"the mock did not start: {answer}{process.stdout.read()}".strip())
 

@@ -16,6 +16,11 @@ cdef enum:
     LOST_SUPPLY
     DIVERGING_LEARNER
     OVERRUN
+    UNPLUGGED_PORT
+    BABBLING_PORT
+    SATURATED_GYRO
+    FROZEN_IMU
+    LOST_TARGET
 
 
 cdef struct Window:

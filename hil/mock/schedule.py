@@ -30,6 +30,11 @@ TARGETS: dict[FaultKind, tuple[str, float]] = {
     "lost_supply": ("host", 0),
     "diverging_learner": ("host", 0.05),  # Seconds in which the error doubles.
     "overrun": ("host", 0.007),  # Seconds.
+    "unplugged_port": ("sensor", 0),
+    "babbling_port": ("serial sensor", 0),
+    "saturated_gyro": ("gyro", 0),
+    "frozen_imu": ("imu", 0),
+    "lost_target": ("vision", 0),
     "full_disk": ("host", 0),
     "kill_host": ("host", 0),
 }
@@ -41,6 +46,9 @@ def candidates(rig: Rig, kind: FaultKind) -> list[str]:
         "link": [plan.name for plan in rig.plans()],
         "joint": rig.joint_names,
         "hydraulic joint": [joint.name for joint in rig.joints if joint.is_hydraulic],
+        "sensor": [sensor.name for sensor in rig.sensors],
+        "serial sensor": [sensor.name for sensor in rig.sensors if sensor.kind != "gyro"],
+        **{each: [s.name for s in rig.sensors if s.kind == each] for each in ("gyro", "imu", "vision")},
     }[TARGETS[kind][0]]
 
 

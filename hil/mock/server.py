@@ -49,17 +49,17 @@ def serving(rig: Rig, seed: int = 0) -> Iterator[Server]:
     backstage = Backstage(rig)
     with backstage.file, ExitStack() as links:
         wires = {plan.name: links.enter_context(open_link(plan.name, plan.link)) for plan in rig.plans()}
-        world = build_world(rig, seed, {name: (wire.fileno(), -1) for name, wire in wires.items()}, backstage)
+        world = build_world(rig, seed, {name: (wire.fileno(), -1) for name, wire in wires.items()}, backstage, "", links)
         yield Server(rig, world, Clock(), backstage)
 
 
-def _serve_parent() -> None:
+def _serve_parent(resources: ExitStack) -> None:
     """Take the job from standard input, and serve until the parent closes it or dies."""
     job = json.loads(sys.stdin.readline())
     try:
         rig = Rig.model_validate(job["rig"])
         backstage = Backstage(rig, job["backstage"])
-        world = build_world(rig, job["seed"], job["ends"], backstage)
+        world = build_world(rig, job["seed"], job["ends"], backstage, job["folder"], resources)
     except (ValueError, OSError) as error:
         print(error)
         return
@@ -74,4 +74,5 @@ def _serve_parent() -> None:
 
 
 if __name__ == "__main__":
-    _serve_parent()
+    with ExitStack() as everything:
+        _serve_parent(everything)

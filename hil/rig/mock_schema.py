@@ -26,6 +26,11 @@ FaultKind = Literal[
     "lost_supply",
     "diverging_learner",
     "overrun",
+    "unplugged_port",
+    "babbling_port",
+    "saturated_gyro",
+    "frozen_imu",
+    "lost_target",
     "full_disk",
     "kill_host",
 ]

@@ -1,24 +1,27 @@
 """The rig file's keys, their legal values, and the checks between them."""
 
 from collections import Counter
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, StrictBool, model_validator
 
 from hil.rig.mock_schema import MockJoint, MockSettings
+from hil.rig.sensor_schema import Gyro, Imu, Sensor, Vision
 from hil.rig.task_schema import LearnerSettings, SweepTask, TaskSettings
 from hil_drivers.canbus.plan import LinkPlan, plan_link
 from hil_drivers.canbus.settings import DbcDrive, DriveSettings, LinkSettings, SpoolDrive
-from hil_drivers.settings import MOCK, Name, RigPath, Settings
+from hil_drivers.settings import MOCK, Name, PathBesideRig, RigPath, Settings
 
 FORMAT = 1
 MAX_JOINTS = 128
+MAX_SENSORS = 16
 
 LinkName = Annotated[str, Field(max_length=32, pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")]
 Share = Annotated[float, Field(gt=0, le=1)]
 Timeout = Annotated[float, Field(gt=0, le=5)]
+SensorKind = TypeVar("SensorKind", Gyro, Imu, Vision)
 
 # The struct in hil/core/limits.pxd.
 LIMITS_DTYPE = np.dtype(
@@ -109,6 +112,13 @@ class LoopSettings(Settings):
         return max(self.priority - 10, 0)
 
 
+class HeadSettings(Settings):
+    """Which joints are the neck and the eyes, for calibration and the gaze task."""
+
+    neck: tuple[str, str, str] = ("neck_tilt", "neck_swing", "neck_pan")
+    eyes: Annotated[tuple[tuple[str, str], ...], Field(max_length=2)] = ()  # Pan and tilt, the left eye first.
+
+
 class Rig(Settings):
     format: Literal[1]
     name: Name = "rig"
@@ -117,6 +127,9 @@ class Rig(Settings):
     hand: str | None = None  # A site or body of the model. The last joint's link, if left out.
     links: dict[LinkName, LinkSettings]
     joints: Annotated[tuple[Joint, ...], Field(min_length=1, max_length=MAX_JOINTS)]
+    sensors: Annotated[tuple[Sensor, ...], Field(max_length=MAX_SENSORS)] = ()
+    head: HeadSettings = Field(default_factory=HeadSettings)
+    calibration: PathBesideRig | None = None  # It need not exist until `hil calibrate` has written it.
     task: TaskSettings = Field(default_factory=SweepTask)
     learner: LearnerSettings = Field(default_factory=LearnerSettings)
     guard: GuardSettings = Field(default_factory=GuardSettings)
@@ -134,9 +147,7 @@ class Rig(Settings):
             if joint.drive.link not in self.links:
                 raise ValueError(f"joints.{joint.name}.drive.link: choose one of {', '.join(self.links)}")
         if len(set(self._mocked)) > 1:
-            raise ValueError(
-                "links: some are mocks and some are real; a rig must be all one or all the other"
-            )
+            raise ValueError("links and sensors: some are mocks and some are real; a rig must be all one or all the other")
         wires = Counter((link.interface, link.channel) for link in self.links.values())
         if not self.is_mock and max(wires.values()) > 1:
             raise ValueError("links: two of them name the same channel; put their joints on one link")
@@ -172,7 +183,7 @@ class Rig(Settings):
 
     @property
     def _mocked(self) -> list[bool]:
-        return [link.interface == MOCK for link in self.links.values()]
+        return [link.interface == MOCK for link in self.links.values()] + [s.is_mock for s in self.sensors]
 
     @property
     def is_mock(self) -> bool:
@@ -184,11 +195,34 @@ class Rig(Settings):
 
     @property
     def device_names(self) -> list[str]:
-        return ["host", *self.joint_names, *self.links]
+        return ["host", *self.joint_names, *self.links, *(sensor.name for sensor in self.sensors)]
 
     @property
     def home(self) -> NDArray[np.float64]:
         return np.array([joint.home_position for joint in self.joints])
+
+    def sensor(self, kind: type[SensorKind]) -> SensorKind:
+        """The first of this kind."""
+        for sensor in self.sensors:
+            if isinstance(sensor, kind):
+                return sensor
+        raise ValueError(f'sensors: this needs one with kind = "{kind.__name__.lower()}"; add it')
+
+    def neck_joints(self) -> list[int]:
+        return self._find_joints("neck", self.head.neck)
+
+    def eye_joints(self) -> list[int]:
+        if not self.head.eyes:
+            raise ValueError("head.eyes: missing; name the pan and the tilt joint of each eye")
+        return self._find_joints("eyes", tuple(name for eye in self.head.eyes for name in eye))
+
+    def _find_joints(self, key: str, names: tuple[str, ...]) -> list[int]:
+        hinges = [joint.name for joint in self.joints if joint.kind == "hinge"]
+        named = [name for part in (self.head.neck, *self.head.eyes) for name in part]
+        for name in names:
+            if name not in hinges or named.count(name) > 1:
+                raise ValueError(f"head.{key}: {name!r} must be one of this rig's hinges, named once: {', '.join(hinges)}")
+        return [self.joint_names.index(name) for name in names]
 
     def plans(self) -> list[LinkPlan]:
         """One for each link that has joints."""
@@ -215,4 +249,4 @@ class Rig(Settings):
     def mocked(self) -> Self:
         """The same rig with the mock in place of every device."""
         links = {name: link.model_copy(update={"interface": MOCK}) for name, link in self.links.items()}
-        return self.model_copy(update={"links": links})
+        return self.model_copy(update={"links": links, "sensors": tuple(s.mocked() for s in self.sensors)})

@@ -32,7 +32,19 @@ class CsvTask(Settings):
     file: RigPath
 
 
-TaskSettings = Annotated[SweepTask | FigureEightTask | CsvTask, Field(discriminator="kind")]
+class GazeTask(Settings):
+    """The neck moves the head, and the eyes stay on a target."""
+
+    kind: Literal["gaze"]
+    motion: Literal["sine", "irregular"] = "sine"
+    amplitude_rad: Annotated[float, Field(ge=0, le=1.5)] = 0.25
+    frequency_hz: Annotated[float, Field(gt=0, le=5)] = 0.8
+    vestibular_gain: Annotated[float, Field(ge=0, le=2)] = 0.7
+    slip_gain_per_s: Annotated[float, Field(ge=0, le=20)] = 4.0
+    slip_velocity_gain: Annotated[float, Field(ge=0, lt=1)] = 0.3
+
+
+TaskSettings = Annotated[SweepTask | GazeTask | FigureEightTask | CsvTask, Field(discriminator="kind")]
 
 
 class LearnerSettings(Settings):

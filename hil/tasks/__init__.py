@@ -1,6 +1,7 @@
 """What a rig does when it is run: its controllers, its motion and its measure of error."""
 
-from hil.rig.task_schema import CsvTask, FigureEightTask
+from hil.rig.task_schema import CsvTask, FigureEightTask, GazeTask
+from hil.tasks.gaze import Gaze
 from hil.tasks.motions import FigureEight, Replay, Sweep
 from hil.tasks.task import Task, Workshop
 from hil.tasks.tracking import Tracking
@@ -10,6 +11,8 @@ def build_task(workshop: Workshop) -> Task:
     rig, settings = workshop.rig, workshop.rig.task
     if isinstance(settings, FigureEightTask):
         return Tracking(workshop, FigureEight(rig, settings, workshop.seed))
+    if isinstance(settings, GazeTask):
+        return Gaze(workshop, settings)
     if isinstance(settings, CsvTask):
         return Tracking(workshop, Replay(rig, settings))
     return Tracking(workshop, Sweep(rig, settings, workshop.seed))

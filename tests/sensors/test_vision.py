@@ -1,6 +1,8 @@
 import io
 import os
 import pty
+import select
+import time
 
 import numpy as np
 import pytest
@@ -35,13 +37,18 @@ def decoder():
 
 @pytest.fixture
 def line():
-    """A connection that is open on a pseudo-terminal, and the far end."""
+    """A connection that is open on a pseudo-terminal, the far end, and a way to send from there."""
     far, near = pty.openpty()
     connection = VisionConnection(VisionSettings(port=os.ttyname(near), startup_s=0.05), Signals())
     os.close(near)
     with os.fdopen(far, "wb", buffering=0) as far_end, connection.configured() as fd:
         connection.device.attach(fd, 0.0)
-        yield connection, far_end
+
+        def send(data):
+            far_end.write(data)
+            select.select([fd], [], [], 5)
+
+        yield connection, far_end, send
 
 
 @given(st.lists(st.floats(-1000, 1000, width=32), min_size=12, max_size=12), st.binary(), st.integers(0, 66))
@@ -90,21 +97,23 @@ def test_the_sender_refuses_a_time_from_another_clock():
 
 
 def test_silence_babble_and_old_images_are_stale_after_the_timeout(line):
-    connection, far_end = line
+    connection, _, send = line
     camera, vision = Camera(), connection.device
     assert vision.poll(0.0) == (Fault.NO_FAULT, 0, True), "nothing may be learned before the first sample"
-    far_end.write(camera.frame())
+    send(camera.frame())
     assert vision.poll(0.1) == (Fault.NO_FAULT, 0, False)
     assert vision.poll(0.34)[0] == Fault.NO_FAULT
-    assert vision.poll(0.36)[:2] == (Fault.STALE_FEEDBACK, 0)
-    far_end.write(b"\xa5" * 1500)
-    assert vision.poll(0.37)[:2] == (Fault.STALE_FEEDBACK, 1024), "one cycle reads no more"
-    far_end.write(camera.frame(age_s=0.3))
+    assert vision.poll(0.36)[:2] == (Fault.STALE_FEEDBACK, pytest.approx(0.26))
+    send(b"\xa5" * 1500)
+    time.sleep(0.05)  # So many bytes may cross in two parts.
+    assert vision.poll(0.37)[0] == Fault.STALE_FEEDBACK
+    assert connection.newest("unusable_bytes") == [1024], "one cycle reads no more"
+    send(camera.frame(age_s=0.3))
     assert vision.poll(0.38)[0] == Fault.STALE_FEEDBACK
 
 
 def test_an_unplugged_port_is_lost_at_once(line):
-    connection, far_end = line
+    connection, far_end, _ = line
     far_end.close()
     assert connection.device.poll(0.0)[0] == Fault.LINK_LOST
 

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from hil_tools.commands.calibrate import calibrate
 from hil_tools.commands.copy_rig import copy_rig
 from hil_tools.commands.doctor import doctor
 from hil_tools.commands.fit import fit
@@ -24,6 +25,7 @@ app.command()(run)
 app.command()(copy_rig)
 app.command()(doctor)
 app.command()(sim)
+app.add_typer(calibrate, name="calibrate")
 app.command()(fit)
 app.command()(tune)
 

@@ -4,6 +4,17 @@ from hil_drivers.cycle cimport Cycle
 from hil_drivers.sensors.sensor cimport Sensor
 
 
+cdef extern from "<sys/ioctl.h>" nogil:
+    enum: FIONREAD
+    int ioctl(int fd, unsigned long request, int* result)
+
+
+cdef inline int bytes_waiting(int fd) noexcept nogil:
+    """In a serial port, or -1 if it is gone."""
+    cdef int count = 0
+    return count if ioctl(fd, FIONREAD, &count) == 0 else -1
+
+
 # What decode() returns in place of a frame's size.
 cdef enum:
     NOT_A_FRAME = -1

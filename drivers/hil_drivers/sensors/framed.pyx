@@ -23,6 +23,11 @@ cdef class FramedSensor(Sensor):
         self.is_counting = False
         self.is_synchronised = False
 
+    cdef int fetch(self, uint8_t* buffer, int room) noexcept nogil:
+        # Reading an empty port, even without blocking, waits for a kernel worker that has no real-time priority.
+        cdef int waiting = bytes_waiting(self.fd)
+        return Sensor.fetch(self, buffer, min(waiting, room)) if waiting > 0 else waiting
+
     cdef int take(self, Cycle* cycle) noexcept nogil:
         # Nothing is escaped and any length may be damaged, so every first byte is tried, even inside a frame
         # or behind an unfinished one. A damaged frame thus neither swallows nor delays the good one after it.

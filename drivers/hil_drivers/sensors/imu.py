@@ -19,7 +19,6 @@ from hil_drivers.sensors.xsens_decoder import XsensDecoder, item_size
 from hil_drivers.signals import Signals
 
 ANSWER_S = 1.5
-LEGACY_PERIODS = range(225, 1153)
 
 
 def _is_rotation(rows: Matrix) -> Matrix:
@@ -56,7 +55,7 @@ class ImuSettings(SerialSettings):
     def legacy_outputs(self) -> tuple[int, int, int]:
         """The legacy mode, settings and period to ask for."""
         period = round(xbus.LEGACY_CLOCK_HZ / self.rate_hz)
-        if self.number_format not in ("float32", "fixed12.20") or period not in LEGACY_PERIODS:
+        if self.number_format not in ("float32", "fixed12.20") or period not in xbus.LEGACY_PERIODS:
             raise ValueError(
                 'a legacy Xsens unit needs number_format = "float32" or "fixed12.20", '
                 "and rate_hz from 100 to 512"
@@ -144,7 +143,7 @@ class ImuConnection(SensorConnection):
         return True
 
     def _agree_on_legacy(self, port: serial.Serial) -> None:
-        sizes = {Message.OUTPUT_MODE: 2, Message.OUTPUT_SETTINGS: 4, Message.PERIOD: 2}
+        sizes = xbus.LEGACY_SETTING_BYTES
         if self.settings.configure:
             for (message, size), value in zip(sizes.items(), self.settings.legacy_outputs, strict=True):
                 self._ask(port, message, value.to_bytes(size))

@@ -95,7 +95,6 @@ class SensorConnection(Connection):
         """Count good samples. Raises DeviceError if there are none."""
         start_s = time.monotonic()
         self.device.attach(fd, start_s)
-        [before] = self.newest("samples")
         count, has_bytes = 0.0, False
         waiter = select.poll()
         waiter.register(fd, select.POLLIN)
@@ -103,7 +102,7 @@ class SensorConnection(Connection):
             has_bytes |= bool(waiter.poll(1000 * left_s))
             if self.device.poll(time.monotonic())[0] == Fault.LINK_LOST:
                 raise DeviceError(f"{self.name}: the link closed; check the cable and the adapter")
-            count = self.newest("samples")[0] - before
+            [count] = self.newest("samples")
         if count == 0 and has_bytes:
             raise DeviceError(
                 f"{self.name}: bytes arrive, but no good sample in {seconds:g} s; {self.babble_cure}"

@@ -17,7 +17,7 @@ cdef class Sensor(Device):
 
     cdef bint has_sampled  # Since it was attached.
     cdef double heard_at_s  # When the last good sample arrived.
-    cdef double unusable_bytes  # Since then: none means silence, many mean babble.
+    cdef double* unusable_bytes  # Since then: none means silence, many mean babble.
 
     cdef double* samples  # Counts good samples, so a change means that there is a new one.
     cdef double* sampled_at_s  # When the newest was true, on the loop's clock.
@@ -27,6 +27,7 @@ cdef class Sensor(Device):
     cdef Py_ssize_t n_transcribed  # Negative outside replay().
 
     cdef double* claim(self, str suffix, object unit, object labels=*) except NULL
+    cdef int fetch(self, uint8_t* buffer, int room) noexcept nogil
     cdef int take(self, Cycle* cycle) noexcept nogil
     cdef void digest(self, Cycle* cycle, int n_new) noexcept nogil
     cdef void publish(self, Cycle* cycle, double sampled_at_s) noexcept nogil

@@ -12,8 +12,6 @@ from posix cimport unistd
 
 from hil_drivers.cycle cimport LINK_LOST, STALE_FEEDBACK, latch
 
-from hil_drivers.cycle import Fault
-
 # More than a serial port or a pipe holds, so that attach() ends even if bytes never stop coming.
 BACKLOG_READS = 32
 
@@ -33,6 +31,7 @@ cdef class Sensor(Device):
         self.samples = self.claim("samples", "")
         self.sampled_at_s = self.claim("sampled_at_s", "s")
         self.saturated = self.claim("saturated", "")
+        self.unusable_bytes = self.claim("unusable_bytes", "")
 
     def __dealloc__(self):
         PyMem_RawFree(self.received)
@@ -45,35 +44,35 @@ cdef class Sensor(Device):
         Device.attach(self, fd, now_s)
         self.has_sampled = False
         self.heard_at_s = now_s
-        self.unusable_bytes = 0
         self.n_received = 0
+        for suffix in self.signal_names:
+            self.signals.view(f"{self.name}_{suffix}")[:] = 0
         # What queued up while nobody read would pass for fresh data.
         with suppress(OSError):
             for _ in range(BACKLOG_READS):
                 os.read(fd, 4096)
 
     cdef void read(self, Cycle* cycle) noexcept nogil:
-        cdef int room = self.bytes_per_cycle
-        cdef int count, error
-        while room > 0:
-            count = unistd.read(self.fd, self.received + self.n_received, room)
-            error = errno if count < 0 else 0
-            if count <= 0:
-                if error != EAGAIN and error != EINTR:
-                    latch(cycle, LINK_LOST, self.culprit, error)
-                break
-            self.n_received += count
-            room -= count
-        self.digest(cycle, self.bytes_per_cycle - room)
+        cdef int count = self.fetch(self.received + self.n_received, self.bytes_per_cycle)
+        if count < 0:
+            latch(cycle, LINK_LOST, self.culprit, 0)
+        elif count > 0:
+            self.digest(cycle, count)
         if cycle.now_s - self.heard_at_s > self.timeout_s:
-            latch(cycle, STALE_FEEDBACK, self.culprit, self.unusable_bytes)
+            latch(cycle, STALE_FEEDBACK, self.culprit, cycle.now_s - self.heard_at_s)
         if self.saturated[0] != 0 or not self.has_sampled:
             cycle.suspect = True
 
+    cdef int fetch(self, uint8_t* buffer, int room) noexcept nogil:
+        """Return how many bytes were waiting and fitted, or -1 if the link is gone."""
+        cdef int count = unistd.read(self.fd, buffer, room)
+        if count < 0 and (errno == EAGAIN or errno == EINTR):
+            return 0
+        return count if count > 0 else -1
+
     cdef void digest(self, Cycle* cycle, int n_new) noexcept nogil:
-        if n_new == 0:
-            return
-        self.unusable_bytes += n_new
+        self.n_received += n_new
+        self.unusable_bytes[0] += n_new
         cdef int used = self.take(cycle)
         self.n_received -= used
         memmove(self.received, self.received + used, self.n_received)
@@ -85,7 +84,7 @@ cdef class Sensor(Device):
     cdef void publish(self, Cycle* cycle, double sampled_at_s) noexcept nogil:
         self.has_sampled = True
         self.heard_at_s = cycle.now_s
-        self.unusable_bytes = 0
+        self.unusable_bytes[0] = 0
         self.samples[0] += 1
         self.sampled_at_s[0] = sampled_at_s
 
@@ -93,14 +92,6 @@ cdef class Sensor(Device):
         if self.n_transcribed >= 0 and self.n_transcribed < self.transcript.shape[0]:
             memcpy(&self.transcript[self.n_transcribed, 0], &self.signals.values[0], 8 * self.signals.width)
             self.n_transcribed += 1
-
-    def poll(self, double now_s):
-        """Read once, as a cycle would. Returns the fault, its detail and whether the data is suspect."""
-        cdef Cycle cycle
-        memset(&cycle, 0, sizeof(cycle))
-        cycle.now_s = now_s
-        self.read(&cycle)
-        return Fault(cycle.fault), cycle.detail, cycle.suspect
 
     def replay(self, const uint8_t[::1] data, double now_s=0.0):
         """Decode the next bytes of a recording. Returns each signal, with one row for each packet."""
@@ -115,7 +106,6 @@ cdef class Sensor(Device):
         for start in range(0, data.shape[0], self.bytes_per_cycle):
             count = min(self.bytes_per_cycle, data.shape[0] - start)
             memcpy(self.received + self.n_received, &data[start], count)
-            self.n_received += count
             self.n_transcribed = 0
             self.digest(&cycle, count)
             blocks.append(np.array(self.transcript[:self.n_transcribed]))

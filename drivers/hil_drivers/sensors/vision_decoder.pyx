@@ -5,20 +5,9 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from hil_drivers.cycle cimport Cycle
 from hil_drivers.sensors.framed cimport NOT_A_FRAME, UNFINISHED, FramedSensor
-from hil_drivers.sensors.wire cimport as_float32, little_endian
+from hil_drivers.sensors.vision_frame cimport AGE, CAPTURED, CHECKSUM, EYES, SEEN, SEQUENCE, SIZE, VERSION
+from hil_drivers.sensors.wire cimport as_float32, crc32, little_endian
 from hil_drivers.signals cimport Signals
-
-
-# Offsets in the frame.
-cdef enum:
-    VERSION = 2
-    SEEN = 3
-    SEQUENCE = 4
-    CAPTURED = 6
-    AGE = 10
-    EYES = 14
-    CHECKSUM = 62
-    SIZE = 66
 
 cdef double TICK_S = 1e-6
 
@@ -67,13 +56,3 @@ cdef class VisionDecoder(FramedSensor):
         self.seen[eye] = seen
         for index in range(6):
             self.pairs[index // 2][2 * eye + index % 2] = values[index] if seen else 0
-
-
-cdef uint32_t crc32(const uint8_t* data, int size) noexcept nogil:
-    cdef uint32_t remainder = 0xFFFFFFFFU
-    cdef int index, _bit
-    for index in range(size):
-        remainder ^= data[index]
-        for _bit in range(8):
-            remainder = remainder >> 1 ^ (0xEDB88320U if remainder & 1 else 0U)
-    return ~remainder

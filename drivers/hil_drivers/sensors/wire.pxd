@@ -34,3 +34,21 @@ cdef inline double as_float64(uint64_t word) noexcept nogil:
     cdef double value
     memcpy(&value, &word, 8)
     return value
+
+
+cdef inline uint8_t byte_sum(const uint8_t* data, int size) noexcept nogil:
+    cdef uint8_t total = 0
+    cdef int index
+    for index in range(size):
+        total += data[index]
+    return total
+
+
+cdef inline uint32_t crc32(const uint8_t* data, int size) noexcept nogil:
+    cdef uint32_t remainder = 0xFFFFFFFFU
+    cdef int index, _bit
+    for index in range(size):
+        remainder ^= data[index]
+        for _bit in range(8):
+            remainder = remainder >> 1 ^ (0xEDB88320U if remainder & 1 else 0U)
+    return ~remainder

@@ -55,6 +55,8 @@ ERRORS = {
     0x29: "the line cannot carry that much; lower rate_hz",
 }
 
+LEGACY_SETTING_BYTES = {Message.OUTPUT_MODE: 2, Message.OUTPUT_SETTINGS: 4, Message.PERIOD: 2}
+LEGACY_PERIODS = range(225, 1153)
 # The bits of the legacy output mode and settings.
 MODE_TEMPERATURE, MODE_CALIBRATED, MODE_ORIENTATION, MODE_AUXILIARY = 0x1, 0x2, 0x4, 0x8
 WITH_COUNTER, NO_ACCELERATION, NO_RATE, NO_MAGNETIC_FIELD, FIXED_12_20 = 0x1, 0x10, 0x20, 0x40, 0x100

@@ -1,0 +1,89 @@
+"""A rig's neck under a script's control, with every cycle's signals at hand."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from hil.log.rows import Rows
+from hil.rig.schema import Rig
+from hil.rig.task_schema import LearnerSettings, SweepTask
+from hil.robot import Robot
+from hil.tasks.motions import PIECE_S, Array, SmoothMotion
+
+SPEED_SHARE = 0.4
+
+
+class Swings(SmoothMotion):
+    def __init__(self, centre: Array, reach: Array, rates_rad_s: Array) -> None:
+        self._centre, self._reach, self._rates_rad_s = centre, reach, rates_rad_s
+
+    def positions(self, times_s: Array, growth: Array) -> Array:
+        return self._centre + growth * self._reach * np.sin(np.outer(times_s, self._rates_rad_s))
+
+
+class Neck:
+    """The other joints hold where they were armed."""
+
+    def __init__(self, robot: Robot, tape: deque[Rows]) -> None:
+        self.robot = robot
+        self.joints = robot.rig.neck_joints()
+        self._tape = tape
+        self._command = robot.read("position_desired").copy()
+
+    def angles(self, rows: Rows) -> Array:
+        return rows["position"][..., self.joints]
+
+    def move_to(self, angles_rad: Array) -> None:
+        self._command[self.joints] = angles_rad
+        self.robot.move_to(self._command)
+        self.robot.wait()
+
+    def record(self, seconds: float) -> Rows:
+        """The cycles from now on."""
+        start_s = self.robot.time_s
+        self.robot.wait(seconds)
+        rows = self._take()
+        return rows.where(rows["time_s"] > start_s)
+
+    def swing(self, seconds: float, reach_rad: Array, frequencies_hz: Array) -> Iterator[Rows]:
+        """Swing about the middle of each joint's range, slower if need be, and yield the cycles as they come."""
+        joints = [self.robot.rig.joints[index] for index in self.joints]
+        rates_rad_s = 2 * np.pi * frequencies_hz
+        speeds = SPEED_SHARE * np.array([joint.speed_limit for joint in joints])
+        rates_rad_s *= min(1, (speeds / (reach_rad * rates_rad_s)).min())
+        self.move_to(np.array([joint.middle for joint in joints]))
+        spread = np.eye(len(self._command))[self.joints]
+        pieces = Swings(self._command, reach_rad @ spread, rates_rad_s @ spread).pieces()
+        self.robot.follow(*next(pieces))
+        self._take()
+        for start_s in np.arange(0, seconds, PIECE_S):
+            self.robot.follow(*next(pieces))
+            self.robot.wait(min(PIECE_S, seconds - start_s))
+            yield self._take()
+
+    def _take(self) -> Rows:
+        self.robot.session.recorder.catch_up()
+        signals = self.robot.signals()
+        tables = [self._tape.popleft().table for _ in range(len(self._tape))]
+        return Rows(np.vstack([signals.table[None][:0], *tables]), signals.signals)
+
+
+@contextmanager
+def armed_neck(rig: Rig, **robot_options: Any) -> Iterator[Neck]:
+    """Under feedback alone, whatever the rig's own task is."""
+    rig.neck_joints()
+    plain = rig.model_copy(update={"task": SweepTask(), "learner": LearnerSettings(name="none")})
+    tape: deque[Rows] = deque()
+    listeners = [tape.append, *robot_options.pop("listeners", ())]
+    with Robot(plain, listeners=listeners, **robot_options) as robot:
+        robot.arm()
+        yield Neck(robot, tape)
+
+
+def new_samples(rows: Rows, sensor: str) -> Rows:
+    """The cycles in which a sample of this sensor arrived."""
+    counts = rows[f"{sensor}_samples"]
+    return rows.where(np.diff(counts, prepend=counts[:1]) > 0)

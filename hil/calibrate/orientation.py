@@ -1,0 +1,53 @@
+"""Learns the orientation map on a rig, from the encoders and the IMU as each arrives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hil.calibrate.neck import armed_neck, new_samples
+from hil.rig.calibration import calibration_of
+from hil.rig.schema import Rig
+from hil.rig.sensor_schema import Imu
+from hil_calib import OrientationMap, nearest_rotation
+from hil_calib.rotation import axis_rotation
+
+REACH_SHARE = 0.4  # Of each joint's range, to either side.
+# Powers of a cubic irrational: no sum of their multiples is zero, so the path fills the whole volume.
+FREQUENCIES_HZ = 0.3 / 1.324718 ** np.arange(3)
+
+
+@dataclass(frozen=True)
+class Progress:
+    time_s: float
+    n_samples: int
+    mse: float  # For each entry, against the IMU's own noisy samples, before they were learned.
+
+
+def learn_orientation(rig: Rig, chart: OrientationMap, seconds: float, **robot_options: Any) -> list[Progress]:
+    """Sweep the neck and teach `chart` the head's orientation on the body. The options are `hil.Robot`'s.
+
+    Without a calibration the body's heading is unknown, and the map is to the IMU's world frame.
+    """
+    if not 1 <= seconds <= 86_400:
+        raise ValueError(f"the sweep must last from 1 s to a day, not {seconds:g} s")
+    imu, zero = rig.sensor(Imu), calibration_of(rig).neck
+    to_body, mounting = axis_rotation(2, -zero.heading_rad if zero else 0.0), nearest_rotation(imu.mounting)
+    reach_rad = np.array([REACH_SHARE * rig.joints[index].span for index in rig.neck_joints()])
+    progress: list[Progress] = []
+    n_samples = 0
+    with armed_neck(rig, **robot_options) as neck:
+        for rows in neck.swing(seconds, reach_rad, FREQUENCIES_HZ):
+            samples = new_samples(rows, imu.name)
+            cycles, samples = (each.where(each["suspect"] == 0) for each in (rows, samples))
+            heads = to_body @ samples[f"{imu.name}_rotation"].reshape(-1, 3, 3) @ mounting.T
+            times_s = np.maximum.accumulate(samples[f"{imu.name}_sampled_at_s"])
+            angles, heads = chart.pairer.pair(cycles["time_s"], neck.angles(cycles), times_s, heads)
+            if len(angles):
+                n_samples += len(angles)
+                mse = float(np.mean((chart.predict(angles) - heads) ** 2))
+                progress.append(Progress(float(rows["time_s"][-1]), n_samples, mse))
+                chart.update(angles, heads)
+    if not progress:
+        raise ValueError("every cycle was suspect, so nothing was learned; run hil doctor on the rig")
+    return progress

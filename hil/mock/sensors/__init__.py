@@ -1,0 +1,1 @@
+"""The device side of the gyro, the IMU and the vision link."""

@@ -1,0 +1,105 @@
+"""True retinal slip on the mock head: the reflexes alone, with a linear learner, and with LWPR."""
+
+import argparse
+from itertools import pairwise, product
+from typing import Any
+
+import numpy as np
+
+import hil
+from benchmarks.results import plot, write_table
+from hil.runs import RunResult
+
+MOTIONS = ("sine", "irregular")
+LEARNERS = {"none": "reflexes alone", "linear": "linear (RLS)", "auto": "LWPR"}
+WINDOWS_S = ((16, 20), (48, 60))
+TUNING_SEEDS = (100, 101)
+# Twelve settings each. A ridge of None is the learner's mix of several.
+GRIDS: dict[str, list[dict[str, Any]]] = {
+    "linear": [
+        {"forgetting_start": forgetting, "forgetting_end": forgetting, "ridge": ridge}
+        for forgetting, ridge in product((0.95, 0.98, 0.993, 0.998), (0.1, 3.0, None))
+    ],
+    "auto": [
+        {"input_scale": [angle_rad] * 3 + [rate_rad_s] * 3, "forgetting_start": forgetting}
+        for angle_rad, rate_rad_s, forgetting in product((0.25, 0.5), (0.2, 0.3, 0.45), (0.99, 0.999))
+    ],
+}
+
+
+def run(learner: str, motion: str, seconds: float, seed: int, **options: Any) -> RunResult:
+    rig = hil.load_rig("gaze", learner={"name": learner, "options": options}, task={"motion": motion})
+    result = hil.run_task(rig, seconds, fast=True, seed=seed)
+    if result.fault:
+        raise SystemExit(f"{learner}, {motion}, seed {seed}: {result.fault}")
+    return result
+
+
+def slips_mrad(results: list[RunResult], windows_s: Any = WINDOWS_S) -> np.ndarray:
+    """Run × window."""
+    return 1e3 * np.array([[result.summary.error.rms(*window) for window in windows_s] for result in results])
+
+
+def compare(n_seeds: int) -> None:
+    rows = []
+    with plot("gaze", len(MOTIONS)) as panels:
+        for motion, panel in zip(MOTIONS, panels, strict=True):
+            slips = {}
+            for learner, label in LEARNERS.items():
+                results = [run(learner, motion, WINDOWS_S[-1][1], seed) for seed in range(n_seeds)]
+                slips[learner] = slips_mrad(results)
+                curves = np.array([result.summary.error.points(1.25) for result in results]).mean(axis=0)
+                panel.semilogy(curves[0], 1e3 * curves[1], label=label)
+            panel.set(title=f"{motion} head motion", xlabel="time (s)", ylabel="true slip, RMS (mrad)")
+            panel.legend()
+            for index, window in enumerate(WINDOWS_S):
+                none, linear, ours = (slips[learner][:, index] for learner in LEARNERS)
+                rows.append(
+                    [motion, "{} to {}".format(*window)]
+                    + [f"{each.mean():.1f}" for each in (none, linear, ours)]
+                    + [f"{ratio.mean():.3f} ({ratio.max():.3f})" for ratio in (ours / none, ours / linear)]
+                )
+    header = ("Motion", "Seconds", *LEARNERS.values(), "LWPR / reflexes (worst)", "LWPR / linear (worst)")
+    write_table("gaze", f"True slip in mrad, mean of {n_seeds} seeds", header, rows)
+
+
+def endure(minutes: float) -> None:
+    edges_s = np.linspace(0, 60 * minutes, 7)
+    windows_s = [(max(start, WINDOWS_S[0][1]), end) for start, end in pairwise(edges_s)]
+    rows = []
+    for motion, learner in product(MOTIONS, ("linear", "auto")):
+        result = run(learner, motion, edges_s[-1], seed=0)
+        worst = 1e3 * result.summary.error.points(WINDOWS_S[0][1])[1][1:].max()
+        slips = (*slips_mrad([result], windows_s)[0], worst)
+        rows.append([motion, LEARNERS[learner], *(f"{slip:.1f}" for slip in slips)])
+    header = ("Motion", "Learner", *(f"to {end / 60:.0f} min" for end in edges_s[1:]), "Worst 20 s")
+    write_table("gaze-long", "True slip in mrad after the first 20 s", header, rows)
+
+
+def tune() -> None:
+    for learner, grid in GRIDS.items():
+        rows = []
+        for options in grid:
+            runs = [[run(learner, motion, 60, seed, **options) for seed in TUNING_SEEDS] for motion in MOTIONS]
+            slips = np.concatenate([slips_mrad(results).mean(axis=0) for results in runs])
+            rows.append([options, *(f"{slip:.1f}" for slip in slips), f"{np.exp(np.log(slips).mean()):.2f}"])
+        header = ("Setting", *(f"{motion} {end} s" for motion in MOTIONS for _, end in WINDOWS_S), "Geometric mean")
+        write_table(f"gaze-tuning-{learner}", f"{LEARNERS[learner]}: true slip in mrad", header, rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.gaze", description=__doc__)
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--minutes", type=float, default=30, help="of the long runs; under 3 skips them")
+    parser.add_argument("--tune", action="store_true", help="search both learners' settings, on other seeds")
+    options = parser.parse_args()
+    if options.tune:
+        tune()
+        return
+    compare(options.seeds)
+    if options.minutes >= 3:
+        endure(options.minutes)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Fuzzes the native wire parsers under AddressSanitizer. From tools/: python -m fuzz [--seconds S]."""

@@ -1,0 +1,120 @@
+"""Each target feeds frames to the CAN codec or bus and returns how many were accepted."""
+
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from random import Random
+from typing import get_args
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from fuzz.mutation import mutated
+from hil_drivers.canbus.bus import CanBus
+from hil_drivers.canbus.codec import pack, unpack
+from hil_drivers.canbus.drives import make_drive
+from hil_drivers.canbus.message import Field, Message, Quantity
+from hil_drivers.canbus.plan import LinkPlan, plan_link
+from hil_drivers.canbus.settings import DriveSettings, LinkSettings
+from hil_drivers.canbus.transport import ERROR_FRAME, HEADER, socket_pair
+from hil_drivers.joints import Joints
+from hil_drivers.signals import Signals
+
+VALUES = (0.0, 1.0, -1.5, 1e300, -1e300, 2.0**63, 2.0**64, float("inf"), float("nan"))
+DBC = """VERSION ""
+BO_ 256 Command: 8 Host
+ SG_ torque : 51|12@0+ (0.01,-20) [-20|20] "" Drive
+BO_ 16 Reply: 8 Drive
+ SG_ node : 0|8@1+ (1,0) [0|255] "" Host
+ SG_ position : 8|32@1- (1,0) [0|0] "" Host
+ SG_ status : 40|24@1+ (1,0) [0|0] "" Host
+SIG_VALTYPE_ 16 position : 1;
+"""
+
+
+def random_field(quantity: Quantity, length: int, random: Random) -> Field:
+    width = random.choice((1, 8, 12, 32, 63, 64, random.randint(0, 66)))
+    is_signed, is_big_endian = random.random() < 0.5, random.random() < 0.5
+    is_float = width in (32, 64) and random.random() < 0.5
+    scale, offset = random.choice((1.0, -0.001, 1e30)), random.choice((0.0, -7.0))
+    start = random.randint(-1, 8 * length)
+    return Field(quantity, start, max(width, 1), is_signed, is_big_endian, is_float, scale, offset)
+
+
+def can_codec(random: Random) -> int:
+    length = random.choice((0, 1, 8, 8, 9, 64, 65))
+    quantities = random.sample(get_args(Quantity), random.randint(0, 3))
+    fields = tuple(random_field(quantity, length, random) for quantity in quantities)
+    selector = random.randbytes(random.choice((0, 0, 0, 1, length + 1)))
+    message = Message(7, random.randbytes(length), fields, random.random() < 0.7, selector)
+    try:
+        payload = pack(message, {quantity: random.choice(VALUES) for quantity in quantities})
+    except ValueError:
+        return 0
+    return sum(unpack(message, 7, mutated(payload, random)) is not None for _ in range(10))
+
+
+@cache
+def every_kind_of_drive(is_fd: bool) -> LinkPlan:
+    Path("drive.dbc").write_text(DBC, encoding="utf-8")
+    scales = {"position_scale": 1e-4, "torque_scale": 0.01}
+    drives = [
+        {"profile": "cia408-force", **scales},
+        {"profile": "cia408-spool", "spool_per_torque": 0.01, "full_spool_speed": 5, **scales},
+        {"profile": "cia402-torque", "encoder_period": 7, **scales},
+        {
+            "profile": "dbc",
+            "dbc": "drive.dbc",
+            "command": "Command",
+            "feedback": "Reply",
+            "signals": {"setpoint": "torque", "position": "position", "status_word": "status", "node": "node"},
+            "enable_frame": "FF" * 7 + "FC",
+            "disable_frame": "FF" * 7 + "FD",
+            "fault_bits": 4,
+            "watchdog_s": 0.05,
+        },
+    ]
+    parse = TypeAdapter(DriveSettings).validate_python
+    named = {f"joint{node}": parse({"link": "bus", "node": node, **drive}) for node, drive in enumerate(drives, 1)}
+    return plan_link("bus", LinkSettings(data_bitrate=5_000_000 if is_fd else None), named, 100)
+
+
+def random_frame(plan: LinkPlan, random: Random) -> bytes:
+    message, node = random.choice(plan.incoming), random.randint(1, 4)
+    can_id, data = random.choice(
+        [
+            *[(message.can_id, message.template[:1] + random.randbytes(len(message.template) - 1))] * 4,
+            (0x080 + node, random.randbytes(8)),
+            (0x700 + node, random.randbytes(1)),
+            (ERROR_FRAME | random.getrandbits(9), random.randbytes(8)),
+            (random.getrandbits(32), random.randbytes(random.randint(0, 64))),
+        ]
+    )
+    frame = HEADER.pack(can_id, len(data), 0) + data.ljust(64 if len(data) > 8 else random.choice((8, 64)), b"\0")
+    return mutated(frame, random) or b"\0"
+
+
+def can_bus(random: Random) -> int:
+    plan = every_kind_of_drive(random.random() < 0.5)
+    signals = Signals()
+    joints = Joints(signals, list(plan.drives), [False] * len(plan.drives))
+    drives = [make_drive(joints, name, plan, 0.04, 0.0) for name in plan.drives]
+    bus, n_accepted = CanBus(signals, plan, drives, 0.04), 0
+    near, far = socket_pair()
+    with near, far:
+        far.setblocking(False)
+        bus.attach(near.fileno(), 0.0)
+        for cycle in range(20):
+            with suppress(BlockingIOError):
+                for _ in range(random.choice((0, 3, 8, 8, 200))):
+                    far.send(random_frame(plan, random))
+            signals.view("drive_enable")[:] = random.random() < 0.8
+            signals.view("torque_applied")[:] = random.choice(VALUES)
+            before = signals.view("sampled_at_s").copy()
+            bus.poll(0.01 * cycle)
+            n_accepted += int(np.sum(signals.view("sampled_at_s") != before))
+            assert np.isfinite(signals.view("position_measured")).all()
+    return n_accepted
+
+
+TARGETS = (can_codec, can_bus)
