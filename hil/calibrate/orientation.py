@@ -24,7 +24,9 @@ class Progress:
     mse: float  # For each entry, against the IMU's own noisy samples, before they were learned.
 
 
-def learn_orientation(rig: Rig, chart: OrientationMap, seconds: float, **robot_options: Any) -> list[Progress]:
+def learn_orientation(
+    rig: Rig, chart: OrientationMap, seconds: float, **robot_options: Any
+) -> list[Progress]:
     """Sweep the neck and teach `chart` the head's orientation on the body. The options are `hil.Robot`'s.
 
     Without a calibration the body's heading is unknown, and the map is to the IMU's world frame.

@@ -41,7 +41,9 @@ def find_zero(rig: Rig, *, n_samples: int = 100, **robot_options: Any) -> HeadAl
         result = align_head(measure, limits_rad=limits_rad, mounting=imu.mounting)
 
     # Friction keeps the joints a little off each target, so the fit is repeated on where they really stood.
-    history = tuple(replace(pose, encoders_rad=reached[pose.encoders_rad.tobytes()]) for pose in result.history)
+    history = tuple(
+        replace(pose, encoders_rad=reached[pose.encoders_rad.tobytes()]) for pose in result.history
+    )
     encoders = np.array([pose.encoders_rad for pose in history])
     ups = np.array([pose.rotation[2] for pose in history])
     offsets = fit_offsets(encoders, ups, result.offsets_rad - start)[0]

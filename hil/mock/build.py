@@ -54,7 +54,9 @@ def _station(rig: Rig, plan: LinkPlan, name: str, plant: Plant, schedule: Schedu
     return kind(plant, joint, faults, Dictionary(drive, is_fd=plan.link.data_bitrate is not None))
 
 
-def build_world(rig: Rig, seed: int, ends: Ends, backstage: Backstage, folder: str, resources: ExitStack) -> World:
+def build_world(
+    rig: Rig, seed: int, ends: Ends, backstage: Backstage, folder: str, resources: ExitStack
+) -> World:
     """Mock sensors appear in `folder`, and stay there until `resources` closes."""
     rng, schedule = np.random.default_rng([seed, 1]), backstage.schedule
     plant = Plant(rig, schedule.windows_of("host"), rng)
@@ -64,4 +66,6 @@ def build_world(rig: Rig, seed: int, ends: Ends, backstage: Backstage, folder: s
             wire.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
         stations = [_station(rig, plan, name, plant, schedule) for name in plan.drives]
         devices.append(Wire(plan.link, *ends[plan.name], stations, schedule.windows_of(plan.name), rng))
-    return World(plant, [*devices, *mock_sensors(rig, plant, schedule, seed, folder, resources)], backstage.board)
+    return World(
+        plant, [*devices, *mock_sensors(rig, plant, schedule, seed, folder, resources)], backstage.board
+    )

@@ -53,7 +53,11 @@ class MockHardware:
         assert process.stdin
         assert process.stdout
         job = {"rig": rig.model_dump(mode="json"), "seed": seed, "ends": ends, "backstage": backstage_fd}
-        print(json.dumps(job | {"folder": self.folder, "origin_ns": self.clock.origin_ns}), file=process.stdin, flush=True)
+        print(
+            json.dumps(job | {"folder": self.folder, "origin_ns": self.clock.origin_ns}),
+            file=process.stdin,
+            flush=True,
+        )
         if (answer := process.stdout.readline()).strip() != "ready":
             raise DeviceError(f"the mock did not start: {answer}{process.stdout.read()}".strip())
 

@@ -49,7 +49,9 @@ def serving(rig: Rig, seed: int = 0) -> Iterator[Server]:
     backstage = Backstage(rig)
     with backstage.file, ExitStack() as links:
         wires = {plan.name: links.enter_context(open_link(plan.name, plan.link)) for plan in rig.plans()}
-        world = build_world(rig, seed, {name: (wire.fileno(), -1) for name, wire in wires.items()}, backstage, "", links)
+        world = build_world(
+            rig, seed, {name: (wire.fileno(), -1) for name, wire in wires.items()}, backstage, "", links
+        )
         yield Server(rig, world, Clock(), backstage)
 
 

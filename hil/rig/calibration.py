@@ -44,7 +44,9 @@ class Calibration(Settings):
 
 def load_calibration(path: Path) -> Calibration:
     if not path.exists():
-        raise ValueError(f"calibration: there is no file {path}; make it with hil calibrate head, or remove the key")
+        raise ValueError(
+            f"calibration: there is no file {path}; make it with hil calibrate head, or remove the key"
+        )
     with path.open("rb") as file:
         content = file.read(MAX_BYTES)
     try:
@@ -54,7 +56,9 @@ def load_calibration(path: Path) -> Calibration:
     if not isinstance(data, dict) or "format" not in data:
         raise ValueError(f"{path} is not a calibration file: it has no format")
     if isinstance(data["format"], int) and data["format"] > FORMAT:
-        raise ValueError(f"{path}: format {data['format']} is newer than this release reads; upgrade lwpr-hil")
+        raise ValueError(
+            f"{path}: format {data['format']} is newer than this release reads; upgrade lwpr-hil"
+        )
     try:
         return Calibration.model_validate(data)
     except ValidationError as error:
@@ -76,7 +80,11 @@ def calibration_of(rig: Rig) -> Calibration:
 def calibrated(rig: Rig) -> Rig:
     """The rig as the drivers must see it. The mock keeps the file's own, with the errors that were measured."""
     calibration = calibration_of(rig)
-    offsets = dict(zip(calibration.neck.joints, calibration.neck.offsets_rad, strict=True)) if calibration.neck else {}
+    offsets = (
+        dict(zip(calibration.neck.joints, calibration.neck.offsets_rad, strict=True))
+        if calibration.neck
+        else {}
+    )
     gyros = [sensor.name for sensor in rig.sensors if isinstance(sensor, Gyro)]
     if strangers := sorted({*offsets} - {*rig.joint_names} | {*calibration.gyros} - {*gyros}):
         raise ValueError(f"calibration: {rig.calibration} is of another rig; this one has no {strangers[0]}")
@@ -92,6 +100,8 @@ def calibrated(rig: Rig) -> Rig:
     joints = []
     for joint in rig.joints:
         offset = joint.drive.position_offset + offsets.get(joint.name, 0.0)
-        joints.append(joint.model_copy(update={"drive": joint.drive.model_copy(update={"position_offset": offset})}))
+        joints.append(
+            joint.model_copy(update={"drive": joint.drive.model_copy(update={"position_offset": offset})})
+        )
     sensors = tuple(map(corrected, rig.sensors))
     return rig.model_copy(update={"joints": tuple(joints), "sensors": sensors, "calibration": None})

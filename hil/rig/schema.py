@@ -116,7 +116,9 @@ class HeadSettings(Settings):
     """Which joints are the neck and the eyes, for calibration and the gaze task."""
 
     neck: tuple[str, str, str] = ("neck_tilt", "neck_swing", "neck_pan")
-    eyes: Annotated[tuple[tuple[str, str], ...], Field(max_length=2)] = ()  # Pan and tilt, the left eye first.
+    eyes: Annotated[
+        tuple[tuple[str, str], ...], Field(max_length=2)
+    ] = ()  # Pan and tilt, the left eye first.
 
 
 class Rig(Settings):
@@ -147,7 +149,9 @@ class Rig(Settings):
             if joint.drive.link not in self.links:
                 raise ValueError(f"joints.{joint.name}.drive.link: choose one of {', '.join(self.links)}")
         if len(set(self._mocked)) > 1:
-            raise ValueError("links and sensors: some are mocks and some are real; a rig must be all one or all the other")
+            raise ValueError(
+                "links: some are mocks and some are real; links and sensors must be all one or all the other"
+            )
         wires = Counter((link.interface, link.channel) for link in self.links.values())
         if not self.is_mock and max(wires.values()) > 1:
             raise ValueError("links: two of them name the same channel; put their joints on one link")
@@ -221,7 +225,9 @@ class Rig(Settings):
         named = [name for part in (self.head.neck, *self.head.eyes) for name in part]
         for name in names:
             if name not in hinges or named.count(name) > 1:
-                raise ValueError(f"head.{key}: {name!r} must be one of this rig's hinges, named once: {', '.join(hinges)}")
+                raise ValueError(
+                    f"head.{key}: {name!r} must be one of this rig's hinges, named once: {', '.join(hinges)}"
+                )
         return [self.joint_names.index(name) for name in names]
 
     def plans(self) -> list[LinkPlan]:

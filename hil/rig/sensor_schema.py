@@ -32,7 +32,9 @@ class MockImu(Settings):
 
 
 class MockVision(Settings):
-    eyes: Annotated[tuple[str, ...], Field(max_length=2)] = ()  # Bodies that look along x. The hand's, if none.
+    eyes: Annotated[
+        tuple[str, ...], Field(max_length=2)
+    ] = ()  # Bodies that look along x. The hand's, if none.
     target_m: Vector = (1.0, 0.0, 0.0)
     latency_s: Annotated[float, Field(ge=0, le=1)] = 1 / 30
     resolution_rad: PositiveFloat = 0.03
@@ -55,7 +57,9 @@ class Gyro(GyroSettings):
     def placed_in(self, folder: str) -> Self:
         """As the mock offers it: always with a buffer, whose records keep in step with the virtual clock."""
         device = Path(folder, self.name)
-        return self.model_copy(update={"device": str(device), "node": str(device / "node"), "mode": "buffered"})
+        return self.model_copy(
+            update={"device": str(device), "node": str(device / "node"), "mode": "buffered"}
+        )
 
 
 class _OnSerialPort(Settings):

@@ -50,7 +50,9 @@ class HeadMotion(SmoothMotion):
             swings[:, self._pan] = np.sin(rate_rad_s * times_s)
         else:
             warped_s = times_s[:, None] + 0.3 * self._pace.integral(times_s)
-            sines = (1 + 0.5 * self._size(times_s)) * np.sin(self._phases + rate_rad_s * self._shares * warped_s)
+            sines = (1 + 0.5 * self._size(times_s)) * np.sin(
+                self._phases + rate_rad_s * self._shares * warped_s
+            )
             pan, tilt = sines.reshape(-1, 3, 2).sum(axis=1).T / 2
             swings[:, self._pan], swings[:, self._tilt] = pan, TILT_SHARE * tilt
         return self._home + growth * self._settings.amplitude_rad * swings

@@ -48,7 +48,9 @@ def test_the_rig_applies_the_zero_and_the_gyro_that_were_measured(rig_file):
     gyro = calibrate("gyro", rig_file, "--fast", "--json")
     np.testing.assert_allclose(gyro["null_mv"], [2590, 2360, 2560], atol=0.5)
     np.testing.assert_allclose(gyro["mv_per_deg_s"], [6.24, 5.82, 6.3], rtol=0.003)
-    np.testing.assert_allclose(gyro["axes"], Rotation.from_rotvec([0.02, -0.015, 0.03]).as_matrix().T, atol=0.012)
+    np.testing.assert_allclose(
+        gyro["axes"], Rotation.from_rotvec([0.02, -0.015, 0.03]).as_matrix().T, atol=0.012
+    )
 
     assert load_calibration(Path(gyro["file"])).neck.heading_rad == pytest.approx(1.1, abs=0.012)
     with hil.Robot(rig_file, fast=True) as robot:
@@ -57,7 +59,9 @@ def test_the_rig_applies_the_zero_and_the_gyro_that_were_measured(rig_file):
         np.testing.assert_allclose(robot.read("gyro_rate"), 0, atol=0.04)
 
 
-@pytest.mark.parametrize(("offsets", "encoders"), [((0, 0, 0), 0), ((0.756, 0.305, 0.593), 0), ((-1, 1, -1), 0.6)])
+@pytest.mark.parametrize(
+    ("offsets", "encoders"), [((0, 0, 0), 0), ((0.756, 0.305, 0.593), 0), ((-1, 1, -1), 0.6)]
+)
 def test_any_start_is_found_within_the_true_limits(offsets, encoders):
     joints = [joint.model_dump() for joint in hil.load_rig("gaze").joints]
     for joint, offset in zip(joints, offsets, strict=False):
@@ -94,7 +98,9 @@ def test_a_seized_joint_gives_a_named_failure(rig_file):
 def test_the_orientation_map_is_learned_from_the_two_streams(rig_file):
     outcome = calibrate("map", "--fast", "--seconds", 40, "--json")
     angles = np.random.default_rng(0).uniform([-0.7, -0.7, -1], [0.7, 0.7, 1], (500, 3))
-    errors = OrientationMap.load(outcome["file"]).predict(angles) - Rotation.from_euler("YXZ", angles).as_matrix()
+    errors = (
+        OrientationMap.load(outcome["file"]).predict(angles) - Rotation.from_euler("YXZ", angles).as_matrix()
+    )
     assert np.mean(errors**2) < 0.0005
     assert outcome["stages"][-1]["n_samples"] == pytest.approx(4000, rel=0.01)
 

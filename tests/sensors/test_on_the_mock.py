@@ -19,7 +19,9 @@ from hil_drivers.errors import DeviceError
 from hil_drivers.sensors import connect
 from hil_drivers.signals import Signals
 
-SENSORS = {sensor["kind"]: sensor for sensor in tomllib.loads((BUILT_IN / "gaze.toml").read_text())["sensors"]}
+SENSORS = {
+    sensor["kind"]: sensor for sensor in tomllib.loads((BUILT_IN / "gaze.toml").read_text())["sensors"]
+}
 HEADING, MOUNTING = Rotation.from_euler("z", 1.1), Rotation.from_euler("z", np.pi)
 
 
@@ -62,7 +64,10 @@ def head_rate(angles_at):
         ({"orientation": "euler", "number_format": "float64", "baud": 921600, "rate_hz": 400}, False),
         ({"number_format": "fixed12.20", "configure": False, "latency_s": 0.01}, False),
         ({"orientation": "matrix"}, True),
-        ({"orientation": "euler", "number_format": "fixed12.20", "protocol": "legacy", "stop_bits": 2}, False),
+        (
+            {"orientation": "euler", "number_format": "fixed12.20", "protocol": "legacy", "stop_bits": 2},
+            False,
+        ),
         ({"configure": False, "rate_hz": 120}, True),
     ],
 )
@@ -70,10 +75,14 @@ def test_the_imu_gives_the_true_orientation_at_the_time_it_says(keys, legacy):
     rig = rig_with("imu", {"noise_rad": 0, "legacy": legacy}, **keys)
     new, angles_at = samples(record(rig), "imu")
     truth = HEADING * head(angles_at()) * MOUNTING
-    assert (Rotation.from_matrix(new["imu_rotation"].reshape(-1, 3, 3)).inv() * truth).magnitude().max() < 0.005
+    assert (
+        Rotation.from_matrix(new["imu_rotation"].reshape(-1, 3, 3)).inv() * truth
+    ).magnitude().max() < 0.005
     np.testing.assert_allclose(new["imu_acceleration"], truth.inv().apply([0, 0, 9.81]), atol=0.05)
     moving = new["mode"] == hil.Mode.RUNNING
-    np.testing.assert_allclose(new["imu_rate"][moving], MOUNTING.apply(head_rate(angles_at))[moving], atol=0.05)
+    np.testing.assert_allclose(
+        new["imu_rate"][moving], MOUNTING.apply(head_rate(angles_at))[moving], atol=0.05
+    )
     assert np.mean(np.diff(new["imu_sampled_at_s"])) == pytest.approx(1 / rig.sensors[0].rate_hz, rel=0.01)
     assert new["imu_lost"][-1] == 0
 
@@ -105,7 +114,9 @@ def test_the_cameras_see_the_target_late_coarsely_and_through_a_lens():
     slip = new["vision_slip"][:, :2]
     assert np.abs(slip - through_lens).max() < 0.015 + 0.002 < np.abs(slip - bearing).max()
     np.testing.assert_allclose(slip, 0.03 * np.round(slip / 0.03), atol=1e-6)
-    np.testing.assert_allclose(new["vision_slip_velocity"][1:, :2], 30 * np.diff(through_lens, axis=0), atol=0.4)
+    np.testing.assert_allclose(
+        new["vision_slip_velocity"][1:, :2], 30 * np.diff(through_lens, axis=0), atol=0.4
+    )
     np.testing.assert_allclose(new["vision_target"][:, :2], slip * [-100, 100], atol=1e-4)
     assert (new["time_s"] - new["vision_sampled_at_s"]).min() == pytest.approx(1 / 30 + 66 / 11520, abs=1e-4)
 
@@ -147,7 +158,10 @@ def test_the_rig_file_names_the_key_and_the_cure(kind, keys, complaint):
 
 
 def test_the_doctor_finds_every_sensor_of_the_mock():
-    sensors = [sensor | {"rate_hz": 200, "baud": 921600} if "port" in sensor else sensor for sensor in SENSORS.values()]
+    sensors = [
+        sensor | {"rate_hz": 200, "baud": 921600} if "port" in sensor else sensor
+        for sensor in SENSORS.values()
+    ]
     findings = probe(hil.load_rig("gaze", sensors=sensors))
     told = " ".join(f"{finding.device}: {finding.message}" for finding in findings)
     for words in ("gyro: buffered", "imu: an Xsens unit that speaks MTData2", "vision: 2 of 2 eyes"):

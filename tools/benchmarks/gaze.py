@@ -80,10 +80,16 @@ def tune() -> None:
     for learner, grid in GRIDS.items():
         rows = []
         for options in grid:
-            runs = [[run(learner, motion, 60, seed, **options) for seed in TUNING_SEEDS] for motion in MOTIONS]
+            runs = [
+                [run(learner, motion, 60, seed, **options) for seed in TUNING_SEEDS] for motion in MOTIONS
+            ]
             slips = np.concatenate([slips_mrad(results).mean(axis=0) for results in runs])
             rows.append([options, *(f"{slip:.1f}" for slip in slips), f"{np.exp(np.log(slips).mean()):.2f}"])
-        header = ("Setting", *(f"{motion} {end} s" for motion in MOTIONS for _, end in WINDOWS_S), "Geometric mean")
+        header = (
+            "Setting",
+            *(f"{motion} {end} s" for motion in MOTIONS for _, end in WINDOWS_S),
+            "Geometric mean",
+        )
         write_table(f"gaze-tuning-{learner}", f"{LEARNERS[learner]}: true slip in mrad", header, rows)
 
 

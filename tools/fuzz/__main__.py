@@ -10,7 +10,8 @@ from pathlib import Path
 
 PROJECT = Path(__file__).parents[2]
 # Python's own flags define signed overflow away, which would hide it from the sanitiser.
-SANITISE = "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-omit-frame-pointer -fno-wrapv"
+SANITISE = "-fsanitize=address,undefined,float-cast-overflow "
+SANITISE += "-fno-sanitize-recover=all -fno-omit-frame-pointer -fno-wrapv"
 
 
 def build(folder: Path) -> None:

@@ -67,7 +67,12 @@ def every_kind_of_drive(is_fd: bool) -> LinkPlan:
             "dbc": "drive.dbc",
             "command": "Command",
             "feedback": "Reply",
-            "signals": {"setpoint": "torque", "position": "position", "status_word": "status", "node": "node"},
+            "signals": {
+                "setpoint": "torque",
+                "position": "position",
+                "status_word": "status",
+                "node": "node",
+            },
             "enable_frame": "FF" * 7 + "FC",
             "disable_frame": "FF" * 7 + "FD",
             "fault_bits": 4,
@@ -75,7 +80,9 @@ def every_kind_of_drive(is_fd: bool) -> LinkPlan:
         },
     ]
     parse = TypeAdapter(DriveSettings).validate_python
-    named = {f"joint{node}": parse({"link": "bus", "node": node, **drive}) for node, drive in enumerate(drives, 1)}
+    named = {
+        f"joint{node}": parse({"link": "bus", "node": node, **drive}) for node, drive in enumerate(drives, 1)
+    }
     return plan_link("bus", LinkSettings(data_bitrate=5_000_000 if is_fd else None), named, 100)
 
 
@@ -90,7 +97,9 @@ def random_frame(plan: LinkPlan, random: Random) -> bytes:
             (random.getrandbits(32), random.randbytes(random.randint(0, 64))),
         ]
     )
-    frame = HEADER.pack(can_id, len(data), 0) + data.ljust(64 if len(data) > 8 else random.choice((8, 64)), b"\0")
+    frame = HEADER.pack(can_id, len(data), 0) + data.ljust(
+        64 if len(data) > 8 else random.choice((8, 64)), b"\0"
+    )
     return mutated(frame, random) or b"\0"
 
 

@@ -2,7 +2,15 @@
 
 from random import Random
 
-AWKWARD = (b"\0" * 8, b"\xff" * 8, b"\x7f\x80\0\0", b"\0\0\xc0\x7f", b"\x80", b"\xfa\xff\x36\xff\x08\0", b"\xa5\x5a\1")
+AWKWARD = (
+    b"\0" * 8,
+    b"\xff" * 8,
+    b"\x7f\x80\0\0",
+    b"\0\0\xc0\x7f",
+    b"\x80",
+    b"\xfa\xff\x36\xff\x08\0",
+    b"\xa5\x5a\1",
+)
 
 
 def mutated(data: bytes, random: Random) -> bytes:

@@ -29,7 +29,7 @@ def feed(make: Callable[[Signals], Sensor], stream: bytes, random: Random) -> in
     signals = Signals()
     sensor = make(signals)
     reader, writer = os.pipe2(os.O_NONBLOCK)
-    with open(reader, "rb"), open(writer, "wb", buffering=0) as pipe:
+    with os.fdopen(reader, "rb"), os.fdopen(writer, "wb", buffering=0) as pipe:
         sensor.attach(reader, 0.0)
         source = io.BytesIO(stream)
         while piece := source.read(random.choice((1, 3, 70, 1024, 2000))):
@@ -84,7 +84,12 @@ def gyro(random: Random) -> int:
     channels = []
     for _ in range(3):
         size = random.choice((1, 2, 4, 8))
-        place = (random.randint(-1, 17), size, random.randint(0, 8 * size + 1), random.choice((0, 0, 0, 4, 64)))
+        place = (
+            random.randint(-1, 17),
+            size,
+            random.randint(0, 8 * size + 1),
+            random.choice((0, 0, 0, 4, 64)),
+        )
         channels.append(Channel(*place, random.random() < 0.5, random.random() < 0.5, 0.0, 1.2, (0, 4095)))
     record_size = random.randint(8, 25)
 

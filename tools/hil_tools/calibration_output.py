@@ -27,7 +27,11 @@ class Destination:
 
     def __init__(self, rig: Rig, out: Path | None) -> None:
         self._rig = rig
-        own = None if rig.calibration is None or rig.calibration.parent == BUILT_IN.resolve() else rig.calibration
+        own = (
+            None
+            if rig.calibration is None or rig.calibration.parent == BUILT_IN.resolve()
+            else rig.calibration
+        )
         self.path = out or own or default_path(rig, "calibration.json")
         self._kept = Calibration(on_mock=rig.is_mock, gyros={})
         if self.path.is_file():
@@ -75,7 +79,10 @@ class Destination:
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, *([f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows)]
+    lines = [
+        header,
+        *([f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows),
+    ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
 
@@ -129,8 +136,25 @@ def save_convergence(result: HeadAlignment, path: Path) -> str | None:
 
 def gyro_as_text(values: GyroValues, result: GyroCalibration) -> str:
     scale_std = np.radians(result.scale_std_per_rad_s)
-    columns = (values.null_mv, result.null_std, result.noise_std, values.mv_per_deg_s, scale_std, *result.axes.T)
-    header = ("channel", "null (mV)", "± 1σ", "noise (mV)", "mV per °/s", "± 1σ", "axis x", "axis y", "axis z")
+    columns = (
+        values.null_mv,
+        result.null_std,
+        result.noise_std,
+        values.mv_per_deg_s,
+        scale_std,
+        *result.axes.T,
+    )
+    header = (
+        "channel",
+        "null (mV)",
+        "± 1σ",
+        "noise (mV)",
+        "mV per °/s",
+        "± 1σ",
+        "axis x",
+        "axis y",
+        "axis z",
+    )
     table = _table(header, zip(("first", "second", "third"), *columns, strict=True))
     return f"{table}\n\nThe gyro is {1e3 * result.delay_s:.0f} ms behind the encoders."
 

@@ -7,7 +7,6 @@ from hil_drivers.sensors.vision import VisionConnection, VisionSettings
 from hil_drivers.signals import Signals
 
 
-
 def connect(settings: GyroSettings | ImuSettings | VisionSettings, signals: Signals) -> SensorConnection:
     if isinstance(settings, GyroSettings):
         return GyroConnection(settings, signals)

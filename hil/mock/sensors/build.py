@@ -27,9 +27,13 @@ def mock_sensors(
         if isinstance(placed, Gyro):
             body = plant.bodies.body(placed.mock.body, f"{key}.body")
             return MockGyro(Converter(resources, placed), faults, rng, placed, body, plant.step_s)
-        socket: Socket = PseudoTerminal(resources, Path(placed.port)) if sensor.is_mock else RealPort(resources, placed)
+        socket: Socket = (
+            PseudoTerminal(resources, Path(placed.port)) if sensor.is_mock else RealPort(resources, placed)
+        )
         if isinstance(placed, Imu):
-            return MockImu(socket, faults, rng, placed, plant.bodies.body(placed.mock.body, f"{key}.body"), plant.step_s)
+            return MockImu(
+                socket, faults, rng, placed, plant.bodies.body(placed.mock.body, f"{key}.body"), plant.step_s
+            )
         eyes = [plant.bodies.body(name, f"{key}.eyes") for name in placed.mock.eyes or [None]]
         return MockCameras(socket, faults, rng, placed, eyes)
 

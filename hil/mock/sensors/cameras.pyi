@@ -6,4 +6,11 @@ from hil.mock.world import MockDevice
 from hil.rig.sensor_schema import Vision
 
 class MockCameras(MockDevice):
-    def __init__(self, socket: Socket, faults: NDArray[np.void], rng: np.random.Generator, settings: Vision, bodies: list[object]) -> None: ...
+    def __init__(
+        self,
+        socket: Socket,
+        faults: NDArray[np.void],
+        rng: np.random.Generator,
+        settings: Vision,
+        bodies: list[object],
+    ) -> None: ...

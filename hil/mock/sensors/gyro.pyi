@@ -6,4 +6,12 @@ from hil.mock.world import MockDevice
 from hil.rig.sensor_schema import Gyro
 
 class MockGyro(MockDevice):
-    def __init__(self, socket: Socket, faults: NDArray[np.void], rng: np.random.Generator, settings: Gyro, body: object, step_s: float) -> None: ...
+    def __init__(
+        self,
+        socket: Socket,
+        faults: NDArray[np.void],
+        rng: np.random.Generator,
+        settings: Gyro,
+        body: object,
+        step_s: float,
+    ) -> None: ...

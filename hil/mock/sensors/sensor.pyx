@@ -22,6 +22,7 @@ cdef extern from "<poll.h>" nogil:
 
 
 cdef double CLOCK_ERROR = 5e-5
+cdef double LONGEST_STEP_S = 0.001  # Babble fills the line since the last step.
 cdef int TERMINAL_BYTES = 4000  # What a pseudo-terminal is sure to hold.
 cdef int64_t DELIVERY_NS = 2000000000
 
@@ -53,7 +54,7 @@ cdef class MockSensor(MockDevice):
         if is_on(&self.faults[BABBLING_PORT], now_s):
             while self.line_free_at_s < now_s:
                 packet[0] = <uint8_t>(256 * uniform(&self.noise))
-                self.send(packet, 1, now_s)
+                self.send(packet, 1, now_s - LONGEST_STEP_S)
         elif number > self.last_number:
             self.send(packet, self.compose(packet, number, now_s), now_s + self.latency_s)
         self.last_number = number

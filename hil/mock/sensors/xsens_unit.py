@@ -44,7 +44,9 @@ class XsensUnit:
                 items.append((identifier, len(data) + xbus.ITEM_OVERHEAD))
                 data += struct.pack(">HB", identifier, item_size(identifier)) + bytes(item_size(identifier))
         else:
-            items, size = xbus.legacy_layout(self._legacy[Message.OUTPUT_MODE], self._legacy[Message.OUTPUT_SETTINGS])
+            items, size = xbus.legacy_layout(
+                self._legacy[Message.OUTPUT_MODE], self._legacy[Message.OUTPUT_SETTINGS]
+            )
             message, data = Message.LEGACY_DATA, bytes(size)
         return xbus.encode(message, data), [(identifier, 4 + offset) for identifier, offset in items]
 
@@ -68,15 +70,23 @@ class XsensUnit:
     def _configure(self, data: bytes) -> bytes:
         if data:
             outputs = [] if len(data) % 4 else list(struct.iter_unpack(">HH", data))
-            if not 0 < sum(xbus.ITEM_OVERHEAD + item_size(identifier) for identifier, _ in outputs) <= LONGEST_DATA:
+            if (
+                not 0
+                < sum(xbus.ITEM_OVERHEAD + item_size(identifier) for identifier, _ in outputs)
+                <= LONGEST_DATA
+            ):
                 return _refusal(BAD_PARAMETER)
-            self._outputs = [(item, rate if rate == xbus.EVERY_PACKET else min(rate, FASTEST_HZ)) for item, rate in outputs]
+            self._outputs = [
+                (item, rate if rate == xbus.EVERY_PACKET else min(rate, FASTEST_HZ)) for item, rate in outputs
+            ]
         granted = b"".join(struct.pack(">HH", *output) for output in self._outputs)
         return xbus.encode(Message.OUTPUT_CONFIGURATION + 1, granted)
 
     def _configure_legacy(self, message: Message, data: bytes) -> bytes:
         if not data:
-            return xbus.encode(message + 1, self._legacy[message].to_bytes(xbus.LEGACY_SETTING_BYTES[message]))
+            return xbus.encode(
+                message + 1, self._legacy[message].to_bytes(xbus.LEGACY_SETTING_BYTES[message])
+            )
         wanted = self._legacy | {message: int.from_bytes(data)}
         if wanted[Message.PERIOD] not in xbus.LEGACY_PERIODS:
             return _refusal(BAD_PERIOD)

@@ -22,7 +22,8 @@ calibrate = typer.Typer(no_args_is_help=True, help="Calibrate a head by moving i
 
 HeadRig = Annotated[str, typer.Argument(metavar="[RIG]", help="A rig with a neck.")]
 OutOption = Annotated[
-    Path | None, typer.Option(help="The calibration file.", show_default="the rig's own, or NAME.calibration.json")
+    Path | None,
+    typer.Option(help="The calibration file.", show_default="the rig's own, or NAME.calibration.json"),
 ]
 
 
@@ -60,7 +61,12 @@ def _moving(rig: Rig, as_json: bool) -> Iterator[None]:
 
 
 def _options(fast: bool, seed: int, allow_motion: bool, allow_non_realtime: bool) -> dict[str, Any]:
-    return {"fast": fast, "seed": seed, "allow_motion": allow_motion, "allow_non_realtime": allow_non_realtime}
+    return {
+        "fast": fast,
+        "seed": seed,
+        "allow_motion": allow_motion,
+        "allow_non_realtime": allow_non_realtime,
+    }
 
 
 @calibrate.command()
@@ -85,7 +91,9 @@ def head(
     _writable(destination.path)
     with _moving(rig, as_json):
         try:
-            result = find_zero(rig, n_samples=samples, **_options(fast, seed, allow_motion, allow_non_realtime))
+            result = find_zero(
+                rig, n_samples=samples, **_options(fast, seed, allow_motion, allow_non_realtime)
+            )
         except AlignmentError as error:
             print(output.iteration_table(error.history), file=sys.stderr)
             _fail(error.failure, str(error), as_json)
@@ -117,7 +125,9 @@ def gyro(
     destination = output.Destination(rig, out)
     _writable(destination.path)
     with _moving(rig, as_json):
-        result = measure_gyro(destination.rig_with_zero(), **_options(fast, seed, allow_motion, allow_non_realtime))
+        result = measure_gyro(
+            destination.rig_with_zero(), **_options(fast, seed, allow_motion, allow_non_realtime)
+        )
     if result.problems:
         _fail(result.problems[0].partition(":")[0], "; ".join(result.problems), as_json)
     values = destination.save_gyro(result)
@@ -132,7 +142,9 @@ def orientation_map(
     source: HeadRig = "gaze",
     seconds: Annotated[float, typer.Option(help="How long the neck sweeps.")] = 120.0,
     load: Annotated[Path | None, typer.Option(help="Go on from this map.")] = None,
-    save: Annotated[Path | None, typer.Option(help="The map's file.", show_default="NAME.orientation.lwpr")] = None,
+    save: Annotated[
+        Path | None, typer.Option(help="The map's file.", show_default="NAME.orientation.lwpr")
+    ] = None,
     fast: shared.FastFlag = False,
     seed: shared.SeedOption = 0,
     mock: shared.MockFlag = False,
@@ -149,7 +161,9 @@ def orientation_map(
     path = _writable(save or output.default_path(rig, "orientation.lwpr"))
     chart = OrientationMap.load(load) if load else OrientationMap()
     with _moving(rig, as_json):
-        progress = learn_orientation(rig, chart, seconds, **_options(fast, seed, allow_motion, allow_non_realtime))
+        progress = learn_orientation(
+            rig, chart, seconds, **_options(fast, seed, allow_motion, allow_non_realtime)
+        )
     chart.save(path)
     stages = output.stages(progress)
     if as_json:

@@ -29,9 +29,15 @@ def sim(
     ask_for_priority(rig.loop.mock_priority)
     with Interrupts(stops.append, deferred=True).installed(), serving(rig, seed) as server:
         for plan in rig.plans():
-            print(f"Serving {', '.join(plan.drives)} on {plan.link.interface} {plan.link.channel}", file=sys.stderr)
+            print(
+                f"Serving {', '.join(plan.drives)} on {plan.link.interface} {plan.link.channel}",
+                file=sys.stderr,
+            )
         for sensor in rig.sensors:
-            print(f"Serving {sensor.name} on {sensor.device if sensor.kind == 'gyro' else sensor.port}", file=sys.stderr)
+            print(
+                f"Serving {sensor.name} on {sensor.device if sensor.kind == 'gyro' else sensor.port}",
+                file=sys.stderr,
+            )
         while not stops and server.now_s < (math.inf if seconds is None else seconds):
             server.serve()
         truth = server.backstage.truth()
