@@ -35,6 +35,10 @@ def has_own_metrics(settings: Settings) -> bool:
     return bool(settings.learn_metric != "off" or settings.blend == "reference" or has_full_metric(settings))
 
 
+def descends_metric(settings: Settings) -> bool:
+    return settings.learn_metric in ("diagonal", "full")
+
+
 def n_tables(settings: Settings) -> int:
     return settings.n_outputs if settings.local == "pls" else 1
 
@@ -54,7 +58,7 @@ def field_shapes(settings: Settings) -> Shapes:
         shapes["moments"] = (n + k, n)
         if settings.ridge is None:
             shapes["held"] = (k, n + 1, LANES)
-    if settings.learn_metric != "off":
+    if descends_metric(settings):
         f = n_features(settings)
         shapes |= {"root": metric, "pull": (k, f), "curvature": (f, f)}
         if settings.local == "rls":
@@ -66,9 +70,9 @@ def field_shapes(settings: Settings) -> Shapes:
 
 def model_shapes(settings: Settings) -> Shapes:
     n, k = settings.n_inputs, settings.n_outputs
-    shapes: Shapes = {"stream": (len(MEMBERS["stream"]),), "inverse_scale": (n,)}
+    shapes: Shapes = {"stream": (len(MEMBERS["stream"]),), "inverse_scale": (n,), "noted_scale": (n,)}
     shapes["tables"] = (n_tables(settings) * len(MEMBERS["tables"]),)
-    for name in ("mean", "variance", "precision", "lowest", "highest", "resting", "previous"):
+    for name in ("mean", "variance", "precision", "lowest", "highest", "resting", "previous", "smoothed", "jitter"):
         shapes[name] = (padded(n) + k,)
     return shapes | {"mix": (k, LANES), "mix_errors": (k, LANES, LANES)}
 
@@ -154,6 +158,7 @@ class Arena:
         self._start()
 
     def _start(self) -> None:
+        self.tables["unrest"][:] = 0.5
         self.arrays["mix"][:] = FIRST_MIX
         scale = self.arrays["given_scale"]
         scale[:] = self.settings.input_scale or 0
@@ -205,7 +210,8 @@ def engine_config(arena: Arena) -> Mapping[str, Any]:
         "self_scaling": settings.input_scale is None or 0 in settings.input_scale,
         "full_metric": has_full_metric(settings),
         "own_metrics": has_own_metrics(settings),
-        "learn_metric": settings.learn_metric != "off",
+        "narrow": settings.learn_metric == "narrow",
+        "learn_metric": descends_metric(settings),
         "learn_full_metric": settings.learn_metric == "full",
         "q_create": squared_distance(settings.kernel, settings.w_gen),
         "q_learn": squared_distance(settings.kernel, settings.cutoff),
@@ -214,30 +220,5 @@ def engine_config(arena: Arena) -> Mapping[str, Any]:
     }
 
 
-TUNE: list[float] = [
-    10,
-    5,
-    2.0,
-    0.7,
-    0.02,
-    4,
-    10,
-    3,
-    30,
-    2000,
-    20,
-    9,
-    0.03,
-    2,
-    3000,
-    1e5,
-    1e-3,
-    0.01,
-    2,
-    0.1,
-    0.01,
-    0.1,
-    0,
-    0,
-]
-TUNE += [0.01, 0.1, 1, 10, 1e12, 1, 10, 1e12]
+TUNE = [30, 5, 2.0, 0.7, 0.6, 1, 30, 2, 4, 2000, 20, 3, 1.5, 1, 3000, 100, 1e-3, 0.01, 4, 0.1, 0.01, 0.1, 200, 1]
+TUNE += [0.01, 0.1, 1, 10, 1e12, 2, 30, 1e12, 0.5, 0, 16, 0.3, 40, 10, 5, 2]

@@ -162,6 +162,11 @@ cdef class LWPR:
         return int(self._arena.tables["n_replaced"].sum())
 
     @property
+    def n_changes(self):
+        """Changes of the plant that the model has noticed; with local="pls", summed over the outputs."""
+        return int(self._arena.tables["n_changes"].sum())
+
+    @property
     def nbytes(self):
         """All the memory that the model will ever use."""
         return self._arena.nbytes
@@ -315,6 +320,9 @@ cdef int bind_model(Model* model, object arena) except -1:
     model.highest = data(arrays["highest"])
     model.resting = data(arrays["resting"])
     model.previous = data(arrays["previous"])
+    model.smoothed = data(arrays["smoothed"])
+    model.jitter = data(arrays["jitter"])
+    model.noted_scale = data(arrays["noted_scale"])
     model.mix = data(arrays["mix"])
     model.mix_errors = data(arrays["mix_errors"])
     model.tune = layout.TUNE

@@ -17,7 +17,7 @@ MOST_RLS_INPUTS = 40  # beyond these, local="auto" takes projections, whose cost
 CHOICES = {
     "local": ("auto", "rls", "pls"),
     "kernel": ("gaussian", "bisquare"),
-    "learn_metric": ("off", "diagonal", "full"),
+    "learn_metric": ("off", "narrow", "diagonal", "full"),
     "blend": ("smooth", "reference"),
 }
 COUNTS = {
@@ -56,11 +56,11 @@ class Settings:
     max_fields: int = 500
     max_active: int = 32
     w_gen: float = 0.3
-    w_prune: float = 1.0
+    w_prune: float = 0.8
     cutoff: Any = None
     blend: str = "smooth"
-    extrapolation: float = 0.25
-    forgetting_start: float = 0.999
+    extrapolation: float = 0.15
+    forgetting_start: float = 0.9995
     forgetting_end: float = 0.99999
     forgetting_anneal: float = 0.9999
     adaptive: bool = True
@@ -92,11 +92,11 @@ def resolve(n_inputs: int, n_outputs: int, keywords: Mapping[str, Any]) -> Setti
         given |= _from_width(width, given, n_inputs)
     if "input_scale" in given:
         given["input_scale"] = _input_scale(given["input_scale"], n_inputs).tolist()
+    given.setdefault("learn_metric", "off" if "metric" in given else "narrow")
     given["metric"] = _metric(given.get("metric", default_metric(n_inputs)), n_inputs).tolist()
     given["max_projections"] = min(given.get("max_projections", 6), n_inputs)
-    given.setdefault("learn_metric", "off")
     w_gen = given.get("w_gen", Settings.w_gen)
-    if given.setdefault("cutoff", w_gen / 3) >= w_gen:
+    if given.setdefault("cutoff", 0.4 * w_gen) >= w_gen:
         raise ValueError(f"cutoff must be below w_gen ({w_gen}), or samples between fields would be lost")
     return Settings(**given)
 

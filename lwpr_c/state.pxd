@@ -15,7 +15,11 @@ cdef struct Field:  # the head of a field's record; its arrays follow, at the of
     double born  # Stream.weight at its creation
     double spacing  # q of the nearest other field at its centre, when last measured
     double error_weight  # the weight behind `error`
-    double surprise  # recent squared error over `error`
+    double error_level  # its usual log of the squared errors, summed over the outputs
+    double trial  # after a change of the plant, the weight still to see before it is kept or restarted
+    double evidence  # summed during the trial: squared errors over `error`
+    double experience  # its weight, counting only independent samples, with nothing forgotten
+    double narrowing  # learn_metric="narrow": its metric over the first
     double n_projections  # PLS
     double freedom  # PLS: degrees of freedom used by the fit
     double unsolved  # RLS: weight learned since the slopes were solved
@@ -39,6 +43,10 @@ cdef struct Table:  # RLS has one table for all outputs, PLS one for each
     double n_fields
     double n_pruned
     double n_replaced
+    double n_changes  # of the plant
+    double surprise  # recent mean logarithm of squared errors over the fields' usual ones
+    double unrest  # its mean square over a longer time
+    double calm_from  # Stream.travel from which a change can be detected again
     double next_to_measure  # these two go round the table
     double next_to_solve
 
@@ -66,7 +74,7 @@ cdef struct Config:  # layout.engine_config derives it from the settings
     bint pls, bisquare, reference_blend, self_scaling
     bint full_metric  # D is stored as a matrix
     bint own_metrics  # fields may differ in D
-    bint learn_metric, learn_full_metric, adaptive
+    bint narrow, learn_metric, learn_full_metric, adaptive
     double q_create, q_learn, q_prune, extrapolation
     double forgetting_start, forgetting_end, forgetting_anneal
     double ridge  # 0 for the blend of candidates
@@ -85,6 +93,7 @@ cdef struct Model:
     double* first_root
     double* given_scale  # 0 for an input that is scaled from the stream
     double* inverse_scale  # 0 for an input that has never varied
+    double* noted_scale  # inverse_scale when the fields last took note of it
     # Inputs and then outputs, each padded:
     double* mean
     double* variance
@@ -93,10 +102,12 @@ cdef struct Model:
     double* highest
     double* resting  # where the stream dwells
     double* previous
+    double* smoothed
+    double* jitter  # half the recent mean squared step
     # RLS, for each output:
     double* mix  # the candidates' shares
     double* mix_errors  # products of the candidates' errors
-    double tune[32]
+    double tune[40]
 
 
 cdef struct Scratch:  # one caller's working memory

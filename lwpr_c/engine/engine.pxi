@@ -1,7 +1,7 @@
 # The learner's numerics. Nothing here allocates, waits or needs the GIL.
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, fabs, log, sqrt
 from libc.string cimport memcpy, memset
 
 from lwpr_c.state cimport LANES, Details, Engine, Field, Model, Projection, Scratch, Support, Table
@@ -11,6 +11,7 @@ include "stream.pxi"
 include "scan.pxi"
 include "predict.pxi"
 include "explain.pxi"
+include "change.pxi"
 include "fields.pxi"
 include "metric.pxi"
 include "ridge.pxi"

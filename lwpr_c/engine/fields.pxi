@@ -61,7 +61,11 @@ cdef Field* create_field(Model* model, Scratch* scratch, Py_ssize_t table, doubl
     cdef Field* field = field_at(model, table, k)
     cdef const double* metric = model.first_metric
     cdef const double* root = model.first_root
-    if model.config.learn_metric and parent != k and nearest < 2 * model.config.q_create:
+    cdef double narrowing = 1
+    if (
+        model.config.learn_metric or model.config.narrow
+    ) and parent != k and nearest < 2 * model.config.q_create:
+        narrowing = field_at(model, table, parent).narrowing
         metric = values(field_at(model, table, parent), model.at.metric)
         root = values(field_at(model, table, parent), model.at.root)
     memset(field, 0, model.config.record_stride * sizeof(double))
@@ -70,6 +74,7 @@ cdef Field* create_field(Model* model, Scratch* scratch, Py_ssize_t table, doubl
     if model.config.learn_metric:
         memcpy(part(field, model.at.root), root, metric_bytes(model))
     field.forgetting = model.config.forgetting_start
+    field.narrowing = narrowing
     field.born = model.stream.weight
     field.spacing = nearest
     index_field(model, table, k)
@@ -94,22 +99,42 @@ cdef void prune(Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil
     model.tables[table].n_pruned += 1
 
 
+cdef inline double narrow(Model* model, Py_ssize_t table, Py_ssize_t k) noexcept nogil:
+    """Shrink a field as its data grows, which keeps bias and variance in step. New fields fill the gaps."""
+    cdef Field* field = field_at(model, table, k)
+    cdef double enough = model.tune[32] * (model.config.n_inputs + 1) * field.narrowing * field.narrowing
+    if field.experience < enough or 4 * count(model, table) >= 3 * model.config.max_fields:
+        return 1
+    cdef vec* metric = part(field, model.at.metric)
+    accumulate(metric, 0, 1.02, metric, metric_bytes(model) // sizeof(vec))
+    field.narrowing *= 1.02
+    index_field(model, table, k)
+    return 1 - 0.02 * model.tune[33]
+
+
 cdef struct Lesson:  # how much one field takes from one sample
     double weight  # its activation times the sample's novelty
     double keep  # the factor on all that it knew
     double share  # the sample's part of the field's new weight
 
 
-cdef inline Lesson age(const Model* model, Field* field, double weight) noexcept nogil:
+cdef inline Lesson age(Model* model, Py_ssize_t table, Py_ssize_t k, double weight, Pace pace) noexcept nogil:
     """Forget in proportion to what is learned, so that a field loses nothing to work done elsewhere."""
-    cdef double rate = 1 - field.forgetting
-    if model.config.adaptive:
-        rate = max(rate, model.tune[4] * ramp(field.surprise, model.tune[5], model.tune[6]))
-    cdef double keep = 1 - weight * rate
+    cdef Field* field = field_at(model, table, k)
+    cdef double keep = 1 - weight * (1 - field.forgetting)
+    if model.config.narrow:
+        field.experience += weight * pace.independence
+        keep *= narrow(model, table, k)
     field.forgetting += weight * (1 - model.config.forgetting_anneal) * (
         model.config.forgetting_end - field.forgetting
     )
     field.weight = keep * field.weight + weight
+    if failed_trial(model, field):
+        # Its level starts afresh, and its slopes stay as a weak first guess.
+        keep *= min(1.0, model.tune[6] / field.weight)
+        field.weight = weight
+        field.error_weight = field.is_held = 0
+        field.held_at = model.stream.travel
     field.n_samples += 1
     if model.config.reference_blend:
         if field.n_samples > 2 * model.config.n_inputs:
@@ -119,20 +144,3 @@ cdef inline Lesson age(const Model* model, Field* field, double weight) noexcept
     return Lesson(weight, keep, weight / field.weight)
 
 
-cdef inline void note_error(
-    const Model* model, Field* field, const double* residual, Py_ssize_t n_outputs, double weight
-) noexcept nogil:
-    """Track a field's usual error on new data, and how far the latest errors exceed it."""
-    cdef double* error = values(field, model.at.error)
-    cdef double square, excess = 0, limit = model.tune[8]
-    cdef Py_ssize_t o
-    field.error_weight = min(field.error_weight + weight, model.tune[9])
-    cdef double share = weight / field.error_weight
-    for o in range(n_outputs):
-        square = residual[o] * residual[o]
-        if field.error_weight > model.tune[10] and error[o] > 0:
-            # Capped, so that neither a spike nor a change of the plant becomes the norm at once.
-            excess += min(square / error[o], limit)
-            square = min(square, model.tune[11] * error[o])
-        error[o] += share * (square - error[o])
-    field.surprise += weight * model.tune[12] * (excess / n_outputs - field.surprise)

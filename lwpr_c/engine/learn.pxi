@@ -3,36 +3,77 @@
 cdef double LEAST_NOVELTY = 1e-4  # a sample below this changes no field
 
 
-cdef inline void learn_table(Model* model, Scratch* scratch, Py_ssize_t table, double novelty) noexcept nogil:
-    scan(model, scratch, table, scratch.sample, scratch.distances)
-    cdef double nearest = least(scratch.distances, count(model, table))
-    cdef bint judged = False
+cdef inline bint measure_error(
+    Model* model, Scratch* scratch, Py_ssize_t table, double nearest, Pace pace
+) noexcept nogil:
+    """Write the model's error on the sample, before learning it, to scratch.residual; false if unknown."""
     if not model.config.pls and model.config.ridge == 0:
-        judged = judge_candidates(model, scratch, nearest, novelty)
-
-    cdef double excess = 0  # of the nearest field's q over q_create, when the table has no room
-    cdef Field* created
-    cdef Py_ssize_t i
-    if nearest > model.config.q_create:
-        created = create_field(model, scratch, table, nearest)
-        if not created:
-            excess = nearest - model.config.q_create
-        elif model.config.pls:
-            for i in range(min(2, model.config.max_projections)):
-                add_projection(model, created)
-        else:
-            created.held_at = model.stream.travel
-
-    cdef Py_ssize_t n_chosen = choose_nearest(
-        scratch, count(model, table), model.config.q_learn + excess, model.config.max_active
+        return judge_candidates(model, scratch, nearest, pace.novelty)
+    cdef Py_ssize_t o, n_chosen = choose_nearest(
+        scratch, count(model, table), blend_limit(model, nearest), <int>model.tune[34]
     )
+    weigh_shares(model, scratch, n_chosen, nearest)
+    if not blend(model, scratch, table, n_chosen, scratch.residual) > 0:
+        return False
+    for o in range(model.config.table_outputs):
+        scratch.residual[o] = scratch.sample[model.config.input_stride + table + o] - scratch.residual[o]
+    return True
+
+
+cdef inline double cover_sample(
+    Model* model, Scratch* scratch, Py_ssize_t table, double nearest
+) noexcept nogil:
+    """Create a field if none is near. If there is no room, return how much nearer the others must count as."""
+    if nearest <= model.config.q_create:
+        return 0
+    cdef Field* field = create_field(model, scratch, table, nearest)
+    cdef Py_ssize_t _
+    if not field:
+        return nearest - model.config.q_create
+    field.held_at = model.stream.travel
+    for _ in range(min(2, model.config.max_projections) if model.config.pls else 0):
+        add_projection(model, field)
+    return 0
+
+
+cdef inline Py_ssize_t choose_learners(
+    const Model* model, Scratch* scratch, Py_ssize_t table, double shortfall, Pace pace
+) noexcept nogil:
+    cdef Py_ssize_t i, n_chosen = choose_nearest(
+        scratch, count(model, table), model.config.q_learn + shortfall, model.config.max_active
+    )
+    cdef vec* distances = <vec*>scratch.chosen_distances
     for i in range(vectors(n_chosen)):
-        (<vec*>scratch.chosen_distances)[i] -= splat(excess)
-        (<vec*>scratch.weights)[i] = splat(novelty) * kernel(model, (<vec*>scratch.chosen_distances)[i])
+        distances[i] -= splat(shortfall)
+        (<vec*>scratch.weights)[i] = splat(pace.novelty) * kernel(model, distances[i])
+    return n_chosen
+
+
+cdef inline void learn_table(Model* model, Scratch* scratch, Py_ssize_t table, Pace pace) noexcept nogil:
+    cdef Py_ssize_t c, n_fields = count(model, table)
+    cdef Field* field
+    scan(model, scratch, table, scratch.sample, scratch.distances)
+    cdef double nearest = least(scratch.distances, n_fields)
+    cdef bint measured = measure_error(model, scratch, table, nearest, pace)
+    cdef double level = error_level(model, scratch, table) if measured else 0
+    if measured and model.config.adaptive and pace.novelty == 1 and nearest <= model.config.q_create:
+        field = field_at(model, table, position(scratch.distances, n_fields, nearest))
+        watch_for_change(model, table, field, level, pace)
+
+    cdef double shortfall = cover_sample(model, scratch, table, nearest)
+    cdef Py_ssize_t n_chosen = choose_learners(model, scratch, table, shortfall, pace)
+    for c in range(n_chosen if measured else 0):
+        field = field_at(model, table, scratch.chosen[c])
+        if field.trial <= 0:
+            note_error(model, field, scratch.residual, level, scratch.weights[c])
+    for c in range(n_chosen):
+        field = field_at(model, table, scratch.chosen[c])
+        if field.trial > 0:
+            try_field(model, scratch, table, field, scratch.weights[c])
     if model.config.pls:
-        learn_pls(model, scratch, table, n_chosen)
+        learn_pls(model, scratch, table, n_chosen, pace)
     else:
-        learn_rls(model, scratch, n_chosen, novelty, judged)
+        learn_rls(model, scratch, n_chosen, pace)
     if nearest < model.config.q_prune:
         prune(model, scratch, table)
 
@@ -43,9 +84,12 @@ cdef bint learn(Model* model, Scratch* scratch, const double* x, const double* y
         and take(scratch.sample + model.config.input_stride, y, model.config.n_outputs)
     ):
         return False
-    cdef double novelty = observe(model, <vec*>scratch.sample)
+    cdef Pace pace = observe(model, <vec*>scratch.sample)
     cdef Py_ssize_t table
-    if novelty >= LEAST_NOVELTY:
+    if model.config.self_scaling and follow_spread(model) and not model.config.pls:
+        outdate_slopes(model)
+    if pace.novelty >= LEAST_NOVELTY:
+        bound_inputs(model, scratch)
         for table in range(model.config.n_tables):
-            learn_table(model, scratch, table, novelty)
+            learn_table(model, scratch, table, pace)
     return True

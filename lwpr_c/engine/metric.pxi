@@ -3,7 +3,7 @@
 # where e_cv is the leave-one-out error, in standard deviations of the output.
 
 cdef double METRIC_WARM_UP = 10  # weight that a field gathers before its metric moves
-cdef double LARGEST_STEP = 0.05  # of an entry of M, relative to the diagonal
+cdef double LARGEST_STEP = 0.2  # of an entry of M, relative to the diagonal
 cdef double LARGEST_BOOST = 30  # meta-learning keeps each rate within this factor of metric_rate
 
 
@@ -33,9 +33,10 @@ cdef inline double cost_sensitivity(
         row = part(field, model.at.curvature + i * stride)
         accumulate(row, lesson.keep, w * w * squares * inflation * scratch.features[i], features, n)
         others += scratch.gains[i] * dot(gains, row, n)
-    field.cost = lesson.keep * field.cost + w * squares
+    # J leans to recent samples: a young field's early errors would otherwise make every later sample look good.
     field.cost_weight = lesson.keep * field.cost_weight + w
-    return squares * (1 + leverage) * inflation - field.cost / field.cost_weight - 2 * others
+    field.cost += min(model.tune[38] * w / field.cost_weight, 1.0) * (squares - field.cost)
+    return squares * (1 + leverage) * inflation - field.cost - 2 * others
 
 
 cdef inline vec limit_step(const Model* model, Field* field, Py_ssize_t entry, vec step) noexcept nogil:
@@ -107,11 +108,16 @@ cdef inline void adapt_metric(
     """One step for the c-th chosen field, on log J, so that the rate suits any level of noise."""
     cdef Field* field = field_at(model, table, scratch.chosen[c])
     cdef double sensitivity = cost_sensitivity(model, scratch, field, table, n_features, lesson)
-    if field.cost_weight < METRIC_WARM_UP or not field.cost > 0:
+    if field.cost_weight < model.tune[36] or not field.cost > 0:
         return
-    cdef double gain = model.config.metric_rate * lesson.weight / field.cost
-    if model.tune[22]:
-        gain *= (field.cost_weight / 100) ** model.tune[22]
+    cdef double blended = 0
+    cdef Py_ssize_t o
+    for o in range(model.config.table_outputs):
+        blended += values(field, model.at.error)[o] * model.precision[model.config.input_stride + table + o]
+    sensitivity += model.tune[39] * max(field.cost - blended, 0.0)
+    cdef double gain = model.config.metric_rate * lesson.weight * model.config.n_inputs / (
+        field.cost * (field.cost_weight + model.tune[22])
+    )
     cdef double data_gain = gain * sensitivity * 2 * kernel_decay(model, scratch.chosen_distances[c])
     cdef double penalty_gain = gain * 4 * model.config.penalty / model.config.n_inputs
     if model.config.full_metric:

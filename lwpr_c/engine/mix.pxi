@@ -74,11 +74,10 @@ cdef bint judge_candidates(Model* model, Scratch* scratch, double nearest, doubl
     """Score the held candidates, if any, on the sample. Leaves their mix's errors in scratch.residual."""
     cdef Py_ssize_t i, o, groups = vectors(LANES)
     cdef Py_ssize_t n_chosen = choose_nearest(
-        scratch, count(model, 0), blend_limit(model, nearest), MOST_JUDGED
+        scratch, count(model, 0), blend_limit(model, nearest), <int>model.tune[34]
     )
     hold_candidates(model, scratch, n_chosen)
     weigh_shares(model, scratch, n_chosen, nearest)
-    bound_inputs(model, scratch)
     if not held_errors(model, scratch, n_chosen):
         return False
     cdef const vec* errors

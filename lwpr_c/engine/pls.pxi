@@ -78,7 +78,7 @@ cdef inline double learn_projection(
 
 
 cdef inline void learn_pls_field(
-    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Py_ssize_t n
+    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Pace pace, Py_ssize_t n
 ) noexcept nogil:
     cdef Field* field = field_at(model, table, scratch.chosen[c])
     cdef Projection* steps = projections(model, field)
@@ -89,10 +89,7 @@ cdef inline void learn_pls_field(
     cdef Py_ssize_t i, r, n_projections = <Py_ssize_t>field.n_projections
 
     subtract(z, <vec*>scratch.sample, part(field, model.at.mean_x), n)
-    cdef double error = residual - dot(part(field, model.at.slope), z, n)
-    if field.weight > 0:
-        note_error(model, field, &error, 1, scratch.weights[c])
-    cdef Lesson lesson = age(model, field, scratch.weights[c])
+    cdef Lesson lesson = age(model, table, scratch.chosen[c], scratch.weights[c], pace)
     mean_y[0] += lesson.share * residual
     residual *= 1 - lesson.share
     for i in range(n):
@@ -126,10 +123,12 @@ cdef inline void learn_pls_field(
         add_projection(model, field)
 
 
-cdef void learn_pls(Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t n_chosen) noexcept nogil:
+cdef void learn_pls(
+    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t n_chosen, Pace pace
+) noexcept nogil:
     cdef Py_ssize_t c
     for c in range(n_chosen):
-        learn_pls_field(model, scratch, table, c, vectors(model.config.n_inputs))
+        learn_pls_field(model, scratch, table, c, pace, vectors(model.config.n_inputs))
 
 
 cdef double projection_variance(

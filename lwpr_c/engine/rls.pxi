@@ -31,22 +31,10 @@ cdef inline void add_moments(
     field.unsolved += lesson.weight
 
 
-cdef void plane_errors(
-    const Model* model, Scratch* scratch, const Field* field, double* errors
-) noexcept nogil:
-    """The sample's outputs less the field's plane. Leaves x - mean_x in scratch.offset."""
-    cdef Py_ssize_t o, n = vectors(model.config.n_inputs), stride = model.config.input_stride
-    subtract(<vec*>scratch.offset, <vec*>scratch.sample, part(field, model.at.mean_x), n)
-    for o in range(model.config.n_outputs):
-        errors[o] = scratch.sample[stride + o] - values(field, model.at.mean_y)[o] - dot(
-            part(field, model.at.slope + o * stride), <vec*>scratch.offset, n
-        )
-
-
 cdef bint learn_line(Model* model, Scratch* scratch, double novelty) noexcept nogil:
     """Update the global line, and say whether that took a solve."""
     cdef Field* line = <Field*>model.line
-    cdef double keep = 1 - novelty / model.tune[15]
+    cdef double keep = 1 - novelty / LINE_MEMORY
     line.weight = keep * line.weight + novelty
     add_moments(model, scratch, line, Lesson(novelty, keep, novelty / line.weight))
     if line.unsolved < WORTH_SOLVING * line.weight:
@@ -78,10 +66,18 @@ cdef void solve_stalest(Model* model, Scratch* scratch, Py_ssize_t n_chosen) noe
         solve_field(model, scratch, stalest)
 
 
+cdef void outdate_slopes(Model* model) noexcept nogil:
+    """Slopes fitted to the noise of an input that has since begun to move would be far too steep."""
+    cdef Py_ssize_t k
+    (<Field*>model.line).unsolved = (<Field*>model.line).weight
+    for k in range(count(model, 0)):
+        field_at(model, 0, k).unsolved = field_at(model, 0, k).weight
+
+
 cdef void adapt_rls_metric(Model* model, Scratch* scratch, Py_ssize_t c, Lesson lesson) noexcept nogil:
     cdef const Field* field = field_at(model, 0, scratch.chosen[c])
     cdef Py_ssize_t i, n = model.config.n_inputs
-    plane_errors(model, scratch, field, scratch.residual)
+    plane_errors(model, scratch, 0, field)
     scratch.features[0] = 1
     scratch.gains[0] = 1 / field.weight
     for i in range(n):
@@ -91,24 +87,16 @@ cdef void adapt_rls_metric(Model* model, Scratch* scratch, Py_ssize_t c, Lesson 
 
 
 cdef void learn_rls(
-    Model* model, Scratch* scratch, Py_ssize_t n_chosen, double novelty, bint judged
+    Model* model, Scratch* scratch, Py_ssize_t n_chosen, Pace pace
 ) noexcept nogil:
-    """Teach the chosen fields. If `judged`, scratch.residual has the model's error on the sample."""
     cdef Py_ssize_t c, _, n_solves = <int>model.tune[18]
     cdef Field* field
     cdef Lesson lesson
-    for c in range(n_chosen):
-        field = field_at(model, 0, scratch.chosen[c])
-        if model.config.ridge > 0:
-            judged = field.weight > 0
-            plane_errors(model, scratch, field, scratch.residual)
-        if judged:
-            note_error(model, field, scratch.residual, model.config.n_outputs, scratch.weights[c])
     if model.config.ridge == 0:
-        n_solves -= learn_line(model, scratch, novelty)
+        n_solves -= learn_line(model, scratch, pace.novelty)
     for c in range(n_chosen):
         field = field_at(model, 0, scratch.chosen[c])
-        lesson = age(model, field, scratch.weights[c])
+        lesson = age(model, 0, scratch.chosen[c], scratch.weights[c], pace)
         add_moments(model, scratch, field, lesson)
         if model.config.learn_metric and field.weight > METRIC_WARM_UP / 2:
             adapt_rls_metric(model, scratch, c, lesson)

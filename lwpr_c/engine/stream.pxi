@@ -1,11 +1,17 @@
 # What the model knows of the stream as a whole: its range, its scale and whether it is moving.
 
 cdef double LARGEST = 1e100  # sums of squares of such values stay finite
-cdef double DWELL_RADIUS = 0.3  # root mean square over inputs and outputs, in standard deviations
+cdef double DWELL_RADIUS = 0.2  # standard deviations
 cdef double DWELL_SAMPLES = 200  # learned at full weight in one place
 cdef double SCALE_SAMPLES = 10000  # after these the scale stays, unless the spread outgrows it
 cdef double LAG_TRAVEL = 10  # standard deviations of path: about a second of a robot's motion
 cdef double LAG_SAMPLES = 500
+
+
+cdef struct Pace:  # how much a sample adds to those before it
+    double novelty  # the weight to learn it with
+    double independence  # 1 for scattered samples, and near 0 along a densely sampled path
+    double travel  # in lags
 
 
 cdef inline bint take(double* out, const double* given, Py_ssize_t n) noexcept nogil:
@@ -22,28 +28,54 @@ cdef inline Py_ssize_t sample_vectors(const Model* model) noexcept nogil:
     return vectors(model.config.input_stride + model.config.n_outputs)
 
 
-cdef inline double squared_spreads(
-    const Model* model, const vec* a, const vec* b, Py_ssize_t n
-) noexcept nogil:
-    """The squared distance between two samples, in standard deviations."""
-    cdef vec total = splat(0)
+cdef inline double measure_step(Model* model, const vec* sample) noexcept nogil:
+    """The inputs' root mean square change since the last sample, in standard deviations."""
+    cdef vec* previous = <vec*>model.previous
+    cdef vec* jitter = <vec*>model.jitter
+    cdef vec change, total = splat(0)
     cdef Py_ssize_t i
+    for i in range(sample_vectors(model)):
+        change = sample[i] - previous[i]
+        previous[i] = sample[i]
+        # The last term keeps a constant's jitter from decaying into slow subnormal numbers.
+        jitter[i] += (splat(0.5) * change * change - jitter[i]) * splat(1.0 / 64) + splat(1e-250)
+        if i < vectors(model.config.n_inputs):
+            total += change * change * (<vec*>model.precision)[i]
+    return sqrt(lane_sum(total) / model.config.n_inputs)
+
+
+cdef inline double measure_scatter(const Model* model) noexcept nogil:
+    """The part of the inputs' variance that shows between one sample and the next."""
+    cdef const vec* precision = <vec*>model.precision
+    cdef vec shown = splat(0), varying = splat(0)
+    cdef Py_ssize_t i
+    for i in range(vectors(model.config.n_inputs)):
+        shown += lane_min((<vec*>model.jitter)[i] * precision[i], splat(1))
+        varying += (<vec*>model.variance)[i] * precision[i]
+    return lane_sum(shown) / max(lane_sum(varying), 1.0)
+
+
+cdef inline double measure_novelty(Model* model, const vec* sample, double scatter) noexcept nogil:
+    """1 while the stream moves. At rest it falls so fast that its sum is finite, however long the rest.
+
+    The stream moves when any value, smoothed, leaves its resting place by more than noise explains,
+    or when the samples are scattered all over the data's range.
+    """
+    cdef Py_ssize_t i, n = sample_vectors(model)
+    cdef vec* smoothed = <vec*>model.smoothed
+    cdef const vec* jitter = <vec*>model.jitter
+    cdef const vec* variance = <vec*>model.variance
+    cdef vec drift
+    cdef unsigned moved = 0
     for i in range(n):
-        total += (a[i] - b[i]) * (a[i] - b[i]) * (<vec*>model.precision)[i]
-    return lane_sum(total)
-
-
-cdef inline double measure_novelty(Model* model, const vec* sample) noexcept nogil:
-    """1 while the stream moves. At rest it falls so fast that its sum is finite, however long the rest."""
-    cdef Py_ssize_t n = sample_vectors(model)
-    cdef vec* resting = <vec*>model.resting
-    cdef double n_values = model.config.n_inputs + model.config.n_outputs
-    if squared_spreads(model, sample, resting, n) > DWELL_RADIUS * DWELL_RADIUS * n_values:
+        smoothed[i] += (sample[i] - smoothed[i]) * splat(1.0 / 16) + splat(1e-150)
+        drift = smoothed[i] - (<vec*>model.resting)[i]
+        moved |= lanes_below(splat(DWELL_RADIUS**2) * variance[i] + splat(2.5) * jitter[i], drift * drift)
+    if moved or scatter > 0.5:
         model.stream.dwell = 0
+        memcpy(model.resting, smoothed, n * sizeof(vec))
     model.stream.dwell += 1
-    cdef double share = 1 / model.stream.dwell
-    accumulate(resting, 1 - share, share, sample, n)
-    return min(1.0, DWELL_SAMPLES * share) ** 2 if model.config.adaptive else 1.0
+    return min(1.0, model.tune[15] / model.stream.dwell) ** 2
 
 
 cdef inline void track_spread(Model* model, const vec* sample, double novelty) noexcept nogil:
@@ -63,8 +95,12 @@ cdef inline void track_spread(Model* model, const vec* sample, double novelty) n
         (<vec*>model.precision)[i] = variance[i] / floored / floored
 
 
-cdef inline void follow_spread(Model* model) noexcept nogil:
-    """Set the input scale from the stream. It soon settles, because the fields' reach goes with it."""
+cdef inline bint follow_spread(Model* model) noexcept nogil:
+    """Set the input scale from the stream. It soon settles, because the fields' reach goes with it.
+
+    True each time that some input's scale has grown by half.
+    """
+    cdef bint grown = False
     cdef bint settled = model.stream.weight > SCALE_SAMPLES
     cdef double* inverse = model.inverse_scale
     cdef Py_ssize_t i
@@ -75,26 +111,26 @@ cdef inline void follow_spread(Model* model) noexcept nogil:
             inverse[i] = sqrt(model.precision[i])
         elif inverse[i] * inverse[i] > 4 * model.precision[i]:
             inverse[i] = 2 * sqrt(model.precision[i])
+        grown |= 1.5 * inverse[i] < model.noted_scale[i] or model.noted_scale[i] == 0 < inverse[i]
+    if grown:
+        memcpy(model.noted_scale, inverse, model.config.n_inputs * sizeof(double))
+    return grown
 
 
-cdef double observe(Model* model, const vec* sample) noexcept nogil:
-    """Take a sample into the stream's statistics, and return its novelty: the weight to learn it with."""
+cdef Pace observe(Model* model, const vec* sample) noexcept nogil:
+    """Take a sample into the stream's statistics."""
     cdef size_t n_bytes = sample_vectors(model) * sizeof(vec)
     if model.stream.weight == 0:
         memcpy(model.lowest, sample, n_bytes)
         memcpy(model.highest, sample, n_bytes)
         memcpy(model.previous, sample, n_bytes)
-    cdef double novelty = measure_novelty(model, sample)
+        memcpy(model.smoothed, sample, n_bytes)
+    cdef double step = measure_step(model, sample)
+    cdef double scatter = measure_scatter(model)
+    cdef double novelty = measure_novelty(model, sample, scatter) if model.config.adaptive else 1
+    cdef double travel = novelty * (step / model.tune[0] + 1 / LAG_SAMPLES)
     model.stream.n_samples += 1
     model.stream.weight += novelty
+    model.stream.travel += travel
     track_spread(model, sample, novelty)
-    if model.config.self_scaling:
-        follow_spread(model)
-    cdef double step
-    if not model.config.pls:
-        step = squared_spreads(model, sample, <vec*>model.previous, vectors(model.config.n_inputs))
-        model.stream.travel += novelty * (
-            sqrt(step / model.config.n_inputs) / model.tune[0] + 1 / LAG_SAMPLES
-        )
-        memcpy(model.previous, sample, n_bytes)
-    return novelty
+    return Pace(novelty, scatter * sqrt(scatter) + model.tune[35] * min(step, 0.1), travel)

@@ -1,0 +1,86 @@
+# Noticing that the plant has changed, as when an arm picks up a load.
+# Each field knows its usual error. When errors stay well above that along a stretch of the path, every field
+# goes on trial: it starts afresh if its next few samples contradict it.
+
+
+cdef inline double error_level(const Model* model, const Scratch* scratch, Py_ssize_t table) noexcept nogil:
+    """The logarithm of the squared errors in scratch.residual, in variances of the outputs."""
+    cdef const double* precision = model.precision + model.config.input_stride + table
+    cdef double total = 1e-12
+    cdef Py_ssize_t o
+    for o in range(model.config.table_outputs):
+        total += scratch.residual[o] * scratch.residual[o] * precision[o]
+    return log(min(total, 1e12))
+
+
+cdef inline double surprise(const Model* model, const Field* field, double level) noexcept nogil:
+    """Capped, so that a spike counts for little."""
+    return min(max(level - field.error_level, -2.0), model.tune[8])
+
+
+cdef inline void note_error(
+    const Model* model, Field* field, const double* residual, double level, double weight
+) noexcept nogil:
+    """Track a field's usual error on new data. Later samples count for more, since it improves."""
+    cdef double* error = values(field, model.at.error)
+    cdef Py_ssize_t o
+    field.error_weight = min(field.error_weight + weight, model.tune[9])
+    cdef double share = min(2 * weight / field.error_weight, 1.0)
+    field.error_level += share * (level - field.error_level)
+    for o in range(model.config.table_outputs):
+        error[o] += share * (residual[o] * residual[o] - error[o])
+
+
+cdef void plane_errors(
+    const Model* model, Scratch* scratch, Py_ssize_t table, const Field* field
+) noexcept nogil:
+    """Write the sample's outputs less the field's plane to scratch.residual, and x - mean_x to scratch.offset."""
+    cdef Py_ssize_t o, n = vectors(model.config.n_inputs), stride = model.config.input_stride
+    subtract(<vec*>scratch.offset, <vec*>scratch.sample, part(field, model.at.mean_x), n)
+    for o in range(model.config.table_outputs):
+        scratch.residual[o] = scratch.sample[stride + table + o] - values(field, model.at.mean_y)[o] - dot(
+            part(field, model.at.slope + o * stride), <vec*>scratch.offset, n
+        )
+
+
+cdef void watch_for_change(
+    Model* model, Py_ssize_t table, const Field* nearest, double level, Pace pace
+) noexcept nogil:
+    """Compare the error in scratch.residual with the nearest field's usual one."""
+    cdef Table* state = model.tables + table
+    cdef Field* field
+    cdef Py_ssize_t k
+    if nearest.error_weight < model.tune[10] or model.stream.travel < state.calm_from:
+        return
+    state.surprise += min(model.tune[12] * pace.travel, 0.03) * (
+        surprise(model, nearest, level) - state.surprise
+    )
+    state.unrest += min(0.05 * pace.travel, 0.002) * (
+        min(state.surprise * state.surprise, 1.0) - state.unrest
+    )
+    if state.surprise < model.tune[4] + model.tune[11] * sqrt(state.unrest):
+        return
+    state.n_changes += 1
+    state.surprise = 0
+    state.calm_from = model.stream.travel + model.tune[23]
+    for k in range(count(model, table)):
+        field = field_at(model, table, k)
+        field.trial = model.tune[37]
+        field.evidence = 0
+
+
+cdef inline void try_field(
+    const Model* model, Scratch* scratch, Py_ssize_t table, Field* field, double weight
+) noexcept nogil:
+    plane_errors(model, scratch, table, field)
+    field.evidence += weight * surprise(model, field, error_level(model, scratch, table))
+    field.trial -= weight
+
+
+cdef inline bint failed_trial(const Model* model, Field* field) noexcept nogil:
+    """True once, when a trial ends against the field."""
+    if field.trial > 0 or field.evidence == 0:
+        return False
+    cdef bint failed = field.evidence > model.tune[5] * model.tune[37]
+    field.evidence = 0
+    return failed
