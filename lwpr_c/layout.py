@@ -47,6 +47,10 @@ def n_features(settings: Settings) -> int:
     return 1 + (settings.max_projections if settings.local == "pls" else settings.n_inputs)
 
 
+def fit_size(settings: Settings) -> int:
+    return LANES + 2 * padded(n_features(settings)) + padded(settings.n_outputs // n_tables(settings))
+
+
 def field_shapes(settings: Settings) -> Shapes:
     n, k, r = settings.n_inputs, settings.n_outputs // n_tables(settings), settings.max_projections
     metric = (n, n) if has_full_metric(settings) else (n,)
@@ -72,7 +76,17 @@ def model_shapes(settings: Settings) -> Shapes:
     n, k = settings.n_inputs, settings.n_outputs
     shapes: Shapes = {"stream": (len(MEMBERS["stream"]),), "inverse_scale": (n,), "noted_scale": (n,)}
     shapes["tables"] = (n_tables(settings) * len(MEMBERS["tables"]),)
-    for name in ("mean", "variance", "precision", "lowest", "highest", "resting", "previous", "smoothed", "jitter"):
+    for name in (
+        "mean",
+        "variance",
+        "precision",
+        "lowest",
+        "highest",
+        "resting",
+        "previous",
+        "smoothed",
+        "jitter",
+    ):
         shapes[name] = (padded(n) + k,)
     return shapes | {"mix": (k, LANES), "mix_errors": (k, LANES, LANES)}
 
@@ -91,7 +105,8 @@ def scratch_shapes(settings: Settings) -> Shapes:
     shapes["totals"] = (max(k * LANES, settings.max_projections),)
     shapes["system"] = ((n + k + 4) * n * LANES if settings.local == "rls" else 0,)
     shapes |= dict.fromkeys(("bounded", "offset", "pulled"), (n,))
-    shapes |= dict.fromkeys(("features", "gains"), (n_features(settings),))
+    n_fits = min(settings.max_active, settings.max_fields) if descends_metric(settings) else 1
+    shapes["fits"] = (n_fits, fit_size(settings))
     per_field = ("distances", "spare_distances", "chosen", "chosen_distances", "weights")
     return shapes | dict.fromkeys(per_field, (settings.max_fields + 2 * LANES,))
 
@@ -202,6 +217,7 @@ def engine_config(arena: Arena) -> Mapping[str, Any]:
         "table_outputs": settings.n_outputs // n_tables(settings),
         "input_stride": padded(settings.n_inputs),
         "feature_stride": padded(n_features(settings)),
+        "fit_stride": fit_size(settings),
         "record_stride": arena.field.size,
         "index_stride": arena.arrays["index"].shape[1],
         "pls": settings.local == "pls",
@@ -218,7 +234,3 @@ def engine_config(arena: Arena) -> Mapping[str, Any]:
         "q_prune": squared_distance(settings.kernel, settings.w_prune),
         "ridge": settings.ridge or 0,
     }
-
-
-TUNE = [30, 5, 2.0, 0.7, 0.6, 1, 30, 2, 4, 2000, 20, 3, 1.5, 1, 3000, 100, 1e-3, 0.01, 4, 0.1, 0.01, 0.1, 200, 1]
-TUNE += [0.01, 0.1, 1, 10, 1e12, 2, 30, 1e12, 0.5, 0, 16, 0.3, 40, 10, 5, 2]

@@ -153,6 +153,11 @@ cdef class LWPR:
         return int(self._model.stream.n_samples)
 
     @property
+    def n_skipped(self):
+        """Lone samples that lay so far outside all others that they were taken for glitches."""
+        return int(self._model.stream.n_skipped)
+
+    @property
     def n_pruned(self):
         return int(self._arena.tables["n_pruned"].sum())
 
@@ -325,7 +330,6 @@ cdef int bind_model(Model* model, object arena) except -1:
     model.noted_scale = data(arrays["noted_scale"])
     model.mix = data(arrays["mix"])
     model.mix_errors = data(arrays["mix_errors"])
-    model.tune = layout.TUNE
     return 0
 
 
@@ -341,8 +345,7 @@ cdef int bind_scratch(Scratch* scratch, dict arrays) except -1:
     scratch.chosen = <int*>data(arrays["chosen"])
     scratch.chosen_distances = data(arrays["chosen_distances"])
     scratch.weights = data(arrays["weights"])
-    scratch.features = data(arrays["features"])
-    scratch.gains = data(arrays["gains"])
+    scratch.fits = data(arrays["fits"])
     scratch.system = data(arrays["system"])
     scratch.gradients = data(arrays["gradients"])
     return 0

@@ -17,7 +17,7 @@ cdef struct Field:  # the head of a field's record; its arrays follow, at the of
     double error_weight  # the weight behind `error`
     double error_level  # its usual log of the squared errors, summed over the outputs
     double trial  # after a change of the plant, the weight still to see before it is kept or restarted
-    double evidence  # summed during the trial: squared errors over `error`
+    double evidence  # summed during the trial: its surprises
     double experience  # its weight, counting only independent samples, with nothing forgotten
     double narrowing  # learn_metric="narrow": its metric over the first
     double n_projections  # PLS
@@ -25,7 +25,7 @@ cdef struct Field:  # the head of a field's record; its arrays follow, at the of
     double unsolved  # RLS: weight learned since the slopes were solved
     double held_at  # RLS: Stream.travel when the candidates were last held, or at its creation
     double is_held  # RLS: 1 once it has candidates
-    double cost  # metric learning: sum of weighted squared leave-one-out errors
+    double cost  # metric learning: mean squared leave-one-out error
     double cost_weight  # the weight behind `cost`
 
 
@@ -44,7 +44,7 @@ cdef struct Table:  # RLS has one table for all outputs, PLS one for each
     double n_pruned
     double n_replaced
     double n_changes  # of the plant
-    double surprise  # recent mean logarithm of squared errors over the fields' usual ones
+    double surprise  # recent mean of the errors' level over the fields' usual one
     double unrest  # its mean square over a longer time
     double calm_from  # Stream.travel from which a change can be detected again
     double next_to_measure  # these two go round the table
@@ -54,6 +54,8 @@ cdef struct Table:  # RLS has one table for all outputs, PLS one for each
 cdef struct Stream:
     double n_samples
     double weight  # the samples' total novelty
+    double n_skipped  # as glitches
+    double glitch_run  # samples in a row that were far outside the range
     double dwell  # samples since the stream was last somewhere else
     double travel  # length of the scaled inputs' path, in validation lags
 
@@ -69,7 +71,7 @@ cdef struct Config:  # layout.engine_config derives it from the settings
     Py_ssize_t n_inputs, n_outputs, n_tables
     Py_ssize_t table_outputs  # outputs that one table serves
     Py_ssize_t input_stride, feature_stride  # padded lengths
-    Py_ssize_t record_stride, index_stride  # doubles in a field's record, and in a table's index
+    Py_ssize_t record_stride, index_stride, fit_stride  # doubles in a field's record, a table's index, a Fit
     Py_ssize_t max_fields, max_active, max_projections
     bint pls, bisquare, reference_blend, self_scaling
     bint full_metric  # D is stored as a matrix
@@ -107,7 +109,6 @@ cdef struct Model:
     # RLS, for each output:
     double* mix  # the candidates' shares
     double* mix_errors  # products of the candidates' errors
-    double tune[40]
 
 
 cdef struct Scratch:  # one caller's working memory
@@ -122,8 +123,7 @@ cdef struct Scratch:  # one caller's working memory
     int* chosen  # the fields in use
     double* chosen_distances
     double* weights
-    double* features  # metric learning: the local model's regressors
-    double* gains  # and those times its inverse covariance
+    double* fits  # metric learning: a Fit of engine/metric.pxi for each field that learned
     double* system  # RLS: the equations being solved
     double* gradients  # rows of N for derivatives
 

@@ -1,6 +1,14 @@
 # Noticing that the plant has changed, as when an arm picks up a load.
 # Each field knows its usual error. When errors stay well above that along a stretch of the path, every field
 # goes on trial: it starts afresh if its next few samples contradict it.
+# Levels and surprises are natural logarithms of squared errors.
+
+cdef const double ERROR_MEMORY = 2000  # weight
+cdef const double SETTLED_WEIGHT = 20  # behind a field's usual error, before it can be surprised
+cdef const double ALARM = 0.6  # the mean surprise that means a change, where errors are steady
+cdef const double ALARM_PER_UNREST = 3  # and more where they come and go
+cdef const double TRIAL_WEIGHT = 5
+cdef const double FAILING_SURPRISE = 1
 
 
 cdef inline double error_level(const Model* model, const Scratch* scratch, Py_ssize_t table) noexcept nogil:
@@ -13,9 +21,9 @@ cdef inline double error_level(const Model* model, const Scratch* scratch, Py_ss
     return log(min(total, 1e12))
 
 
-cdef inline double surprise(const Model* model, const Field* field, double level) noexcept nogil:
+cdef inline double surprise(const Field* field, double level) noexcept nogil:
     """Capped, so that a spike counts for little."""
-    return min(max(level - field.error_level, -2.0), model.tune[8])
+    return min(max(level - field.error_level, -2.0), 4.0)
 
 
 cdef inline void note_error(
@@ -24,7 +32,7 @@ cdef inline void note_error(
     """Track a field's usual error on new data. Later samples count for more, since it improves."""
     cdef double* error = values(field, model.at.error)
     cdef Py_ssize_t o
-    field.error_weight = min(field.error_weight + weight, model.tune[9])
+    field.error_weight = min(field.error_weight + weight, ERROR_MEMORY)
     cdef double share = min(2 * weight / field.error_weight, 1.0)
     field.error_level += share * (level - field.error_level)
     for o in range(model.config.table_outputs):
@@ -34,7 +42,7 @@ cdef inline void note_error(
 cdef void plane_errors(
     const Model* model, Scratch* scratch, Py_ssize_t table, const Field* field
 ) noexcept nogil:
-    """Write the sample's outputs less the field's plane to scratch.residual, and x - mean_x to scratch.offset."""
+    """Write the outputs less the field's plane to scratch.residual, and x - mean_x to scratch.offset."""
     cdef Py_ssize_t o, n = vectors(model.config.n_inputs), stride = model.config.input_stride
     subtract(<vec*>scratch.offset, <vec*>scratch.sample, part(field, model.at.mean_x), n)
     for o in range(model.config.table_outputs):
@@ -50,22 +58,22 @@ cdef void watch_for_change(
     cdef Table* state = model.tables + table
     cdef Field* field
     cdef Py_ssize_t k
-    if nearest.error_weight < model.tune[10] or model.stream.travel < state.calm_from:
+    if nearest.error_weight < SETTLED_WEIGHT or model.stream.travel < state.calm_from:
         return
-    state.surprise += min(model.tune[12] * pace.travel, 0.03) * (
-        surprise(model, nearest, level) - state.surprise
+    state.surprise += min(1.5 * pace.travel, 0.03) * (
+        surprise(nearest, level) - state.surprise
     )
     state.unrest += min(0.05 * pace.travel, 0.002) * (
         min(state.surprise * state.surprise, 1.0) - state.unrest
     )
-    if state.surprise < model.tune[4] + model.tune[11] * sqrt(state.unrest):
+    if state.surprise < ALARM + ALARM_PER_UNREST * sqrt(state.unrest):
         return
     state.n_changes += 1
     state.surprise = 0
-    state.calm_from = model.stream.travel + model.tune[23]
+    state.calm_from = model.stream.travel + 1
     for k in range(count(model, table)):
         field = field_at(model, table, k)
-        field.trial = model.tune[37]
+        field.trial = TRIAL_WEIGHT
         field.evidence = 0
 
 
@@ -73,14 +81,14 @@ cdef inline void try_field(
     const Model* model, Scratch* scratch, Py_ssize_t table, Field* field, double weight
 ) noexcept nogil:
     plane_errors(model, scratch, table, field)
-    field.evidence += weight * surprise(model, field, error_level(model, scratch, table))
+    field.evidence += weight * surprise(field, error_level(model, scratch, table))
     field.trial -= weight
 
 
-cdef inline bint failed_trial(const Model* model, Field* field) noexcept nogil:
+cdef inline bint failed_trial(Field* field) noexcept nogil:
     """True once, when a trial ends against the field."""
     if field.trial > 0 or field.evidence == 0:
         return False
-    cdef bint failed = field.evidence > model.tune[5] * model.tune[37]
+    cdef bint failed = field.evidence > FAILING_SURPRISE * TRIAL_WEIGHT
     field.evidence = 0
     return failed

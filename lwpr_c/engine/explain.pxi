@@ -2,9 +2,12 @@
 # With e = p - y, g the plane's slope and l the gradient of log a:
 #   Jacobian  J = sum(a (g + e l)) / sum(a)
 #   Hessian   H = sum(a (l (g - J)' + (g - J) l' + e (l l' + dl/dx))) / sum(a)
-#   variance  V = sum(a (v + e^2)) / sum(a), with v the field's own variance
+#   variance  V = sum(a v) / sum(a), with v the variance of the blend's errors around the field
 
-cdef double UNKNOWN = 1e20  # the confidence of a model that has no field to ask
+cdef const double UNKNOWN = 1e20  # the confidence, in standard deviations, when there is no field to ask
+# Parts of the output's variance that a field adds to its own:
+cdef const double YOUTH_DOUBT = 0.1  # while it is untested
+cdef const double DISTANCE_DOUBT = 0.01  # at twice the q where a new field would be created
 
 
 cdef struct Term:  # one field's part in one output, with scratch.gradients holding its gradients
@@ -43,7 +46,7 @@ cdef Term field_term(
         term.decay = kernel_decay(model, term.q)
         term.decay_change = -term.decay * term.decay / 2 if model.config.bisquare else 0
     else:
-        term.decay = -8 / (model.tune[1] + term.q)
+        term.decay = -8 / (TAIL + term.q)
         term.decay_change = term.decay * term.decay / 8
     return term
 
@@ -80,13 +83,14 @@ cdef double own_variance(
     """
     cdef double spread = model.variance[model.config.input_stride + output]
     cdef double beyond = max(term.q / model.config.q_create - 1, 0.0)
-    cdef double doubt = spread * model.tune[20]
+    cdef double doubt = spread * DISTANCE_DOUBT
+    cdef double tested = 1 + field.error_weight
     cdef double error = values(field, model.at.error)[o]
     accumulate(
         <vec*>gradient_row(model, scratch, VARIANCE_GRADIENT), 0, 2 * doubt * beyond / model.config.q_create,
         <vec*>gradient_row(model, scratch, Q_GRADIENT), vectors(model.config.n_inputs),
     )
-    return error + model.tune[21] * spread / (1 + field.error_weight) ** 2 + doubt * beyond * beyond
+    return error + YOUTH_DOUBT * spread / (tested * tested) + doubt * beyond * beyond
 
 
 cdef void explain_output(
@@ -122,11 +126,11 @@ cdef void explain_confidence(
     const Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t o, Py_ssize_t n_chosen,
     double y, double total, const Details* details
 ) noexcept nogil:
-    """The confidence is sqrt(V); the reference blend divides it by sqrt(sum(a))."""
+    """The confidence is sqrt(V). The reference blend has its own v, adds e^2, and divides V by sum(a)."""
     cdef Py_ssize_t c, i, n = model.config.n_inputs, output = table + o
     cdef const double* dq = gradient_row(model, scratch, Q_GRADIENT)
     cdef const double* slope = gradient_row(model, scratch, SLOPE)
-    cdef const double* own_gradient = gradient_row(model, scratch, VARIANCE_GRADIENT)
+    cdef double* own_gradient = gradient_row(model, scratch, VARIANCE_GRADIENT)
     cdef double* share_gradient = cleared_row(model, scratch, SHARE_GRADIENT)
     cdef double* gradient = cleared_row(model, scratch, TOTAL_GRADIENT)
     cdef double own, share, variance = 0
@@ -139,20 +143,22 @@ cdef void explain_confidence(
             continue
         if model.config.reference_blend:
             own = projection_variance(model, scratch, field, scratch.weights[c], term.decay)
+            own += term.deviation * term.deviation
+            accumulate(<vec*>own_gradient, 1, 2 * term.deviation, <vec*>slope, vectors(n))
         else:
             own = own_variance(model, scratch, field, output, o, term)
-        own += term.deviation * term.deviation
         share = term.share / total
         variance += share * own
         for i in range(n):
             share_gradient[i] += share * term.decay * dq[i]
             gradient[i] += share * (
-                own * term.decay * dq[i] + own_gradient[i] + 2 * term.deviation * slope[i]
+                own * term.decay * dq[i] + own_gradient[i]
             )
 
     cdef double confidence = sqrt(fabs(variance) / total if model.config.reference_blend else variance)
+    cdef double spread = sqrt(model.variance[model.config.input_stride + output])
     if details.confidence:
-        details.confidence[output] = confidence if n_chosen else UNKNOWN
+        details.confidence[output] = confidence if n_chosen else UNKNOWN * (spread if spread > 0 else 1)
     if details.confidence_gradient:
         for i in range(n):
             details.confidence_gradient[output * n + i] = 0 if variance == 0 else confidence / 2 * (

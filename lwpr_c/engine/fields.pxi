@@ -1,6 +1,10 @@
 # The life of a field: creation, ageing, replacement and pruning. Both local models share it.
 
-cdef double GRACE_SAMPLES = 1000  # a new field has this long to gather data before its lack counts against it
+cdef const double GRACE_SAMPLES = 1000  # before a lack of data counts against a new field
+cdef const double REPLACEMENT_MARGIN = 0.7  # a field gives way to one that is worth 1 / this times as much
+cdef const double SAMPLES_PER_PARAMETER = 0.7  # independent ones, before a field starts to narrow
+cdef const double HALF_CREDIT = 3  # the weight at which a field has half a say
+cdef const double RESTART_WEIGHT = 10  # what a restarted field's old slopes count for
 
 
 cdef inline Py_ssize_t metric_bytes(const Model* model) noexcept nogil:
@@ -38,7 +42,7 @@ cdef Py_ssize_t find_room(Model* model, Scratch* scratch, Py_ssize_t table, doub
     k = <Py_ssize_t>state.next_to_measure % n_fields
     state.next_to_measure = k + 1
     measure_spacing(model, scratch, table, k)
-    cdef double value, lowest = INFINITY, price = model.tune[3] * isolation(model, nearest)
+    cdef double value, lowest = INFINITY, price = REPLACEMENT_MARGIN * isolation(model, nearest)
     for k in range(n_fields):
         value = worth(model, field_at(model, table, k))
         if value < lowest:
@@ -99,17 +103,18 @@ cdef void prune(Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil
     model.tables[table].n_pruned += 1
 
 
-cdef inline double narrow(Model* model, Py_ssize_t table, Py_ssize_t k) noexcept nogil:
+cdef inline void narrow(Model* model, Py_ssize_t table, Py_ssize_t k) noexcept nogil:
     """Shrink a field as its data grows, which keeps bias and variance in step. New fields fill the gaps."""
     cdef Field* field = field_at(model, table, k)
-    cdef double enough = model.tune[32] * (model.config.n_inputs + 1) * field.narrowing * field.narrowing
+    cdef double enough = SAMPLES_PER_PARAMETER * (
+        model.config.n_inputs + 1
+    ) * field.narrowing * field.narrowing
     if field.experience < enough or 4 * count(model, table) >= 3 * model.config.max_fields:
-        return 1
+        return
     cdef vec* metric = part(field, model.at.metric)
     accumulate(metric, 0, 1.02, metric, metric_bytes(model) // sizeof(vec))
     field.narrowing *= 1.02
     index_field(model, table, k)
-    return 1 - 0.02 * model.tune[33]
 
 
 cdef struct Lesson:  # how much one field takes from one sample
@@ -124,14 +129,14 @@ cdef inline Lesson age(Model* model, Py_ssize_t table, Py_ssize_t k, double weig
     cdef double keep = 1 - weight * (1 - field.forgetting)
     if model.config.narrow:
         field.experience += weight * pace.independence
-        keep *= narrow(model, table, k)
+        narrow(model, table, k)
     field.forgetting += weight * (1 - model.config.forgetting_anneal) * (
         model.config.forgetting_end - field.forgetting
     )
     field.weight = keep * field.weight + weight
-    if failed_trial(model, field):
+    if failed_trial(field):
         # Its level starts afresh, and its slopes stay as a weak first guess.
-        keep *= min(1.0, model.tune[6] / field.weight)
+        keep *= min(1.0, RESTART_WEIGHT / field.weight)
         field.weight = weight
         field.error_weight = field.is_held = 0
         field.held_at = model.stream.travel
@@ -140,7 +145,5 @@ cdef inline Lesson age(Model* model, Py_ssize_t table, Py_ssize_t k, double weig
         if field.n_samples > 2 * model.config.n_inputs:
             field.credit = 1
     else:
-        field.credit = field.weight / (field.weight + model.tune[7])
+        field.credit = field.weight / (field.weight + HALF_CREDIT)
     return Lesson(weight, keep, weight / field.weight)
-
-

@@ -1,6 +1,6 @@
 # One sample, from start to end.
 
-cdef double LEAST_NOVELTY = 1e-4  # a sample below this changes no field
+cdef const double LEAST_NOVELTY = 1e-4  # a sample below this changes no field
 
 
 cdef inline bint measure_error(
@@ -10,7 +10,7 @@ cdef inline bint measure_error(
     if not model.config.pls and model.config.ridge == 0:
         return judge_candidates(model, scratch, nearest, pace.novelty)
     cdef Py_ssize_t o, n_chosen = choose_nearest(
-        scratch, count(model, table), blend_limit(model, nearest), <int>model.tune[34]
+        scratch, count(model, table), blend_limit(model, nearest), MOST_JUDGED
     )
     weigh_shares(model, scratch, n_chosen, nearest)
     if not blend(model, scratch, table, n_chosen, scratch.residual) > 0:
@@ -23,7 +23,7 @@ cdef inline bint measure_error(
 cdef inline double cover_sample(
     Model* model, Scratch* scratch, Py_ssize_t table, double nearest
 ) noexcept nogil:
-    """Create a field if none is near. If there is no room, return how much nearer the others must count as."""
+    """Create a field if none is near. Without room, return how much nearer the others must count as."""
     if nearest <= model.config.q_create:
         return 0
     cdef Field* field = create_field(model, scratch, table, nearest)
@@ -45,7 +45,7 @@ cdef inline Py_ssize_t choose_learners(
     cdef vec* distances = <vec*>scratch.chosen_distances
     for i in range(vectors(n_chosen)):
         distances[i] -= splat(shortfall)
-        (<vec*>scratch.weights)[i] = splat(pace.novelty) * kernel(model, distances[i])
+        (<vec*>scratch.weights)[i] = lane_max(splat(pace.novelty) * kernel(model, distances[i]), splat(1e-30))
     return n_chosen
 
 
@@ -54,9 +54,11 @@ cdef inline void learn_table(Model* model, Scratch* scratch, Py_ssize_t table, P
     cdef Field* field
     scan(model, scratch, table, scratch.sample, scratch.distances)
     cdef double nearest = least(scratch.distances, n_fields)
-    cdef bint measured = measure_error(model, scratch, table, nearest, pace)
-    cdef double level = error_level(model, scratch, table) if measured else 0
-    if measured and model.config.adaptive and pace.novelty == 1 and nearest <= model.config.q_create:
+    cdef bint needed = model.config.adaptive or model.config.learn_metric or not model.config.reference_blend
+    cdef bint measured = needed and measure_error(model, scratch, table, nearest, pace)
+    cdef bint watching = measured and model.config.adaptive
+    cdef double level = error_level(model, scratch, table) if watching else 0
+    if watching and pace.novelty == 1 and nearest <= model.config.q_create:
         field = field_at(model, table, position(scratch.distances, n_fields, nearest))
         watch_for_change(model, table, field, level, pace)
 
@@ -66,7 +68,7 @@ cdef inline void learn_table(Model* model, Scratch* scratch, Py_ssize_t table, P
         field = field_at(model, table, scratch.chosen[c])
         if field.trial <= 0:
             note_error(model, field, scratch.residual, level, scratch.weights[c])
-    for c in range(n_chosen):
+    for c in range(n_chosen if model.config.adaptive else 0):
         field = field_at(model, table, scratch.chosen[c])
         if field.trial > 0:
             try_field(model, scratch, table, field, scratch.weights[c])
@@ -74,6 +76,8 @@ cdef inline void learn_table(Model* model, Scratch* scratch, Py_ssize_t table, P
         learn_pls(model, scratch, table, n_chosen, pace)
     else:
         learn_rls(model, scratch, n_chosen, pace)
+    if model.config.learn_metric:
+        adapt_metrics(model, scratch, table, n_chosen)
     if nearest < model.config.q_prune:
         prune(model, scratch, table)
 
@@ -84,6 +88,9 @@ cdef bint learn(Model* model, Scratch* scratch, const double* x, const double* y
         and take(scratch.sample + model.config.input_stride, y, model.config.n_outputs)
     ):
         return False
+    model.stream.n_samples += 1
+    if model.config.adaptive and is_glitch(model, <vec*>scratch.sample):
+        return True
     cdef Pace pace = observe(model, <vec*>scratch.sample)
     cdef Py_ssize_t table
     if model.config.self_scaling and follow_spread(model) and not model.config.pls:

@@ -2,41 +2,68 @@
 #   J = sum(w e_cv^2) / sum(w) + penalty * sum(D^2) / N
 # where e_cv is the leave-one-out error, in standard deviations of the output.
 
-cdef double METRIC_WARM_UP = 10  # weight that a field gathers before its metric moves
-cdef double LARGEST_STEP = 0.2  # of an entry of M, relative to the diagonal
-cdef double LARGEST_BOOST = 30  # meta-learning keeps each rate within this factor of metric_rate
+cdef const double METRIC_WARM_UP = 40  # weight that a field gathers before its metric moves
+cdef const double METRIC_INERTIA = 200  # added to that weight, so that the first steps are small
+cdef const double ESCAPE = 2  # the push to narrow a field that does worse than the blend around it
+cdef const double LARGEST_STEP = 0.2  # of an entry of M, relative to the diagonal
+cdef const double LARGEST_BOOST = 30  # meta-learning keeps each rate within this factor of metric_rate
+
+
+cdef struct Fit:  # what a local model tells of its fit to the sample; its arrays follow, from LANES on
+    Lesson lesson
+    Py_ssize_t n_features  # 0 to leave the metric alone
+
+
+cdef inline Fit* fit_at(const Model* model, const Scratch* scratch, Py_ssize_t c) noexcept nogil:
+    return <Fit*>(scratch.fits + c * model.config.fit_stride)
+
+
+cdef inline double* fit_features(const Fit* fit) noexcept nogil:
+    """The regressors f, starting with the constant 1."""
+    return <double*>fit + LANES
+
+
+cdef inline double* fit_gains(const Model* model, const Fit* fit) noexcept nogil:
+    """g = inverse(sum(w f f')) f"""
+    return fit_features(fit) + model.config.feature_stride
+
+
+cdef inline double* fit_errors(const Model* model, const Fit* fit) noexcept nogil:
+    """The residuals e, after learning."""
+    return fit_features(fit) + 2 * model.config.feature_stride
 
 
 cdef inline double cost_sensitivity(
-    const Model* model, Scratch* scratch, Field* field, Py_ssize_t table, Py_ssize_t n_features, Lesson lesson
+    const Model* model, Field* field, const Fit* fit, const double* precision, Py_ssize_t n
 ) noexcept nogil:
     """dJ/dw for this sample's weight w, times sum(w). Also takes the sample into the field's memory.
 
-    The local model gives its regressors f, its gains g = inverse(sum(w f f')) f and its residuals e
-    after learning. With the leverage h = w f'g and e_cv = e / (1 - h), the memory is
+    With the leverage h = w f'g and e_cv = e / (1 - h), the memory is
     pull = sum(w e_cv f / (1 - h)) and curvature = sum(w^2 e_cv^2 f f' / (1 - h)), and
     dJ/dw sum(w) = e_cv^2 (1 + h) / (1 - h) - J - 2 e g'pull - 2 g'curvature g.
     """
-    cdef Py_ssize_t i, o, n = vectors(n_features), stride = model.config.feature_stride
-    cdef const vec* features = <vec*>scratch.features
-    cdef const vec* gains = <vec*>scratch.gains
-    cdef double w = lesson.weight, leverage = min(w * dot(features, gains, n), 0.5)
-    cdef double inflation = 1 / (1 - leverage), squares = 0, others = 0, error
+    cdef Py_ssize_t i, o, stride = model.config.feature_stride
+    cdef const double* features = fit_features(fit)
+    cdef const double* gains = fit_gains(model, fit)
+    cdef double w = fit.lesson.weight, keep = fit.lesson.keep
+    cdef double leverage = min(w * dot(<vec*>features, <vec*>gains, n), 0.5)
+    cdef double inflation = 1 / (1 - leverage), squares = 0, error
+    cdef vec others = splat(0)
     cdef vec* row
     for o in range(model.config.table_outputs):
-        error = scratch.residual[o] * model.precision[model.config.input_stride + table + o]
+        error = fit_errors(model, fit)[o]
         row = part(field, model.at.pull + o * stride)
-        accumulate(row, lesson.keep, w * scratch.residual[o] * inflation * inflation, features, n)
-        others += error * dot(gains, row, n)
-        squares += error * scratch.residual[o] * inflation * inflation
-    for i in range(n_features):
+        accumulate(row, keep, w * error * inflation * inflation, <vec*>features, n)
+        others += splat(error * precision[o]) * lane_dot(<vec*>gains, row, n)
+        squares += error * error * precision[o] * inflation * inflation
+    for i in range(fit.n_features):
         row = part(field, model.at.curvature + i * stride)
-        accumulate(row, lesson.keep, w * w * squares * inflation * scratch.features[i], features, n)
-        others += scratch.gains[i] * dot(gains, row, n)
-    # J leans to recent samples: a young field's early errors would otherwise make every later sample look good.
-    field.cost_weight = lesson.keep * field.cost_weight + w
-    field.cost += min(model.tune[38] * w / field.cost_weight, 1.0) * (squares - field.cost)
-    return squares * (1 + leverage) * inflation - field.cost - 2 * others
+        accumulate(row, keep, w * w * squares * inflation * features[i], <vec*>features, n)
+        others += splat(gains[i]) * lane_dot(<vec*>gains, row, n)
+    # J leans to recent samples, or a young field's early errors would make every later sample look good.
+    field.cost_weight = keep * field.cost_weight + w
+    field.cost += min(5 * w / field.cost_weight, 1.0) * (squares - field.cost)
+    return squares * (1 + leverage) * inflation - field.cost - 2 * lane_sum(others)
 
 
 cdef inline vec limit_step(const Model* model, Field* field, Py_ssize_t entry, vec step) noexcept nogil:
@@ -103,25 +130,41 @@ cdef void step_full(
 
 
 cdef inline void adapt_metric(
-    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Py_ssize_t n_features, Lesson lesson
+    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Py_ssize_t n
 ) noexcept nogil:
     """One step for the c-th chosen field, on log J, so that the rate suits any level of noise."""
     cdef Field* field = field_at(model, table, scratch.chosen[c])
-    cdef double sensitivity = cost_sensitivity(model, scratch, field, table, n_features, lesson)
-    if field.cost_weight < model.tune[36] or not field.cost > 0:
+    cdef const Fit* fit = fit_at(model, scratch, c)
+    cdef const double* precision = model.precision + model.config.input_stride + table
+    if fit.n_features == 0:
         return
+    cdef double sensitivity = cost_sensitivity(model, field, fit, precision, n)
+    if field.cost_weight < METRIC_WARM_UP or not field.cost > 1e-30:
+        return
+    # A field that straddles a ridge is at a local optimum of J, or even gains by widening.
     cdef double blended = 0
     cdef Py_ssize_t o
     for o in range(model.config.table_outputs):
-        blended += values(field, model.at.error)[o] * model.precision[model.config.input_stride + table + o]
-    sensitivity += model.tune[39] * max(field.cost - blended, 0.0)
-    cdef double gain = model.config.metric_rate * lesson.weight * model.config.n_inputs / (
-        field.cost * (field.cost_weight + model.tune[22])
+        blended += values(field, model.at.error)[o] * precision[o]
+    sensitivity += ESCAPE * max(field.cost - blended, 0.0)
+
+    cdef double gain = model.config.metric_rate * fit.lesson.weight / (
+        field.cost * (field.cost_weight + METRIC_INERTIA)
     )
-    cdef double data_gain = gain * sensitivity * 2 * kernel_decay(model, scratch.chosen_distances[c])
-    cdef double penalty_gain = gain * 4 * model.config.penalty / model.config.n_inputs
+    # The inputs share one q between them, so each has 1 / N of the signal.
+    cdef double data_gain = gain * model.config.n_inputs * sensitivity
+    data_gain *= 2 * kernel_decay(model, scratch.chosen_distances[c])
     if model.config.full_metric:
-        step_full(model, scratch, field, data_gain, penalty_gain)
+        step_full(model, scratch, field, data_gain, 4 * gain * model.config.penalty)
     else:
-        step_diagonal(model, scratch, field, data_gain, penalty_gain)
+        step_diagonal(model, scratch, field, data_gain, 4 * gain * model.config.penalty)
         index_field(model, table, scratch.chosen[c])
+
+
+cdef void adapt_metrics(Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t n_chosen) noexcept nogil:
+    cdef Py_ssize_t c, n = vectors(model.config.feature_stride)
+    for c in range(n_chosen):
+        if n == vectors(LANES):  # a constant length unrolls the loops
+            adapt_metric(model, scratch, table, c, vectors(LANES))
+        else:
+            adapt_metric(model, scratch, table, c, n)

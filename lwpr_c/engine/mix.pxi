@@ -2,7 +2,8 @@
 # On a smooth stream every candidate predicts the next sample well, so they are judged as they were
 # held up to one lag of travel ago.
 
-cdef Py_ssize_t MOST_JUDGED = 8  # fields in the blend that is judged
+cdef const Py_ssize_t MOST_JUDGED = 16  # fields in the blend whose error is measured
+cdef const double MIX_MEMORY = 3000  # samples
 
 
 cdef void hold_candidates(Model* model, Scratch* scratch, Py_ssize_t n_chosen) noexcept nogil:
@@ -64,6 +65,7 @@ cdef void improve_mix(double* mix, const double* products) noexcept nogil:
     cdef double own = products[best * LANES + best] + products[worst * LANES + worst]
     # The extra curvature keeps rounding from moving the mix between candidates that agree.
     cdef double curvature = (1 + 1e-3) * own - 2 * products[best * LANES + worst]
+    cdef double moved
     if curvature > 0:
         moved = min(mix[worst], (gradient[worst] - gradient[best]) / curvature, 0.05)
         mix[worst] -= moved
@@ -74,25 +76,24 @@ cdef bint judge_candidates(Model* model, Scratch* scratch, double nearest, doubl
     """Score the held candidates, if any, on the sample. Leaves their mix's errors in scratch.residual."""
     cdef Py_ssize_t i, o, groups = vectors(LANES)
     cdef Py_ssize_t n_chosen = choose_nearest(
-        scratch, count(model, 0), blend_limit(model, nearest), <int>model.tune[34]
+        scratch, count(model, 0), blend_limit(model, nearest), MOST_JUDGED
     )
     hold_candidates(model, scratch, n_chosen)
     weigh_shares(model, scratch, n_chosen, nearest)
     if not held_errors(model, scratch, n_chosen):
         return False
     cdef const vec* errors
-    cdef double precision, weight
+    cdef double precision, mean_square, weight
     for o in range(model.config.n_outputs):
         errors = <vec*>(scratch.totals + o * LANES)
         scratch.residual[o] = dot(errors, <vec*>(model.mix + o * LANES), groups)
-        # Large errors count linearly, so that a few spikes do not decide.
+        # Large errors count for less than their squares, so that a few spikes do not decide.
         precision = model.precision[model.config.input_stride + o]
-        weight = novelty * precision / sqrt(
-            sqrt(dot(errors, errors, groups) * precision / LANES + 1e-3)
-        ) ** model.tune[13]
+        mean_square = dot(errors, errors, groups) * precision / LANES
+        weight = novelty * precision / sqrt(sqrt(mean_square + 1e-3))
         for i in range(LANES):
             accumulate(
-                <vec*>(model.mix_errors + (o * LANES + i) * LANES), 1 - novelty / model.tune[14],
+                <vec*>(model.mix_errors + (o * LANES + i) * LANES), 1 - novelty / MIX_MEMORY,
                 weight * scratch.totals[o * LANES + i], errors, groups,
             )
     o = <Py_ssize_t>(<unsigned long long>model.stream.n_samples % model.config.n_outputs)

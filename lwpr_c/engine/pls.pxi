@@ -1,6 +1,8 @@
 # Incremental locally weighted partial least squares for one output, on scaled inputs.
 # Each projection has a unit direction u and a loading p: its score is s = u'z, and the next one sees z - s p.
 
+cdef const double FIRST_SQUARES = 0.1
+
 
 cdef inline Projection* projections(const Model* model, const Field* field) noexcept nogil:
     return <Projection*>values(field, model.at.projections)
@@ -19,7 +21,7 @@ cdef void add_projection(const Model* model, Field* field) noexcept nogil:
     for i in range(model.config.n_inputs):
         trace += values(field, model.at.metric)[i * step]
     projections(model, field)[<Py_ssize_t>field.n_projections].squares = (
-        model.tune[19] / max(trace / model.config.n_inputs, 1.0)
+        FIRST_SQUARES / max(trace / model.config.n_inputs, 1.0)
     )
     field.n_projections += 1
 
@@ -96,23 +98,25 @@ cdef inline void learn_pls_field(
         part(field, model.at.mean_x)[i] += splat(lesson.share) * z[i]
         z[i] *= splat(1 - lesson.share) * (<vec*>model.inverse_scale)[i]
 
+    cdef Fit* fit = fit_at(model, scratch, c if model.config.learn_metric else 0)
+    cdef double* features = fit_features(fit)
+    cdef double* gains = fit_gains(model, fit)
     field.freedom *= lesson.keep
     for r in range(n_projections):
-        scratch.features[1 + r] = learn_projection(model, field, r, z, &residual, lesson, n)
+        features[1 + r] = learn_projection(model, field, r, z, &residual, lesson, n)
         coefficients[r] = steps[r].coefficient
     combine_scores(
         model, field, coefficients, projections_in_use(model, field), part(field, model.at.slope), n
     )
 
     if model.config.learn_metric:
-        scratch.residual[0] = residual
-        scratch.features[0] = 1
-        scratch.gains[0] = 1 / field.weight
+        features[0], gains[0] = 1, 1 / field.weight
         for r in range(n_projections):
-            scratch.gains[1 + r] = scratch.features[1 + r] / steps[r].squares
-        for r in range(1 + n_projections, model.config.feature_stride):
-            scratch.features[r] = scratch.gains[r] = 0
-        adapt_metric(model, scratch, table, c, 1 + n_projections, lesson)
+            gains[1 + r] = features[1 + r] / steps[r].squares
+        for r in range(1 + n_projections, fit.n_features):
+            features[r] = gains[r] = 0
+        fit[0] = Fit(lesson, 1 + n_projections)
+        fit_errors(model, fit)[0] = residual
 
     cdef const Projection* last = steps + n_projections - 1
     if (
@@ -123,12 +127,28 @@ cdef inline void learn_pls_field(
         add_projection(model, field)
 
 
+cdef inline void prefetch_field(const Model* model, const Field* field) noexcept nogil:
+    """Many tables together outgrow the cache. Fetch what a field with two projections will touch."""
+    cdef Py_ssize_t i
+    for i in range(model.at.error // LANES):
+        prefetch(values(field, i * LANES))
+    for i in range(2 * model.config.input_stride // LANES):
+        prefetch(values(field, model.at.directions + i * LANES))
+        prefetch(values(field, model.at.loadings + i * LANES))
+    prefetch(projections(model, field))
+    prefetch(projections(model, field) + 1)
+
+
 cdef void learn_pls(
     Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t n_chosen, Pace pace
 ) noexcept nogil:
-    cdef Py_ssize_t c
+    cdef Py_ssize_t c, n = vectors(model.config.n_inputs)
     for c in range(n_chosen):
-        learn_pls_field(model, scratch, table, c, pace, vectors(model.config.n_inputs))
+        if n == 1:  # a constant length unrolls the loops
+            learn_pls_field(model, scratch, table, c, pace, 1)
+        else:
+            prefetch_field(model, field_at(model, table, scratch.chosen[min(c + 1, n_chosen - 1)]))
+            learn_pls_field(model, scratch, table, c, pace, n)
 
 
 cdef double projection_variance(

@@ -1,12 +1,14 @@
 # Blending the fields' planes. A field's share is its credit times (1 + q / TAIL) ** -8, which never
 # reaches zero, so the nearest fields answer however far the query is. The reference blend uses activations.
 
-cdef double TRUSTED_WEIGHT = 10  # a field with this weight is half trusted
+cdef const double TAIL = 5.5
+cdef const double BLEND_REACH = 2  # shares below this ** -8 of the nearest field's are left out
+cdef const double TRUSTED_WEIGHT = 10  # a field with this weight is half trusted
 
 
 cdef inline double blend_limit(const Model* model, double nearest) noexcept nogil:
     """The q beyond which a field's share is negligible."""
-    return (model.tune[1] + nearest) * model.tune[2] - model.tune[1]
+    return (TAIL + nearest) * BLEND_REACH - TAIL
 
 
 cdef inline void weigh_shares(
@@ -15,7 +17,7 @@ cdef inline void weigh_shares(
     cdef vec share
     cdef Py_ssize_t i
     for i in range(vectors(n_chosen)):
-        share = splat(model.tune[1] + nearest) / (splat(model.tune[1]) + (<vec*>scratch.chosen_distances)[i])
+        share = splat(TAIL + nearest) / (splat(TAIL) + (<vec*>scratch.chosen_distances)[i])
         share *= share
         share *= share
         (<vec*>scratch.weights)[i] = share * share
@@ -96,9 +98,10 @@ cdef double blend(
     const Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t n_chosen, double* y
 ) noexcept nogil:
     """Write the chosen fields' mean prediction for the table's outputs, and return their total share."""
-    return blend_planes(
-        model, scratch, table, n_chosen, y, model.config.table_outputs, vectors(model.config.n_inputs)
-    )
+    cdef Py_ssize_t n = vectors(model.config.n_inputs)
+    if model.config.table_outputs == 1:  # a constant keeps the sums in registers
+        return blend_planes(model, scratch, table, n_chosen, y, 1, n)
+    return blend_planes(model, scratch, table, n_chosen, y, model.config.table_outputs, n)
 
 
 cdef void lower_support(

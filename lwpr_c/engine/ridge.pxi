@@ -1,7 +1,7 @@
 # Solving a field's ridge regressions, one candidate in each vector lane.
 # scratch.system has N + K rows of N vectors (and spare rows): the scaled moments, then their LDL' factors.
 
-cdef double[LANES] RIDGES = [0.01, 0.1, 1, 10, 1e12, 1, 10, 1e12]
+cdef double[LANES] RIDGES = [0.01, 0.1, 1, 10, 1e12, 2, 30, 1e12]
 cdef double[LANES] PRIORS = [1, 1, 1, 1, 1, 0, 0, 0]  # 1 pulls the slopes to the global line's, 0 to zero
 
 
@@ -119,7 +119,7 @@ cdef void solve_candidates(const Model* model, Scratch* scratch, Field* field, b
     memset(mixed, 0, n_outputs * model.config.input_stride * sizeof(double))
     subtract(<vec*>offset, part(field, model.at.centre), part(field, model.at.mean_x), vectors(n))
     for group in range(vectors(LANES)):
-        memcpy(&ridge, &model.tune[24] + group * WIDTH, sizeof(vec))
+        memcpy(&ridge, &RIDGES[group * WIDTH], sizeof(vec))
         memcpy(&prior, &PRIORS[group * WIDTH], sizeof(vec))
         slopes = solve_ridges(model, scratch, field, ridge, prior)
         if group == 0 and model.config.learn_metric:

@@ -1,9 +1,10 @@
 # Local least squares for all outputs at once. A field keeps weighted means and moments, which cannot
 # wind up as a recursive inverse does, and each sample re-solves a few fields' slopes from them.
 
-cdef Py_ssize_t SOLVES_PER_SAMPLE = 2
-cdef double WORTH_SOLVING = 0.01  # the unsolved part of a field's weight
-cdef double LINE_MEMORY = 1e5  # samples
+cdef const Py_ssize_t SOLVES_PER_SAMPLE = 4
+cdef const double WORTH_SOLVING = 0.01  # the unsolved part of a field's weight
+cdef const double LINE_MEMORY = 1e5  # samples
+cdef const double LINE_RIDGE = 1e-3  # per sample
 
 
 cdef inline void add_moments(
@@ -39,7 +40,7 @@ cdef bint learn_line(Model* model, Scratch* scratch, double novelty) noexcept no
     add_moments(model, scratch, line, Lesson(novelty, keep, novelty / line.weight))
     if line.unsolved < WORTH_SOLVING * line.weight:
         return False
-    solve_plain(model, scratch, line, 1 + model.tune[16] * line.weight)
+    solve_plain(model, scratch, line, 1 + LINE_RIDGE * line.weight)
     return True
 
 
@@ -55,7 +56,7 @@ cdef void solve_stalest(Model* model, Scratch* scratch, Py_ssize_t n_chosen) noe
     cdef Py_ssize_t c, k, n_fields = count(model, 0), turn = <Py_ssize_t>model.tables.next_to_solve
     cdef Field* stalest = NULL
     cdef Field* field
-    cdef double most = model.tune[17]
+    cdef double most = WORTH_SOLVING
     for c in range(n_chosen + 8):
         k = scratch.chosen[c] if c < n_chosen else (turn + c - n_chosen) % n_fields
         field = field_at(model, 0, k)
@@ -74,22 +75,23 @@ cdef void outdate_slopes(Model* model) noexcept nogil:
         field_at(model, 0, k).unsolved = field_at(model, 0, k).weight
 
 
-cdef void adapt_rls_metric(Model* model, Scratch* scratch, Py_ssize_t c, Lesson lesson) noexcept nogil:
-    cdef const Field* field = field_at(model, 0, scratch.chosen[c])
+cdef void describe_fit(const Model* model, Scratch* scratch, const Field* field, Fit* fit) noexcept nogil:
     cdef Py_ssize_t i, n = model.config.n_inputs
+    cdef double* features = fit_features(fit)
+    cdef double* gains = fit_gains(model, fit)
+    fit.n_features = 1 + n if field.weight > 5 else 0  # the first few samples are fitted exactly
     plane_errors(model, scratch, 0, field)
-    scratch.features[0] = 1
-    scratch.gains[0] = 1 / field.weight
+    memcpy(fit_errors(model, fit), scratch.residual, model.config.n_outputs * sizeof(double))
+    features[0], gains[0] = 1, 1 / field.weight
     for i in range(n):
-        scratch.features[1 + i] = scratch.offset[i] * model.inverse_scale[i]
-    solve_gains(model, field, scratch.features + 1, scratch.gains + 1)
-    adapt_metric(model, scratch, 0, c, n + 1, lesson)
+        features[1 + i] = scratch.offset[i] * model.inverse_scale[i]
+    solve_gains(model, field, features + 1, gains + 1)
 
 
 cdef void learn_rls(
     Model* model, Scratch* scratch, Py_ssize_t n_chosen, Pace pace
 ) noexcept nogil:
-    cdef Py_ssize_t c, _, n_solves = <int>model.tune[18]
+    cdef Py_ssize_t c, _, n_solves = SOLVES_PER_SAMPLE
     cdef Field* field
     cdef Lesson lesson
     if model.config.ridge == 0:
@@ -98,7 +100,8 @@ cdef void learn_rls(
         field = field_at(model, 0, scratch.chosen[c])
         lesson = age(model, 0, scratch.chosen[c], scratch.weights[c], pace)
         add_moments(model, scratch, field, lesson)
-        if model.config.learn_metric and field.weight > METRIC_WARM_UP / 2:
-            adapt_rls_metric(model, scratch, c, lesson)
+        if model.config.learn_metric:
+            fit_at(model, scratch, c).lesson = lesson
+            describe_fit(model, scratch, field, fit_at(model, scratch, c))
     for _ in range(n_solves):
         solve_stalest(model, scratch, n_chosen)

@@ -1,7 +1,7 @@
 # Finding the fields near a point. The index holds, for each LANES fields and each input,
 # their centres and then, if the fields have their own, their metrics.
 
-cdef double FAR = 1e30  # q of an empty slot; no field's q exceeds half of it
+cdef const double FAR = 1e30  # q of an empty slot; no field's q exceeds half of it
 
 
 cdef inline Field* field_at(const Model* model, Py_ssize_t table, Py_ssize_t k) noexcept nogil:

@@ -1,11 +1,12 @@
 # What the model knows of the stream as a whole: its range, its scale and whether it is moving.
 
-cdef double LARGEST = 1e100  # sums of squares of such values stay finite
-cdef double DWELL_RADIUS = 0.2  # standard deviations
-cdef double DWELL_SAMPLES = 200  # learned at full weight in one place
-cdef double SCALE_SAMPLES = 10000  # after these the scale stays, unless the spread outgrows it
-cdef double LAG_TRAVEL = 10  # standard deviations of path: about a second of a robot's motion
-cdef double LAG_SAMPLES = 500
+cdef const double LARGEST = 1e100  # sums of squares of such values stay finite
+cdef const double GLITCH_WIDTHS = 3  # of the range seen so far
+cdef const double DWELL_RADIUS = 0.2  # standard deviations
+cdef const double DWELL_SAMPLES = 200  # learned at full weight in one place
+cdef const double SCALE_SAMPLES = 10000  # after these the scale stays, unless the spread outgrows it
+cdef const double LAG_TRAVEL = 25  # a lag is this many standard deviations of path,
+cdef const double LAG_SAMPLES = 500  # or this many samples: a second or two of a robot's motion
 
 
 cdef struct Pace:  # how much a sample adds to those before it
@@ -37,7 +38,7 @@ cdef inline double measure_step(Model* model, const vec* sample) noexcept nogil:
     for i in range(sample_vectors(model)):
         change = sample[i] - previous[i]
         previous[i] = sample[i]
-        # The last term keeps a constant's jitter from decaying into slow subnormal numbers.
+        # Here and below, a tiny term keeps a value from decaying into slow subnormal numbers.
         jitter[i] += (splat(0.5) * change * change - jitter[i]) * splat(1.0 / 64) + splat(1e-250)
         if i < vectors(model.config.n_inputs):
             total += change * change * (<vec*>model.precision)[i]
@@ -68,14 +69,17 @@ cdef inline double measure_novelty(Model* model, const vec* sample, double scatt
     cdef vec drift
     cdef unsigned moved = 0
     for i in range(n):
-        smoothed[i] += (sample[i] - smoothed[i]) * splat(1.0 / 16) + splat(1e-150)
+        smoothed[i] += (sample[i] - smoothed[i]) * splat(1.0 / 16) + splat(1e-140)
         drift = smoothed[i] - (<vec*>model.resting)[i]
-        moved |= lanes_below(splat(DWELL_RADIUS**2) * variance[i] + splat(2.5) * jitter[i], drift * drift)
+        moved |= lanes_below(
+            splat(DWELL_RADIUS * DWELL_RADIUS) * variance[i] + splat(2.5) * jitter[i], drift * drift
+        )
     if moved or scatter > 0.5:
         model.stream.dwell = 0
         memcpy(model.resting, smoothed, n * sizeof(vec))
     model.stream.dwell += 1
-    return min(1.0, model.tune[15] / model.stream.dwell) ** 2
+    cdef double freshness = min(1.0, DWELL_SAMPLES / model.stream.dwell)
+    return freshness * freshness
 
 
 cdef inline void track_spread(Model* model, const vec* sample, double novelty) noexcept nogil:
@@ -117,6 +121,23 @@ cdef inline bint follow_spread(Model* model) noexcept nogil:
     return grown
 
 
+cdef inline bint is_glitch(Model* model, const vec* sample) noexcept nogil:
+    """True for a sample far outside all that came before, unless the two before it were too."""
+    cdef const vec* lowest = <vec*>model.lowest
+    cdef const vec* highest = <vec*>model.highest
+    cdef vec width, beyond
+    cdef unsigned outside = 0
+    cdef Py_ssize_t i
+    for i in range(sample_vectors(model)):
+        width = highest[i] - lowest[i]
+        beyond = lane_max(lowest[i] - sample[i], sample[i] - highest[i])
+        outside |= lanes_below(splat(GLITCH_WIDTHS) * width, beyond) & lanes_below(splat(0), width)
+    model.stream.glitch_run = model.stream.glitch_run + 1 if outside and model.stream.weight > 100 else 0
+    cdef bint glitch = 0 < model.stream.glitch_run <= 2
+    model.stream.n_skipped += glitch
+    return glitch
+
+
 cdef Pace observe(Model* model, const vec* sample) noexcept nogil:
     """Take a sample into the stream's statistics."""
     cdef size_t n_bytes = sample_vectors(model) * sizeof(vec)
@@ -128,9 +149,9 @@ cdef Pace observe(Model* model, const vec* sample) noexcept nogil:
     cdef double step = measure_step(model, sample)
     cdef double scatter = measure_scatter(model)
     cdef double novelty = measure_novelty(model, sample, scatter) if model.config.adaptive else 1
-    cdef double travel = novelty * (step / model.tune[0] + 1 / LAG_SAMPLES)
-    model.stream.n_samples += 1
+    cdef double travel = novelty * (step / LAG_TRAVEL + 1 / LAG_SAMPLES)
     model.stream.weight += novelty
     model.stream.travel += travel
     track_spread(model, sample, novelty)
-    return Pace(novelty, scatter * sqrt(scatter) + model.tune[35] * min(step, 0.1), travel)
+    # One pass through a field counts as a fraction of an independent sample. The cap is for noisy inputs.
+    return Pace(novelty, scatter * sqrt(scatter) + 0.3 * min(step, 0.1), travel)

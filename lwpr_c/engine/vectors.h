@@ -1,5 +1,10 @@
 /* The widest vector of doubles that this translation unit is compiled for, and the few
    operations on it that have no operator. */
+
+/* Callers pass constant lengths to get unrolled copies, so Cython's `inline` must be more than a hint. */
+#undef CYTHON_INLINE
+#define CYTHON_INLINE inline __attribute__((always_inline))
+
 #if defined(__AVX512F__)
 #include <immintrin.h>
 #define LWPR_WIDTH 8

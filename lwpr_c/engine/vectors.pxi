@@ -10,6 +10,7 @@ cdef extern from "lwpr_c/engine/vectors.h" nogil:
     vec lane_max "lwpr_max"(vec, vec)
     double lane_sum "lwpr_sum"(vec)
     unsigned lanes_below "lwpr_below"(vec, vec)  # one bit for each lane
+    void prefetch "__builtin_prefetch"(const void*)
     int lowest_bit "__builtin_ctzll"(unsigned long long)
     int count_bits "__builtin_popcount"(unsigned)
 
@@ -27,12 +28,16 @@ cdef inline double* values(const Field* field, Py_ssize_t offset) noexcept nogil
     return <double*>field + offset
 
 
-cdef inline double dot(const vec* a, const vec* b, Py_ssize_t n) noexcept nogil:
+cdef inline vec lane_dot(const vec* a, const vec* b, Py_ssize_t n) noexcept nogil:
     cdef vec total = a[0] * b[0]
     cdef Py_ssize_t i
     for i in range(1, n):
         total += a[i] * b[i]
-    return lane_sum(total)
+    return total
+
+
+cdef inline double dot(const vec* a, const vec* b, Py_ssize_t n) noexcept nogil:
+    return lane_sum(lane_dot(a, b, n))
 
 
 cdef inline void subtract(vec* out, const vec* a, const vec* b, Py_ssize_t n) noexcept nogil:

@@ -9,7 +9,9 @@ def motion(seconds, n_joints=3, *, seed=0, centre=0.0, start_s=0.0):
     """Rows of positions, velocities and accelerations: a 0.5 Hz pattern under a slow drift."""
     rng = np.random.default_rng(seed)
     t = start_s + np.arange(int(seconds * RATE_HZ))[:, None, None] / RATE_HZ
-    omega = 2 * np.pi * np.stack([np.full(n_joints, 0.5), np.ones(n_joints), rng.uniform(0.05, 0.2, n_joints)])
+    omega = (
+        2 * np.pi * np.stack([np.full(n_joints, 0.5), np.ones(n_joints), rng.uniform(0.05, 0.2, n_joints)])
+    )
     amplitude = np.array([[0.5], [0.12], [0.2]])
     phase = omega * t + rng.uniform(0, 2 * np.pi, omega.shape)
     position = centre + (amplitude * np.sin(phase)).sum(axis=1)
