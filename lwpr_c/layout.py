@@ -31,8 +31,7 @@ def has_full_metric(settings: Settings) -> bool:
 
 
 def has_own_metrics(settings: Settings) -> bool:
-    """Fields read from the reference library may differ in metric even if they learn it no longer."""
-    return bool(settings.learn_metric != "off" or settings.blend == "reference" or has_full_metric(settings))
+    return settings.learn_metric != "off"
 
 
 def descends_metric(settings: Settings) -> bool:
@@ -49,6 +48,10 @@ def n_features(settings: Settings) -> int:
 
 def fit_size(settings: Settings) -> int:
     return LANES + 2 * padded(n_features(settings)) + padded(settings.n_outputs // n_tables(settings))
+
+
+def list_size(settings: Settings) -> int:
+    return LANES + 2 * padded(settings.n_inputs) + padded(settings.max_fields // 2 + 1)
 
 
 def field_shapes(settings: Settings) -> Shapes:
@@ -96,7 +99,7 @@ def derived_shapes(settings: Settings) -> Shapes:
     metric = field_shapes(settings)["metric"]
     rows = 0 if has_full_metric(settings) else settings.n_inputs * (1 + has_own_metrics(settings))
     index = (n_tables(settings), rows * (padded(settings.max_fields) + LANES))
-    return {"given_scale": (settings.n_inputs,), "first_metric": metric, "first_root": metric, "index": index}
+    return {"given_scale": (settings.n_inputs,), "first_metric": metric, "first_root": metric, "index": index, "steepest": (n_tables(settings), settings.n_inputs)}
 
 
 def scratch_shapes(settings: Settings) -> Shapes:
@@ -107,6 +110,8 @@ def scratch_shapes(settings: Settings) -> Shapes:
     shapes |= dict.fromkeys(("bounded", "offset", "pulled"), (n,))
     n_fits = min(settings.max_active, settings.max_fields) if descends_metric(settings) else 1
     shapes["fits"] = (n_fits, fit_size(settings))
+    lists = (n_tables(settings), list_size(settings))
+    shapes["lists"] = lists if settings.max_fields >= settings.lists_from else (0,)
     per_field = ("distances", "spare_distances", "chosen", "chosen_distances", "weights")
     return shapes | dict.fromkeys(per_field, (settings.max_fields + 2 * LANES,))
 
@@ -218,6 +223,7 @@ def engine_config(arena: Arena) -> Mapping[str, Any]:
         "input_stride": padded(settings.n_inputs),
         "feature_stride": padded(n_features(settings)),
         "fit_stride": fit_size(settings),
+        "list_stride": list_size(settings),
         "record_stride": arena.field.size,
         "index_stride": arena.arrays["index"].shape[1],
         "pls": settings.local == "pls",

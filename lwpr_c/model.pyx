@@ -129,9 +129,13 @@ cdef class LWPR:
         """The first derivatives of `confidence`: (n_outputs, n_inputs) for each sample."""
         return ask(self, CONFIDENCE_GRADIENT, x, out)
 
-    def support(self, x):
-        """The largest activation, that field's sample count, and the trust that a controller may have."""
-        return views.Support(*ask(self, SUPPORT, x, None).T)
+    def support(self, x, output=None):
+        """The largest activation, that field's sample count, and the trust that a controller may have.
+
+        With local="pls" each output has its own fields: this is the least support, unless `output` names one.
+        """
+        table = -1 if output is None else views.locate(self._arena.settings, output)[0]
+        return views.Support(*ask(self, SUPPORT, x, None, table).T)
 
     def fields(self, output=0):
         """A read-only copy of the fields that serve one output."""
@@ -281,7 +285,7 @@ cdef inline void answer(LWPR model, Question question, const double* x, double* 
         model._engine.explain(&model._model, scratch, x, &details)
 
 
-cdef cnp.ndarray ask(LWPR model, Question question, object x, object out):
+cdef cnp.ndarray ask(LWPR model, Question question, object x, object out, Py_ssize_t table=-1):
     cdef cnp.ndarray inputs = as_doubles("x", x)
     cdef Py_ssize_t row, n_rows = count_rows(inputs, model.n_inputs)
     check_finite("x", inputs, model.n_inputs)
@@ -294,14 +298,14 @@ cdef cnp.ndarray ask(LWPR model, Question question, object x, object out):
     cdef double* answers = data(result)
     cdef Py_ssize_t size = cnp.PyArray_SIZE(result) // max(n_rows, 1)
     acquire(model)
+    model._python_scratch.support_table = table
     if single:
         answer(model, question, rows, answers)
-        release(model)
     else:
         with nogil:
             for row in range(n_rows):
                 answer(model, question, rows + row * model.n_inputs, answers + row * size)
-        release(model)
+    release(model)
     return result
 
 
@@ -314,6 +318,7 @@ cdef int bind_model(Model* model, object arena) except -1:
     model.records = data(arena.records)
     model.line = data(arena.line)
     model.index = data(arrays["index"])
+    model.steepest = data(arrays["steepest"])
     model.first_metric = data(arrays["first_metric"])
     model.first_root = data(arrays["first_root"])
     model.given_scale = data(arrays["given_scale"])
@@ -345,6 +350,8 @@ cdef int bind_scratch(Scratch* scratch, dict arrays) except -1:
     scratch.chosen = <int*>data(arrays["chosen"])
     scratch.chosen_distances = data(arrays["chosen_distances"])
     scratch.weights = data(arrays["weights"])
+    scratch.support_table = -1
+    scratch.lists = data(arrays["lists"])
     scratch.fits = data(arrays["fits"])
     scratch.system = data(arrays["system"])
     scratch.gradients = data(arrays["gradients"])

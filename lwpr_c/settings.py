@@ -25,6 +25,7 @@ COUNTS = {
     "n_outputs": MAX_SIZE,
     "max_fields": 1_000_000,
     "max_active": 1_000_000,
+    "lists_from": 10_000_000,
     "max_projections": MAX_SIZE,
 }
 RANGES = {
@@ -55,6 +56,7 @@ class Settings:
     kernel: str = "gaussian"
     max_fields: int = 500
     max_active: int = 32
+    lists_from: int = 1000
     w_gen: float = 0.3
     w_prune: float = 0.8
     cutoff: Any = None

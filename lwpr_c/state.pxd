@@ -71,8 +71,9 @@ cdef struct Config:  # layout.engine_config derives it from the settings
     Py_ssize_t n_inputs, n_outputs, n_tables
     Py_ssize_t table_outputs  # outputs that one table serves
     Py_ssize_t input_stride, feature_stride  # padded lengths
-    Py_ssize_t record_stride, index_stride, fit_stride  # doubles in a field's record, a table's index, a Fit
-    Py_ssize_t max_fields, max_active, max_projections
+    Py_ssize_t record_stride, index_stride  # doubles in a field's record, and in a table's index
+    Py_ssize_t fit_stride, list_stride  # and in a Fit, and a NeighbourList
+    Py_ssize_t max_fields, max_active, max_projections, lists_from
     bint pls, bisquare, reference_blend, self_scaling
     bint full_metric  # D is stored as a matrix
     bint own_metrics  # fields may differ in D
@@ -91,6 +92,7 @@ cdef struct Model:
     double* records  # table after table, max_fields each
     double* line  # RLS: a field with no bounds, whose slopes are the others' prior
     double* index  # centres and diagonal metrics, LANES fields side by side, for the scan
+    double* steepest  # for each table and input, a bound on the diagonal metrics
     double* first_metric  # of a new field
     double* first_root
     double* given_scale  # 0 for an input that is scaled from the stream
@@ -118,7 +120,11 @@ cdef struct Scratch:  # one caller's working memory
     double* pulled  # D dx
     double* residual
     double* totals  # a vector for each of a table's outputs
-    double* distances  # q of every field in a table
+    Py_ssize_t support_table  # the one table whose support is wanted; -1 for the least of all
+    double* lists  # a NeighbourList of engine/neighbours.pxi for each table
+    Py_ssize_t n_surveyed  # fields of one table that may be near the sample
+    int* surveyed  # which they are; NULL for all, in order
+    double* distances  # their q
     double* spare_distances
     int* chosen  # the fields in use
     double* chosen_distances

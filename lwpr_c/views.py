@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lwpr_c.layout import Arena, Array
+from lwpr_c.settings import Settings
 
 
 class Support(NamedTuple):
@@ -35,10 +36,15 @@ class Fields(NamedTuple):
     """Zeros for local="rls"."""
 
 
+def locate(settings: Settings, output: int) -> tuple[int, int]:
+    """The table that serves an output, and the output's place among that table's."""
+    if output not in range(settings.n_outputs):
+        raise ValueError(f"output must be from 0 to {settings.n_outputs - 1}, not {output!r}")
+    return (int(output), 0) if settings.local == "pls" else (0, int(output))
+
+
 def copy_fields(arena: Arena, output: int) -> Fields:
-    if not 0 <= output < arena.settings.n_outputs:
-        raise ValueError(f"output must be from 0 to {arena.settings.n_outputs - 1}, not {output}")
-    table, column = (output, 0) if arena.settings.local == "pls" else (0, output)
+    table, column = locate(arena.settings, output)
     stored = arena.fields(table)
     inverse = arena.arrays["inverse_scale"]
     slopes = stored["slope"][:, column]

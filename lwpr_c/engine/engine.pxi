@@ -2,13 +2,16 @@
 
 from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport INFINITY, fabs, log, sqrt
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from lwpr_c.state cimport LANES, Details, Engine, Field, Model, Projection, Scratch, Support, Table
 
 include "vectors.pxi"
 include "stream.pxi"
 include "scan.pxi"
+include "choose.pxi"
+include "kernel.pxi"
+include "neighbours.pxi"
 include "predict.pxi"
 include "explain.pxi"
 include "change.pxi"

@@ -175,8 +175,7 @@ cdef bint explain(
         return False
     bound_inputs(model, scratch)
     for table in range(model.config.n_tables):
-        scan(model, scratch, table, scratch.sample, scratch.distances)
-        n_chosen = choose_blend(model, scratch, table, least(scratch.distances, count(model, table)))
+        n_chosen = choose_blend(model, scratch, survey(model, scratch, table))
         total = blend(model, scratch, table, n_chosen, scratch.residual)
         for o in range(model.config.table_outputs):
             explain_output(

@@ -57,8 +57,8 @@ cdef Py_ssize_t find_room(Model* model, Scratch* scratch, Py_ssize_t table, doub
 
 
 cdef Field* create_field(Model* model, Scratch* scratch, Py_ssize_t table, double nearest) noexcept nogil:
-    """Centre a field on the sample, and enter it in the scan's distances. NULL if there is no room."""
-    cdef Py_ssize_t i, parent = position(scratch.distances, count(model, table), nearest)
+    """Centre a field on the sample. NULL if there is no room."""
+    cdef Py_ssize_t parent = field_with(scratch, nearest)
     cdef Py_ssize_t k = find_room(model, scratch, table, nearest)
     if k < 0:
         return NULL
@@ -82,15 +82,13 @@ cdef Field* create_field(Model* model, Scratch* scratch, Py_ssize_t table, doubl
     field.born = model.stream.weight
     field.spacing = nearest
     index_field(model, table, k)
-    scratch.distances[k] = 0
-    for i in range(WIDTH):
-        scratch.distances[count(model, table) + i] = FAR
+    drop_list(model, scratch, table)
     return field
 
 
 cdef void prune(Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil:
     """Of the two most active fields, if both are above w_prune, drop the one with less data."""
-    if choose_nearest(scratch, count(model, table), model.config.q_prune, 2) < 2:
+    if choose_nearest(scratch, model.config.q_prune, 2) < 2:
         return
     cdef Py_ssize_t k = scratch.chosen[0], other = scratch.chosen[1], last = count(model, table) - 1
     if field_at(model, table, other).weight < field_at(model, table, k).weight:
@@ -99,6 +97,7 @@ cdef void prune(Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil
     if k != last:
         memcpy(field_at(model, table, k), field_at(model, table, last), n_bytes)
         index_field(model, table, k)
+    drop_list(model, scratch, table)
     model.tables[table].n_fields -= 1
     model.tables[table].n_pruned += 1
 

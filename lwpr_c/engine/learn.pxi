@@ -9,10 +9,8 @@ cdef inline bint measure_error(
     """Write the model's error on the sample, before learning it, to scratch.residual; false if unknown."""
     if not model.config.pls and model.config.ridge == 0:
         return judge_candidates(model, scratch, nearest, pace.novelty)
-    cdef Py_ssize_t o, n_chosen = choose_nearest(
-        scratch, count(model, table), blend_limit(model, nearest), MOST_JUDGED
-    )
-    weigh_shares(model, scratch, n_chosen, nearest)
+    cdef Py_ssize_t o, n_chosen = choose_nearest(scratch, blend_limit(nearest), MOST_JUDGED)
+    weigh_shares(scratch, n_chosen, nearest)
     if not blend(model, scratch, table, n_chosen, scratch.residual) > 0:
         return False
     for o in range(model.config.table_outputs):
@@ -33,15 +31,14 @@ cdef inline double cover_sample(
     field.held_at = model.stream.travel
     for _ in range(min(2, model.config.max_projections) if model.config.pls else 0):
         add_projection(model, field)
+    survey(model, scratch, table)
     return 0
 
 
 cdef inline Py_ssize_t choose_learners(
-    const Model* model, Scratch* scratch, Py_ssize_t table, double shortfall, Pace pace
+    const Model* model, Scratch* scratch, double shortfall, Pace pace
 ) noexcept nogil:
-    cdef Py_ssize_t i, n_chosen = choose_nearest(
-        scratch, count(model, table), model.config.q_learn + shortfall, model.config.max_active
-    )
+    cdef Py_ssize_t i, n_chosen = choose_nearest(scratch, model.config.q_learn + shortfall, model.config.max_active)
     cdef vec* distances = <vec*>scratch.chosen_distances
     for i in range(vectors(n_chosen)):
         distances[i] -= splat(shortfall)
@@ -50,20 +47,19 @@ cdef inline Py_ssize_t choose_learners(
 
 
 cdef inline void learn_table(Model* model, Scratch* scratch, Py_ssize_t table, Pace pace) noexcept nogil:
-    cdef Py_ssize_t c, n_fields = count(model, table)
+    cdef Py_ssize_t c
     cdef Field* field
-    scan(model, scratch, table, scratch.sample, scratch.distances)
-    cdef double nearest = least(scratch.distances, n_fields)
+    cdef double nearest = survey(model, scratch, table)
     cdef bint needed = model.config.adaptive or model.config.learn_metric or not model.config.reference_blend
     cdef bint measured = needed and measure_error(model, scratch, table, nearest, pace)
     cdef bint watching = measured and model.config.adaptive
     cdef double level = error_level(model, scratch, table) if watching else 0
     if watching and pace.novelty == 1 and nearest <= model.config.q_create:
-        field = field_at(model, table, position(scratch.distances, n_fields, nearest))
+        field = field_at(model, table, field_with(scratch, nearest))
         watch_for_change(model, table, field, level, pace)
 
     cdef double shortfall = cover_sample(model, scratch, table, nearest)
-    cdef Py_ssize_t n_chosen = choose_learners(model, scratch, table, shortfall, pace)
+    cdef Py_ssize_t n_chosen = choose_learners(model, scratch, shortfall, pace)
     for c in range(n_chosen if measured else 0):
         field = field_at(model, table, scratch.chosen[c])
         if field.trial <= 0:
@@ -89,6 +85,7 @@ cdef bint learn(Model* model, Scratch* scratch, const double* x, const double* y
     ):
         return False
     model.stream.n_samples += 1
+    keep_lists(model, scratch)
     if model.config.adaptive and is_glitch(model, <vec*>scratch.sample):
         return True
     cdef Pace pace = observe(model, <vec*>scratch.sample)

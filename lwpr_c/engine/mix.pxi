@@ -75,11 +75,9 @@ cdef void improve_mix(double* mix, const double* products) noexcept nogil:
 cdef bint judge_candidates(Model* model, Scratch* scratch, double nearest, double novelty) noexcept nogil:
     """Score the held candidates, if any, on the sample. Leaves their mix's errors in scratch.residual."""
     cdef Py_ssize_t i, o, groups = vectors(LANES)
-    cdef Py_ssize_t n_chosen = choose_nearest(
-        scratch, count(model, 0), blend_limit(model, nearest), MOST_JUDGED
-    )
+    cdef Py_ssize_t n_chosen = choose_nearest(scratch, blend_limit(nearest), MOST_JUDGED)
     hold_candidates(model, scratch, n_chosen)
-    weigh_shares(model, scratch, n_chosen, nearest)
+    weigh_shares(scratch, n_chosen, nearest)
     if not held_errors(model, scratch, n_chosen):
         return False
     cdef const vec* errors

@@ -115,7 +115,8 @@ cdef inline void learn_pls_field(
             gains[1 + r] = features[1 + r] / steps[r].squares
         for r in range(1 + n_projections, fit.n_features):
             features[r] = gains[r] = 0
-        fit[0] = Fit(lesson, 1 + n_projections)
+        fit.lesson = lesson
+        fit.n_features = 1 + n_projections
         fit_errors(model, fit)[0] = residual
 
     cdef const Projection* last = steps + n_projections - 1

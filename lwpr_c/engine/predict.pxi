@@ -1,40 +1,18 @@
-# Blending the fields' planes. A field's share is its credit times (1 + q / TAIL) ** -8, which never
-# reaches zero, so the nearest fields answer however far the query is. The reference blend uses activations.
+# Blending the fields' planes, each by its share times its credit. The reference blend's shares are activations.
 
-cdef const double TAIL = 5.5
-cdef const double BLEND_REACH = 2  # shares below this ** -8 of the nearest field's are left out
 cdef const double TRUSTED_WEIGHT = 10  # a field with this weight is half trusted
 
 
-cdef inline double blend_limit(const Model* model, double nearest) noexcept nogil:
-    """The q beyond which a field's share is negligible."""
-    return (TAIL + nearest) * BLEND_REACH - TAIL
-
-
-cdef inline void weigh_shares(
-    const Model* model, Scratch* scratch, Py_ssize_t n_chosen, double nearest
-) noexcept nogil:
-    cdef vec share
-    cdef Py_ssize_t i
-    for i in range(vectors(n_chosen)):
-        share = splat(TAIL + nearest) / (splat(TAIL) + (<vec*>scratch.chosen_distances)[i])
-        share *= share
-        share *= share
-        (<vec*>scratch.weights)[i] = share * share
-
-
-cdef inline Py_ssize_t choose_blend(
-    const Model* model, Scratch* scratch, Py_ssize_t table, double nearest
-) noexcept nogil:
-    """After a scan, list the fields to blend, with their shares before credit in scratch.weights."""
+cdef inline Py_ssize_t choose_blend(const Model* model, Scratch* scratch, double nearest) noexcept nogil:
+    """After a survey, list the fields to blend, with their shares before credit in scratch.weights."""
     cdef Py_ssize_t i, n_chosen
     if model.config.reference_blend:
-        n_chosen = choose(scratch, count(model, table), model.config.q_learn)
+        n_chosen = choose(scratch, model.config.q_learn)
         for i in range(vectors(n_chosen)):
             (<vec*>scratch.weights)[i] = kernel(model, (<vec*>scratch.chosen_distances)[i])
     else:
-        n_chosen = choose(scratch, count(model, table), blend_limit(model, nearest))
-        weigh_shares(model, scratch, n_chosen, nearest)
+        n_chosen = choose(scratch, blend_limit(nearest))
+        weigh_shares(scratch, n_chosen, nearest)
     return n_chosen
 
 
@@ -109,22 +87,20 @@ cdef void lower_support(
     Support* support
 ) noexcept nogil:
     """A model's support is that of its least supported table."""
-    cdef Py_ssize_t c, n_fields = count(model, table)
-    cdef double trust = 0, reach, weight, largest = activation(model, nearest)
+    cdef Py_ssize_t c
+    cdef double trust = 0, nearness, weight, largest = activation(model, nearest)
     for c in range(n_chosen):
-        reach = 1 - ramp(sqrt(scratch.chosen_distances[c] / model.config.q_create), 1, 3)
+        nearness = 1 - ramp(sqrt(scratch.chosen_distances[c] / model.config.q_create), 1, 3)
         weight = field_at(model, table, scratch.chosen[c]).weight
         # Fading a field out before it leaves the blend keeps the trust continuous.
-        reach *= ramp(scratch.weights[c], 0.01, 0.02)
-        trust = max(trust, reach * weight / (weight + TRUSTED_WEIGHT))
+        nearness *= ramp(scratch.weights[c], 0.01, 0.02)
+        trust = max(trust, nearness * weight / (weight + TRUSTED_WEIGHT))
     support.trust = min(support.trust, trust)
     if largest <= support.activation:
         support.activation = largest
         support.n_samples = 0
-        if n_fields:
-            support.n_samples = field_at(
-                model, table, position(scratch.distances, n_fields, nearest)
-            ).n_samples
+        if scratch.n_surveyed:
+            support.n_samples = field_at(model, table, field_with(scratch, nearest)).n_samples
 
 
 cdef bint predict(
@@ -138,11 +114,10 @@ cdef bint predict(
     if support:
         support[0] = Support(INFINITY, 0, 1)
     for table in range(model.config.n_tables):
-        scan(model, scratch, table, scratch.sample, scratch.distances)
-        nearest = least(scratch.distances, count(model, table))
-        n_chosen = choose_blend(model, scratch, table, nearest)
+        nearest = survey(model, scratch, table)
+        n_chosen = choose_blend(model, scratch, nearest)
         blend(model, scratch, table, n_chosen, y + table)
-        if support:
+        if support and (scratch.support_table < 0 or scratch.support_table == table):
             lower_support(model, scratch, table, n_chosen, nearest, support)
     for o in range(model.config.n_outputs):
         y[o] = bound_output(model, o, y[o])

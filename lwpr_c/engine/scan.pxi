@@ -1,4 +1,4 @@
-# Finding the fields near a point. The index holds, for each LANES fields and each input,
+# Measuring every field's q at a point. The index holds, for each LANES fields and each input,
 # their centres and then, if the fields have their own, their metrics.
 
 cdef const double FAR = 1e30  # q of an empty slot; no field's q exceeds half of it
@@ -23,6 +23,9 @@ cdef inline void index_field(Model* model, Py_ssize_t table, Py_ssize_t k) noexc
     cdef Py_ssize_t i
     if model.config.full_metric:
         return
+    cdef vec* steepest = <vec*>(model.steepest + table * model.config.input_stride)
+    for i in range(vectors(model.config.n_inputs)):
+        steepest[i] = lane_max(steepest[i], part(field, model.at.metric)[i])
     for i in range(model.config.n_inputs):
         entry[0] = values(field, model.at.centre)[i]
         entry += LANES
@@ -52,7 +55,8 @@ cdef inline double pull_towards(
     else:
         for i in range(n):
             (<vec*>scratch.pulled)[i] = part(field, model.at.metric)[i] * offset[i]
-    return max(dot(offset, <vec*>scratch.pulled, n), 0.0)
+    cdef double q = dot(offset, <vec*>scratch.pulled, n)
+    return max(q, 0.0) if q < FAR / 2 else FAR / 2
 
 
 cdef inline void scan_index(
@@ -88,11 +92,9 @@ cdef void scan(
     cdef Py_ssize_t i, n_fields = count(model, table)
     cdef vec* gain = <vec*>scratch.offset
     cdef const vec* inverse = <vec*>model.inverse_scale
-    cdef double q
     if model.config.full_metric:
         for i in range(n_fields):
-            q = pull_towards(model, scratch, field_at(model, table, i), x)
-            distances[i] = q if q < FAR / 2 else FAR / 2
+            distances[i] = pull_towards(model, scratch, field_at(model, table, i), x)
     elif model.config.own_metrics:
         for i in range(vectors(model.config.n_inputs)):
             gain[i] = inverse[i] * inverse[i]
@@ -103,81 +105,3 @@ cdef void scan(
         scan_index(model, table, x, scratch.offset, <vec*>distances, False)
     for i in range(WIDTH):
         distances[n_fields + i] = FAR
-
-
-cdef inline double least(const double* distances, Py_ssize_t n_fields) noexcept nogil:
-    cdef vec lowest = splat(FAR)
-    cdef Py_ssize_t i
-    for i in range(vectors(n_fields)):
-        lowest = lane_min(lowest, (<vec*>distances)[i])
-    return least_lane(lowest)
-
-
-cdef inline Py_ssize_t position(const double* distances, Py_ssize_t n_fields, double q) noexcept nogil:
-    """The first field at this distance."""
-    cdef Py_ssize_t k = 0
-    while k < n_fields - 1 and distances[k] != q:
-        k += 1
-    return k
-
-
-cdef inline Py_ssize_t choose(Scratch* scratch, Py_ssize_t n_fields, double limit) noexcept nogil:
-    """List the fields with q below the limit in scratch.chosen, and return how many."""
-    cdef Py_ssize_t group, i, k, n_chosen = 0, n = vectors(n_fields), per_group = vectors(64)
-    cdef unsigned long long near
-    cdef vec limits = splat(min(limit, FAR))
-    for group in range((n_fields + 63) // 64):
-        near = 0
-        for i in range(min(per_group, n - group * per_group)):
-            near |= <unsigned long long>lanes_below(
-                (<vec*>scratch.distances)[group * per_group + i], limits
-            ) << (i * WIDTH)
-        while near:
-            k = 64 * group + lowest_bit(near)
-            scratch.chosen[n_chosen] = k
-            scratch.chosen_distances[n_chosen] = scratch.distances[k]
-            n_chosen += 1
-            near &= near - 1
-    for i in range(WIDTH):
-        scratch.chosen_distances[n_chosen + i] = FAR
-    return n_chosen
-
-
-cdef Py_ssize_t choose_nearest(
-    Scratch* scratch, Py_ssize_t n_fields, double limit, Py_ssize_t most
-) noexcept nogil:
-    """As `choose`, but only the nearest `most`. Bisection finds their limit in bounded time."""
-    cdef Py_ssize_t i, _, n_below, n_chosen = choose(scratch, n_fields, limit)
-    cdef double middle, low = 0
-    if n_chosen <= most:
-        return n_chosen
-    for _ in range(40):
-        middle = (low + limit) / 2
-        n_below = 0
-        for i in range(vectors(n_chosen)):
-            n_below += count_bits(lanes_below((<vec*>scratch.chosen_distances)[i], splat(middle)))
-        if n_below < most:
-            low = middle
-        else:
-            limit = middle
-        if n_below == most:
-            break
-    return min(choose(scratch, n_fields, limit), most)
-
-
-cdef inline vec kernel(const Model* model, vec q) noexcept nogil:
-    cdef vec inside
-    if not model.config.bisquare:
-        return lane_exp(splat(-0.5) * q)
-    inside = lane_max(splat(1) - splat(0.25) * q, splat(0))
-    return inside * inside
-
-
-cdef inline double activation(const Model* model, double q) noexcept nogil:
-    cdef vec result = kernel(model, splat(q))
-    return (<double*>&result)[0] if q < 1400 else 0.0
-
-
-cdef inline double kernel_decay(const Model* model, double q) noexcept nogil:
-    """d log(activation) / dq"""
-    return -2 / (4 - q) if model.config.bisquare else -0.5

@@ -58,6 +58,7 @@ def _settings(model: ReferenceModel, tables: list[list[Values]], max_fields: int
         raise ValueError(f"max_fields is {max_fields}, but the model has {fullest} fields for one output")
     diagonal = _is_diagonal(header["init_D"]) and all(_is_diagonal(field["D"]) for field in fields)
     learning = "diagonal" if header["diag_only"] else "full"
+    moved = any(not np.array_equal(field["D"], header["init_D"]) for field in fields)
     keywords = {
         "local": "pls",
         "blend": "reference",
@@ -70,7 +71,8 @@ def _settings(model: ReferenceModel, tables: list[list[Values]], max_fields: int
         "max_active": max_fields,
         "max_projections": max([4] + [len(field["beta"]) + 1 for field in fields]),
         "cutoff": min(CUTOFF, float(header["w_gen"]) / 2),
-        "learn_metric": learning if header["update_D"] else "off",
+        "learn_metric": learning if header["update_D"] or moved else "off",
+        "metric_rate": Settings.metric_rate if header["update_D"] else 0,
         "meta_rate": META_RATE if header["meta"] else 0,
         "w_prune": min(float(header["w_prune"]), 1),
         "forgetting_start": float(header["init_lambda"]),

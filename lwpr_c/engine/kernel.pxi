@@ -1,0 +1,38 @@
+# How a field's activation, and its share of a blend, fall with q.
+# The share, (1 + q / TAIL) ** -8, never reaches zero, so the nearest fields answer however far the query is.
+
+cdef const double TAIL = 5.5
+cdef const double BLEND_REACH = 2  # shares below this ** -8 of the nearest field's are left out
+
+
+cdef inline vec kernel(const Model* model, vec q) noexcept nogil:
+    cdef vec inside
+    if not model.config.bisquare:
+        return lane_exp(splat(-0.5) * q)
+    inside = lane_max(splat(1) - splat(0.25) * q, splat(0))
+    return inside * inside
+
+
+cdef inline double activation(const Model* model, double q) noexcept nogil:
+    cdef vec result = kernel(model, splat(q))
+    return (<double*>&result)[0] if q < 1400 else 0.0
+
+
+cdef inline double kernel_decay(const Model* model, double q) noexcept nogil:
+    """d log(activation) / dq"""
+    return -2 / (4 - q) if model.config.bisquare else -0.5
+
+
+cdef inline double blend_limit(double nearest) noexcept nogil:
+    """The q beyond which a field's share is negligible."""
+    return (TAIL + nearest) * BLEND_REACH - TAIL
+
+
+cdef inline void weigh_shares(Scratch* scratch, Py_ssize_t n_chosen, double nearest) noexcept nogil:
+    cdef vec share
+    cdef Py_ssize_t i
+    for i in range(vectors(n_chosen)):
+        share = splat(TAIL + nearest) / (splat(TAIL) + (<vec*>scratch.chosen_distances)[i])
+        share *= share
+        share *= share
+        (<vec*>scratch.weights)[i] = share * share

@@ -1,0 +1,96 @@
+# Sparing a large table most of its scans. A scan lists the fields within reach of the sample, with some slack.
+# Later samples look at those alone, for as long as the triangle inequality proves that no other can matter.
+# Each caller has its own lists, and they never change a result.
+
+cdef const double SLACK = 0.7  # of the distance at which a new field is created
+
+
+cdef struct NeighbourList:  # followed, from LANES on, by its anchor, the inverse scale then, and its members
+    double radius  # every other field has sqrt(q) of at least this at the anchor; 0 for no list
+    double n_samples  # of the model, when this caller last saw it
+    Py_ssize_t n_members
+
+
+cdef inline bint is_listed(const Model* model, Py_ssize_t table) noexcept nogil:
+    return count(model, table) >= model.config.lists_from and not model.config.full_metric
+
+
+cdef inline NeighbourList* list_of(const Model* model, const Scratch* scratch, Py_ssize_t table) noexcept nogil:
+    return <NeighbourList*>(scratch.lists + table * model.config.list_stride)
+
+
+cdef inline void drop_list(const Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil:
+    """For when fields come or go."""
+    if model.config.max_fields >= model.config.lists_from:
+        list_of(model, scratch, table).radius = 0
+
+
+cdef inline void keep_lists(const Model* model, Scratch* scratch) noexcept nogil:
+    """A caller's lists outlive the sample that it is learning, since only their members will learn."""
+    cdef Py_ssize_t table
+    for table in range(model.config.n_tables if model.config.max_fields >= model.config.lists_from else 0):
+        list_of(model, scratch, table).n_samples += 1
+
+
+cdef inline double reach(const Model* model, double nearest) noexcept nogil:
+    """The largest sqrt(q) at which a field can learn or predict."""
+    return sqrt(max(blend_limit(nearest), model.config.q_learn + nearest))
+
+
+cdef inline double survey_all(const Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil:
+    scan(model, scratch, table, scratch.sample, scratch.distances)
+    scratch.surveyed = NULL
+    scratch.n_surveyed = count(model, table)
+    return least(scratch.distances, scratch.n_surveyed)
+
+
+cdef double survey_members(
+    const Model* model, Scratch* scratch, Py_ssize_t table, int* members, Py_ssize_t n_members
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n_members):
+        scratch.distances[i] = pull_towards(model, scratch, field_at(model, table, members[i]), scratch.sample)
+    for i in range(WIDTH):
+        scratch.distances[n_members + i] = FAR
+    scratch.surveyed = members
+    scratch.n_surveyed = n_members
+    return least(scratch.distances, n_members)
+
+
+cdef double survey_neighbours(const Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil:
+    cdef Py_ssize_t i, stride = model.config.input_stride
+    cdef NeighbourList* listed = list_of(model, scratch, table)
+    cdef double* anchor = <double*>listed + LANES
+    cdef double* inverse_scale = anchor + stride
+    cdef int* members = <int*>(inverse_scale + stride)
+    cdef double nearest, change, drift = 0
+    for i in range(model.config.n_inputs):
+        change = (scratch.sample[i] - anchor[i]) * model.inverse_scale[i]
+        drift += change * change * model.steepest[table * stride + i]
+    cdef double proven = listed.radius * (1 - 1e-9) - sqrt(drift)
+    if (
+        proven > reach(model, 0)
+        and listed.n_samples == model.stream.n_samples
+        and memcmp(inverse_scale, model.inverse_scale, stride * sizeof(double)) == 0
+    ):
+        nearest = survey_members(model, scratch, table, members, listed.n_members)
+        if proven > reach(model, nearest):
+            return nearest
+
+    nearest = survey_all(model, scratch, table)
+    listed.radius = reach(model, nearest) * (1 + 1e-6) + SLACK * sqrt(model.config.q_create)
+    listed.n_samples = model.stream.n_samples
+    listed.n_members = choose(scratch, listed.radius * listed.radius)
+    memcpy(members, scratch.chosen, listed.n_members * sizeof(int))
+    memcpy(anchor, scratch.sample, stride * sizeof(double))
+    memcpy(inverse_scale, model.inverse_scale, stride * sizeof(double))
+    # Measured again, so that not even the rounding depends on whether the list was new.
+    return survey_members(model, scratch, table, members, listed.n_members)
+
+
+cdef double survey(const Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil:
+    """Measure the q, at scratch.sample, of every field that can matter there. Return the least."""
+    if is_listed(model, table):
+        return survey_neighbours(model, scratch, table)
+    drop_list(model, scratch, table)
+    return survey_all(model, scratch, table)
