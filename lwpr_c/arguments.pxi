@@ -16,10 +16,10 @@ cdef cnp.ndarray as_doubles(str name, object given):
     if is_plain(given):
         return <cnp.ndarray>given
     try:
-        array = np.asarray(given)
+        array = given.astype(float).filled(np.nan) if np.ma.isMaskedArray(given) else np.asarray(given)
         if array.dtype.kind in "biufO":
             return np.array(array, dtype=np.float64, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be an array of numbers: {error}") from None
     raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
 
@@ -47,10 +47,10 @@ cdef int check_finite(str name, cnp.ndarray array, Py_ssize_t n_columns) except 
     cdef const double* numbers = data(array)
     cdef Py_ssize_t i
     for i in range(cnp.PyArray_SIZE(array)):
-        if not fabs(numbers[i]) <= 1e100:
+        if not fabs(numbers[i]) <= 1e30:
             raise ValueError(
                 f"{name} has {numbers[i]} in row {i // n_columns}, column {i % n_columns}; "
-                "values must be finite and at most 1e100"
+                "values must be finite and at most 1e30"
             )
     return 0
 

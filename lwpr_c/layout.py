@@ -18,7 +18,7 @@ Shapes = dict[str, tuple[int, ...]]
 
 LANES = 8
 MAX_BYTES = 4 * 2**30
-FIRST_MIX = (0, 0.25, 0.5, 0.25, 0, 0, 0, 0)
+FIRST_MIX = (0.5, 0.25, 0, 0.25, 0, 0, 0, 0)
 UNPADDED = {"projections", "factor"}  # the engines read these a number at a time
 
 
@@ -31,7 +31,7 @@ def has_full_metric(settings: Settings) -> bool:
 
 
 def has_own_metrics(settings: Settings) -> bool:
-    return settings.learn_metric != "off"
+    return bool(settings.learn_metric != "off")
 
 
 def descends_metric(settings: Settings) -> bool:
@@ -99,7 +99,13 @@ def derived_shapes(settings: Settings) -> Shapes:
     metric = field_shapes(settings)["metric"]
     rows = 0 if has_full_metric(settings) else settings.n_inputs * (1 + has_own_metrics(settings))
     index = (n_tables(settings), rows * (padded(settings.max_fields) + LANES))
-    return {"given_scale": (settings.n_inputs,), "first_metric": metric, "first_root": metric, "index": index, "steepest": (n_tables(settings), settings.n_inputs)}
+    return {
+        "given_scale": (settings.n_inputs,),
+        "first_metric": metric,
+        "first_root": metric,
+        "index": index,
+        "steepest": (n_tables(settings), settings.n_inputs),
+    }
 
 
 def scratch_shapes(settings: Settings) -> Shapes:

@@ -9,7 +9,7 @@ from lwpr_c.state cimport Engine, Model, Scratch, Support
 
 cdef enum Outcome:
     OK = 0
-    NOT_FINITE  # a value is NaN or beyond 1e100; nothing was changed or written
+    NOT_FINITE  # a value is NaN or beyond 1e30; nothing was changed or written
     BUSY  # Python is reading the model; the sample was not learned
 
 

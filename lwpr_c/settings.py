@@ -56,9 +56,9 @@ class Settings:
     kernel: str = "gaussian"
     max_fields: int = 500
     max_active: int = 32
-    lists_from: int = 1000
+    lists_from: int = 2000
     w_gen: float = 0.3
-    w_prune: float = 0.8
+    w_prune: Any = None
     cutoff: Any = None
     blend: str = "smooth"
     extrapolation: float = 0.15
@@ -100,6 +100,9 @@ def resolve(n_inputs: int, n_outputs: int, keywords: Mapping[str, Any]) -> Setti
     w_gen = given.get("w_gen", Settings.w_gen)
     if given.setdefault("cutoff", 0.4 * w_gen) >= w_gen:
         raise ValueError(f"cutoff must be below w_gen ({w_gen}), or samples between fields would be lost")
+    # Midway between two new neighbours, both have an activation of up to w_gen ** (1 / 4).
+    if given.setdefault("w_prune", max(0.8, w_gen ** (1 / 6))) <= w_gen:
+        raise ValueError(f"w_prune must be above w_gen ({w_gen}), or new fields would be pruned at once")
     return Settings(**given)
 
 
@@ -147,9 +150,9 @@ def _per_input(name: str, value: Any, n_inputs: int, *, matrix: bool = False) ->
 
 def _input_scale(value: Any, n_inputs: int) -> NDArray[np.float64]:
     scale = _per_input("input_scale", value, n_inputs)
-    if not np.all((scale == 0) | ((scale >= 1e-100) & (scale <= 1e100))):
+    if not np.all((scale == 0) | ((scale >= 1e-30) & (scale <= 1e30))):
         raise ValueError(
-            "input_scale must be positive and finite, or 0 for an input to scale from the stream"
+            "input_scale must be positive (1e-30 to 1e30), or 0 for an input to scale from the stream"
         )
     return scale
 
@@ -169,7 +172,7 @@ def _from_width(width: Any, given: Mapping[str, Any], n_inputs: int) -> dict[str
 def _metric(value: Any, n_inputs: int) -> NDArray[np.float64]:
     metric = _per_input("metric", value, n_inputs, matrix=True)
     diagonal = metric if metric.ndim == 1 else np.diag(metric)
-    if not (np.all(np.abs(metric) <= 1e100) and np.all(diagonal >= 0)):
+    if not (np.all(np.abs(metric) <= 1e20) and np.all(diagonal >= 0)):
         raise ValueError("metric must be finite, with no negative number on its diagonal")
     if metric.ndim == 2:
         metric_root(metric)

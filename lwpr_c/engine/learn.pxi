@@ -38,7 +38,9 @@ cdef inline double cover_sample(
 cdef inline Py_ssize_t choose_learners(
     const Model* model, Scratch* scratch, double shortfall, Pace pace
 ) noexcept nogil:
-    cdef Py_ssize_t i, n_chosen = choose_nearest(scratch, model.config.q_learn + shortfall, model.config.max_active)
+    cdef Py_ssize_t i, n_chosen = choose_nearest(
+        scratch, model.config.q_learn + shortfall, model.config.max_active
+    )
     cdef vec* distances = <vec*>scratch.chosen_distances
     for i in range(vectors(n_chosen)):
         distances[i] -= splat(shortfall)
@@ -73,7 +75,7 @@ cdef inline void learn_table(Model* model, Scratch* scratch, Py_ssize_t table, P
     else:
         learn_rls(model, scratch, n_chosen, pace)
     if model.config.learn_metric:
-        adapt_metrics(model, scratch, table, n_chosen)
+        adapt_metrics(model, scratch, table, n_chosen, pace)
     if nearest < model.config.q_prune:
         prune(model, scratch, table)
 

@@ -2,9 +2,9 @@
 #   J = sum(w e_cv^2) / sum(w) + penalty * sum(D^2) / N
 # where e_cv is the leave-one-out error, in standard deviations of the output.
 
-cdef const double METRIC_WARM_UP = 40  # weight that a field gathers before its metric moves
+cdef const double METRIC_WARM_UP = 5  # weight per regressor, and five more, before a field's metric moves
 cdef const double METRIC_INERTIA = 200  # added to that weight, so that the first steps are small
-cdef const double ESCAPE = 2  # the push to narrow a field that does worse than the blend around it
+cdef const double ESCAPE = 3  # the push to narrow a field that does worse than the blend around it
 cdef const double LARGEST_STEP = 0.2  # of an entry of M, relative to the diagonal
 cdef const double LARGEST_BOOST = 30  # meta-learning keeps each rate within this factor of metric_rate
 
@@ -130,7 +130,7 @@ cdef void step_full(
 
 
 cdef inline void adapt_metric(
-    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Py_ssize_t n
+    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Pace pace, Py_ssize_t n
 ) noexcept nogil:
     """One step for the c-th chosen field, on log J, so that the rate suits any level of noise."""
     cdef Field* field = field_at(model, table, scratch.chosen[c])
@@ -139,7 +139,7 @@ cdef inline void adapt_metric(
     if fit.n_features == 0:
         return
     cdef double sensitivity = cost_sensitivity(model, field, fit, precision, n)
-    if field.cost_weight < METRIC_WARM_UP or not field.cost > 1e-30:
+    if field.cost_weight < METRIC_WARM_UP * (5 + fit.n_features) or not field.cost > 1e-30:
         return
     # A field that straddles a ridge is at a local optimum of J, or even gains by widening.
     cdef double blended = 0
@@ -148,7 +148,8 @@ cdef inline void adapt_metric(
         blended += values(field, model.at.error)[o] * precision[o]
     sensitivity += ESCAPE * max(field.cost - blended, 0.0)
 
-    cdef double gain = model.config.metric_rate * fit.lesson.weight / (
+    # Leaving one sample out says little when its neighbours in time are almost the same.
+    cdef double gain = model.config.metric_rate * pace.independence * fit.lesson.weight / (
         field.cost * (field.cost_weight + METRIC_INERTIA)
     )
     # The inputs share one q between them, so each has 1 / N of the signal.
@@ -161,10 +162,12 @@ cdef inline void adapt_metric(
         index_field(model, table, scratch.chosen[c])
 
 
-cdef void adapt_metrics(Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t n_chosen) noexcept nogil:
+cdef void adapt_metrics(
+    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t n_chosen, Pace pace
+) noexcept nogil:
     cdef Py_ssize_t c, n = vectors(model.config.feature_stride)
     for c in range(n_chosen):
         if n == vectors(LANES):  # a constant length unrolls the loops
-            adapt_metric(model, scratch, table, c, vectors(LANES))
+            adapt_metric(model, scratch, table, c, pace, vectors(LANES))
         else:
-            adapt_metric(model, scratch, table, c, n)
+            adapt_metric(model, scratch, table, c, pace, n)

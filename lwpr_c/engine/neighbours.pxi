@@ -15,7 +15,9 @@ cdef inline bint is_listed(const Model* model, Py_ssize_t table) noexcept nogil:
     return count(model, table) >= model.config.lists_from and not model.config.full_metric
 
 
-cdef inline NeighbourList* list_of(const Model* model, const Scratch* scratch, Py_ssize_t table) noexcept nogil:
+cdef inline NeighbourList* list_of(
+    const Model* model, const Scratch* scratch, Py_ssize_t table
+) noexcept nogil:
     return <NeighbourList*>(scratch.lists + table * model.config.list_stride)
 
 
@@ -49,7 +51,9 @@ cdef double survey_members(
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n_members):
-        scratch.distances[i] = pull_towards(model, scratch, field_at(model, table, members[i]), scratch.sample)
+        scratch.distances[i] = pull_towards(
+            model, scratch, field_at(model, table, members[i]), scratch.sample
+        )
     for i in range(WIDTH):
         scratch.distances[n_members + i] = FAR
     scratch.surveyed = members

@@ -1,7 +1,7 @@
 # Solving a field's ridge regressions, one candidate in each vector lane.
 # scratch.system has N + K rows of N vectors (and spare rows): the scaled moments, then their LDL' factors.
 
-cdef double[LANES] RIDGES = [0.01, 0.1, 1, 10, 1e12, 2, 30, 1e12]
+cdef double[LANES] RIDGES = [1, 0.1, 0.01, 10, 1e12, 2, 30, 1e12]
 cdef double[LANES] PRIORS = [1, 1, 1, 1, 1, 0, 0, 0]  # 1 pulls the slopes to the global line's, 0 to zero
 
 

@@ -1,6 +1,6 @@
 # What the model knows of the stream as a whole: its range, its scale and whether it is moving.
 
-cdef const double LARGEST = 1e100  # sums of squares of such values stay finite
+cdef const double LARGEST = 1e30  # with spreads of at least 1 / LARGEST, every product stays finite
 cdef const double GLITCH_WIDTHS = 3  # of the range seen so far
 cdef const double DWELL_RADIUS = 0.2  # standard deviations
 cdef const double DWELL_SAMPLES = 200  # learned at full weight in one place
@@ -95,7 +95,7 @@ cdef inline void track_spread(Model* model, const vec* sample, double novelty) n
         mean[i] += share * change
         variance[i] = (splat(1) - share) * (variance[i] + share * change * change)
         # The floor keeps rounding noise on a constant from counting as variation.
-        floored = variance[i] + splat(1e-26) * mean[i] * mean[i] + splat(1e-200)
+        floored = variance[i] + splat(1e-26) * mean[i] * mean[i] + splat(1e-60)
         (<vec*>model.precision)[i] = variance[i] / floored / floored
 
 

@@ -9,8 +9,8 @@ from lwpr_c.reference.schema import ReferenceModel, Values
 from lwpr_c.settings import Settings, resolve
 
 CUTOFF = 0.001  # the library's threshold for learning, and its C++ default for predicting
-META_RATE = 0.01
-LARGEST = 1e50
+META_RATE = 0.1
+LARGEST = 1e30
 CARRIED_OVER = ["D", "M", "beta0", "beta", "c", "SXresYres", "SSs2", "U", "P", "sum_w", "sum_e_cv2", "SSp"]
 CARRIED_OVER += ["n_data", "lambda", "mean_x"]
 

@@ -5,10 +5,10 @@ import numpy as np
 RATE_HZ = 480
 
 
-def motion(seconds, n_joints=3, *, seed=0, centre=0.0, start_s=0.0):
+def motion(seconds, n_joints=3, *, seed=0, centre=0.0):
     """Rows of positions, velocities and accelerations: a 0.5 Hz pattern under a slow drift."""
     rng = np.random.default_rng(seed)
-    t = start_s + np.arange(int(seconds * RATE_HZ))[:, None, None] / RATE_HZ
+    t = np.arange(int(seconds * RATE_HZ))[:, None, None] / RATE_HZ
     omega = (
         2 * np.pi * np.stack([np.full(n_joints, 0.5), np.ones(n_joints), rng.uniform(0.05, 0.2, n_joints)])
     )
@@ -37,7 +37,3 @@ def torques(x, payload_kg=0.0):
 
 def measured(values, spread, level, seed=0):
     return values + level * spread * np.random.default_rng(seed).normal(size=values.shape)
-
-
-def nmse(model, x, y):
-    return (((model.predict(x) - y) ** 2).mean(axis=0) / y.var(axis=0)).mean()

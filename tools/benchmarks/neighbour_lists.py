@@ -16,7 +16,9 @@ NEVER = 10_000_000
 
 
 def _filled(points: Floats, width: float, n_fields: int, lists_from: int) -> lwpr_c.LWPR:
-    model = lwpr_c.LWPR(points.shape[1], 1, local="pls", width=width, max_fields=n_fields, lists_from=lists_from)
+    model = lwpr_c.LWPR(
+        points.shape[1], 1, local="pls", width=width, max_fields=n_fields, lists_from=lists_from
+    )
     for block in np.array_split(points, 100):
         if model.n_fields < n_fields:
             model.update(block, block[:, 0])
@@ -52,4 +54,6 @@ def _rows() -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     columns = ["Inputs", "Fields", "Path: scan", "Path: lists", "Scattered: scan", "Scattered: lists"]
-    write_table("neighbour-lists", "Prediction along a 480 Hz path and at scattered points (µs)", columns, _rows())
+    write_table(
+        "neighbour-lists", "Prediction along a 480 Hz path and at scattered points (µs)", columns, _rows()
+    )

@@ -1,0 +1,97 @@
+import hashlib
+import json
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from learner.problems import KINDS, trained, waves
+
+import lwpr_c
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+def sealed(body):
+    return body + hashlib.sha256(body).digest()
+
+
+def parts(model):
+    data = model.to_bytes()
+    end = 16 + struct.unpack_from("<I", data, 12)[0]
+    return json.loads(data[16:end]), np.frombuffer(data[end:-32], "<f8").copy()
+
+
+def assembled(header, numbers, version=1):
+    text = json.dumps(header).encode()
+    return sealed(b"\x89LWPRHIL" + struct.pack("<II", version, len(text)) + text + numbers.tobytes())
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("n_rows", [0, 1, 700])
+def test_save_load_and_continue_equals_never_stopping(tmp_path, kind, n_rows):
+    model = trained(n_rows, **KINDS[kind])
+    model.save(tmp_path / "model.lwpr")
+    loaded = lwpr_c.load(tmp_path / "model.lwpr")
+    x, y = waves(700, seed=1)
+    for each in (model, loaded):
+        each.update(x, y + 1)  # a change of the plant
+    assert loaded.to_bytes() == model.to_bytes()
+
+
+@pytest.mark.parametrize("local", ["rls", "pls"])
+def test_files_of_format_1_still_open(local):
+    model = lwpr_c.load(SAMPLES / f"learner-1-{local}.lwpr")
+    expected = json.loads((SAMPLES / "learner-1.json").read_text())
+    np.testing.assert_allclose(model.predict(expected["x"]), expected[local], atol=1e-9)
+    model.update(*waves(100, 2, 1))
+
+
+def test_damage_is_reported(tmp_path):
+    data, path = trained(50).to_bytes(), tmp_path / "model.lwpr"
+    flipped = data[:3000] + bytes([data[3000] ^ 1]) + data[3001:]
+    for contents, message in [
+        (b"", "not a model file"),
+        (b"a,b\n1,2\n", "not a model file"),
+        (data[:20], "cut short"),
+        (data[:-1], "checksum"),
+        (flipped, "checksum"),
+        (assembled(*parts(trained(50)), version=2), "format 2"),
+    ]:
+        path.write_bytes(contents)
+        with pytest.raises(ValueError, match=rf"model\.lwpr: .*{message}"):
+            lwpr_c.load(path)
+
+
+def use_or_refuse(data):
+    try:
+        model = lwpr_c.from_bytes(data)
+    except ValueError:
+        return
+    x, y = waves(60, model.n_inputs, model.n_outputs)
+    model.update(2 * x, y)
+    assert model.hessian(x).shape[0] == len(model.confidence(x)) == len(model.support(x).trust)
+
+
+@pytest.mark.parametrize("kind", ["full table", "pls, learned", "rls, full metric"])
+@pytest.mark.parametrize("value", [-1, 0, 0.5, 1e9, -1e300, 1e300])
+def test_no_stored_number_is_trusted(kind, value):
+    """Even under a valid checksum."""
+    header, numbers = parts(trained(150, **KINDS[kind] | {"max_fields": 8}))
+    start = 0
+    for shape in header["arrays"].values():
+        changed, size = numbers.copy(), int(np.prod(shape))
+        changed[start : start + size] = value
+        use_or_refuse(assembled(header, changed))
+        start += size
+
+
+@settings(max_examples=150)
+@given(st.data(), st.sampled_from([None, -1, 0, 3, 10**30, 1.5, "pls", [], [2, 2], [[1]], [-1], {}, True]))
+def test_no_header_entry_is_trusted(data, value):
+    header, numbers = parts(trained(30, max_fields=8))
+    section = header[data.draw(st.sampled_from(sorted(header)))]
+    section[data.draw(st.sampled_from(sorted(section)))] = value
+    use_or_refuse(assembled(header, numbers))
