@@ -101,6 +101,7 @@ def derived_shapes(settings: Settings) -> Shapes:
     index = (n_tables(settings), rows * (padded(settings.max_fields) + LANES))
     return {
         "given_scale": (settings.n_inputs,),
+        "step_width": (settings.n_inputs,),
         "first_metric": metric,
         "first_root": metric,
         "index": index,
@@ -185,6 +186,7 @@ class Arena:
 
     def _start(self) -> None:
         self.tables["unrest"][:] = 0.5
+        self.arrays["step_width"][:] = self.settings.step_width
         self.arrays["mix"][:] = FIRST_MIX
         scale = self.arrays["given_scale"]
         scale[:] = self.settings.input_scale or 0
@@ -236,6 +238,7 @@ def engine_config(arena: Arena) -> Mapping[str, Any]:
         "bisquare": settings.kernel == "bisquare",
         "reference_blend": settings.blend == "reference",
         "self_scaling": settings.input_scale is None or 0 in settings.input_scale,
+        "has_steps": any(settings.step_width),
         "full_metric": has_full_metric(settings),
         "own_metrics": has_own_metrics(settings),
         "narrow": settings.learn_metric == "narrow",

@@ -282,7 +282,7 @@ cdef inline void answer(LWPR model, Question question, const double* x, double* 
         details.jacobian = out if question == JACOBIAN else NULL
         details.hessian = out if question == HESSIAN else NULL
         details.confidence_gradient = out if question == CONFIDENCE_GRADIENT else NULL
-        model._engine.explain(&model._model, scratch, x, &details)
+        model._engine.explain(&model._model, scratch, x, details)
 
 
 cdef cnp.ndarray ask(LWPR model, Question question, object x, object out, Py_ssize_t table=-1):
@@ -319,6 +319,7 @@ cdef int bind_model(Model* model, object arena) except -1:
     model.line = data(arena.line)
     model.index = data(arrays["index"])
     model.steepest = data(arrays["steepest"])
+    model.step_width = data(arrays["step_width"])
     model.first_metric = data(arrays["first_metric"])
     model.first_root = data(arrays["first_root"])
     model.given_scale = data(arrays["given_scale"])

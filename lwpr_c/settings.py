@@ -53,6 +53,7 @@ class Settings:
     local: str = "auto"
     input_scale: list[float] | None = None  # None: from the stream
     metric: Any = None  # on scaled inputs: a diagonal or a matrix
+    step_width: Any = None
     kernel: str = "gaussian"
     max_fields: int = 500
     max_active: int = 32
@@ -94,6 +95,7 @@ def resolve(n_inputs: int, n_outputs: int, keywords: Mapping[str, Any]) -> Setti
         given |= _from_width(width, given, n_inputs)
     if "input_scale" in given:
         given["input_scale"] = _input_scale(given["input_scale"], n_inputs).tolist()
+    given["step_width"] = _step_width(given, n_inputs).tolist()
     given.setdefault("learn_metric", "off" if "metric" in given else "narrow")
     given["metric"] = _metric(given.get("metric", default_metric(n_inputs)), n_inputs).tolist()
     given["max_projections"] = min(given.get("max_projections", 6), n_inputs)
@@ -155,6 +157,15 @@ def _input_scale(value: Any, n_inputs: int) -> NDArray[np.float64]:
             "input_scale must be positive (1e-30 to 1e30), or 0 for an input to scale from the stream"
         )
     return scale
+
+
+def _step_width(given: Mapping[str, Any], n_inputs: int) -> NDArray[np.float64]:
+    width = _per_input("step_width", given.get("step_width", 0), n_inputs)
+    if not np.all((width == 0) | ((width >= 1e-30) & (width <= 1e30))):
+        raise ValueError("step_width must be positive, or 0 for an input with no step")
+    if np.any((width > 0) & (np.array(given.get("input_scale", 0)) == 0)):
+        raise ValueError("an input with a step_width needs an input_scale, which sets the step's height")
+    return width
 
 
 def _from_width(width: Any, given: Mapping[str, Any], n_inputs: int) -> dict[str, Any]:

@@ -74,7 +74,7 @@ cdef struct Config:  # layout.engine_config derives it from the settings
     Py_ssize_t record_stride, index_stride  # doubles in a field's record, and in a table's index
     Py_ssize_t fit_stride, list_stride  # and in a Fit, and a NeighbourList
     Py_ssize_t max_fields, max_active, max_projections, lists_from
-    bint pls, bisquare, reference_blend, self_scaling
+    bint pls, bisquare, reference_blend, self_scaling, has_steps
     bint full_metric  # D is stored as a matrix
     bint own_metrics  # fields may differ in D
     bint narrow, learn_metric, learn_full_metric, adaptive
@@ -96,6 +96,7 @@ cdef struct Model:
     double* first_metric  # of a new field
     double* first_root
     double* given_scale  # 0 for an input that is scaled from the stream
+    double* step_width  # 0 for an input that is not stretched
     double* inverse_scale  # 0 for an input that has never varied
     double* noted_scale  # inverse_scale when the fields last took note of it
     # Inputs and then outputs, each padded:
@@ -150,5 +151,5 @@ cdef struct Details:  # where to put each; NULL for those that are not wanted
 cdef struct Engine:  # the numerics for one instruction set; false means that the input was refused
     bint (*learn)(Model*, Scratch*, const double* x, const double* y) noexcept nogil
     bint (*predict)(const Model*, Scratch*, const double* x, double* y, Support*) noexcept nogil
-    bint (*explain)(const Model*, Scratch*, const double* x, const Details*) noexcept nogil
+    bint (*explain)(const Model*, Scratch*, const double* x, Details) noexcept nogil
     void (*reindex)(Model*) noexcept nogil

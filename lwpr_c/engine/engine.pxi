@@ -1,12 +1,13 @@
 # The learner's numerics. Nothing here allocates, waits or needs the GIL.
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport INFINITY, fabs, log, sqrt
+from libc.math cimport INFINITY, fabs, log, sqrt, tanh
 from libc.string cimport memcmp, memcpy, memset
 
 from lwpr_c.state cimport LANES, Details, Engine, Field, Model, Projection, Scratch, Support, Table
 
 include "vectors.pxi"
+include "intake.pxi"
 include "stream.pxi"
 include "scan.pxi"
 include "choose.pxi"

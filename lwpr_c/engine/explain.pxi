@@ -10,7 +10,13 @@ cdef const double YOUTH_DOUBT = 0.1  # while it is untested
 cdef const double DISTANCE_DOUBT = 0.01  # at twice the q where a new field would be created
 
 
+cdef struct Blend:  # of one output
+    Py_ssize_t n_chosen
+    double total, y  # sum(a), and y before it is bounded
+
+
 cdef struct Term:  # one field's part in one output, with scratch.gradients holding its gradients
+    const Field* field
     double share, deviation, q
     double decay, decay_change  # d log(a) / dq, and its derivative
 
@@ -28,15 +34,17 @@ cdef inline double* cleared_row(const Model* model, const Scratch* scratch, Py_s
 
 
 cdef Term field_term(
-    const Model* model, Scratch* scratch, const Field* field, Py_ssize_t c, Py_ssize_t o, double y
+    const Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Py_ssize_t o, Blend blended
 ) noexcept nogil:
     """Also fills the rows Q_GRADIENT and SLOPE."""
+    cdef const Field* field = field_at(model, table, scratch.chosen[c])
     cdef const double* slope = values(field, model.at.slope + o * model.config.input_stride)
     cdef Py_ssize_t i
     cdef Term term
-    term.share = scratch.weights[c] * field.credit
+    term.field = field
+    term.share = scratch.weights[c] * field.credit / blended.total
     term.q = scratch.chosen_distances[c]
-    term.deviation = values(field, model.at.mean_y)[o] - y
+    term.deviation = values(field, model.at.mean_y)[o] - blended.y
     pull_towards(model, scratch, field, scratch.sample)
     for i in range(model.config.n_inputs):
         term.deviation += slope[i] * (scratch.bounded[i] - values(field, model.at.mean_x)[i])
@@ -52,12 +60,12 @@ cdef Term field_term(
 
 
 cdef void add_curvature(
-    const Model* model, const Scratch* scratch, const Field* field, Term term, double* hessian
+    const Model* model, const Scratch* scratch, Term term, double* hessian
 ) noexcept nogil:
     cdef const double* dq = gradient_row(model, scratch, Q_GRADIENT)
     cdef const double* slope = gradient_row(model, scratch, SLOPE)
     cdef const double* jacobian = gradient_row(model, scratch, JACOBIAN)
-    cdef const double* metric = values(field, model.at.metric)
+    cdef const double* metric = values(term.field, model.at.metric)
     cdef Py_ssize_t i, j, n = model.config.n_inputs
     cdef double entry, bend
     for i in range(n):
@@ -75,110 +83,111 @@ cdef void add_curvature(
 
 
 cdef double own_variance(
-    const Model* model, Scratch* scratch, const Field* field, Py_ssize_t output, Py_ssize_t o, Term term
+    const Model* model, Scratch* scratch, Term term, Py_ssize_t o, double output_variance
 ) noexcept nogil:
-    """The field's measured error, plus the output's variance for being untested or far from x.
+    """The error measured around a field, and more if it is untested or far from x.
 
     Its gradient goes in the row VARIANCE_GRADIENT.
     """
-    cdef double spread = model.variance[model.config.input_stride + output]
-    cdef double beyond = max(term.q / model.config.q_create - 1, 0.0)
-    cdef double doubt = spread * DISTANCE_DOUBT
-    cdef double tested = 1 + field.error_weight
-    cdef double error = values(field, model.at.error)[o]
+    cdef double beyond = max(term.q / model.config.q_create - 1, 0.0), tested = 1 + term.field.error_weight
     accumulate(
-        <vec*>gradient_row(model, scratch, VARIANCE_GRADIENT), 0, 2 * doubt * beyond / model.config.q_create,
+        <vec*>cleared_row(model, scratch, VARIANCE_GRADIENT), 0,
+        2 * output_variance * DISTANCE_DOUBT * beyond / model.config.q_create,
         <vec*>gradient_row(model, scratch, Q_GRADIENT), vectors(model.config.n_inputs),
     )
-    return error + YOUTH_DOUBT * spread / (tested * tested) + doubt * beyond * beyond
+    cdef double doubt = YOUTH_DOUBT / (tested * tested) + DISTANCE_DOUBT * beyond * beyond
+    return values(term.field, model.at.error)[o] + doubt * output_variance
 
 
-cdef void explain_output(
-    const Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t o, Py_ssize_t n_chosen,
-    double y, double total, const Details* details
+cdef void explain_slopes(
+    const Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t o, Blend blended, Details details
 ) noexcept nogil:
-    cdef Py_ssize_t c, i, n = model.config.n_inputs, output = table + o
+    """The Jacobian, which also stays in the row JACOBIAN, and the Hessian."""
+    cdef Py_ssize_t c, i, n = model.config.n_inputs
     cdef const double* dq = gradient_row(model, scratch, Q_GRADIENT)
     cdef const double* slope = gradient_row(model, scratch, SLOPE)
     cdef double* jacobian = cleared_row(model, scratch, JACOBIAN)
-    cdef bint flat = bound_output(model, output, y) != y
-    cdef const Field* field
+    cdef Py_ssize_t n_terms = blended.n_chosen if bound_output(
+        model, table + o, blended.y
+    ) == blended.y else 0
     cdef Term term
-    for c in range(n_chosen):
-        term = field_term(model, scratch, field_at(model, table, scratch.chosen[c]), c, o, y)
+    for c in range(n_terms):
+        term = field_term(model, scratch, table, c, o, blended)
         for i in range(n):
-            jacobian[i] += term.share / total * (slope[i] + term.deviation * term.decay * dq[i])
+            jacobian[i] += term.share * (slope[i] + term.deviation * term.decay * dq[i])
     if details.jacobian:
-        for i in range(n):
-            details.jacobian[output * n + i] = 0 if flat else jacobian[i]
+        memcpy(details.jacobian, jacobian, n * sizeof(double))
     if details.hessian:
-        memset(details.hessian + output * n * n, 0, n * n * sizeof(double))
-        for c in range(0 if flat else n_chosen):
-            field = field_at(model, table, scratch.chosen[c])
-            term = field_term(model, scratch, field, c, o, y)
-            term.share /= total
-            add_curvature(model, scratch, field, term, details.hessian + output * n * n)
-    if details.confidence or details.confidence_gradient:
-        explain_confidence(model, scratch, table, o, n_chosen, y, total, details)
+        memset(details.hessian, 0, n * n * sizeof(double))
+        for c in range(n_terms):
+            add_curvature(model, scratch, field_term(model, scratch, table, c, o, blended), details.hessian)
 
 
 cdef void explain_confidence(
-    const Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t o, Py_ssize_t n_chosen,
-    double y, double total, const Details* details
+    const Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t o, Blend blended, Details details
 ) noexcept nogil:
     """The confidence is sqrt(V). The reference blend has its own v, adds e^2, and divides V by sum(a)."""
-    cdef Py_ssize_t c, i, n = model.config.n_inputs, output = table + o
+    cdef Py_ssize_t c, i, n = model.config.n_inputs
     cdef const double* dq = gradient_row(model, scratch, Q_GRADIENT)
     cdef const double* slope = gradient_row(model, scratch, SLOPE)
     cdef double* own_gradient = gradient_row(model, scratch, VARIANCE_GRADIENT)
     cdef double* share_gradient = cleared_row(model, scratch, SHARE_GRADIENT)
     cdef double* gradient = cleared_row(model, scratch, TOTAL_GRADIENT)
-    cdef double own, share, variance = 0
-    cdef const Field* field
+    cdef double own, variance = 0, output_variance = model.variance[model.config.input_stride + table + o]
     cdef Term term
-    for c in range(n_chosen):
-        field = field_at(model, table, scratch.chosen[c])
-        term = field_term(model, scratch, field, c, o, y)
+    for c in range(blended.n_chosen):
+        term = field_term(model, scratch, table, c, o, blended)
         if term.share == 0:
             continue
         if model.config.reference_blend:
-            own = projection_variance(model, scratch, field, scratch.weights[c], term.decay)
+            own = projection_variance(model, scratch, term.field, scratch.weights[c], term.decay)
             own += term.deviation * term.deviation
             accumulate(<vec*>own_gradient, 1, 2 * term.deviation, <vec*>slope, vectors(n))
         else:
-            own = own_variance(model, scratch, field, output, o, term)
-        share = term.share / total
-        variance += share * own
+            own = own_variance(model, scratch, term, o, output_variance)
+        variance += term.share * own
         for i in range(n):
-            share_gradient[i] += share * term.decay * dq[i]
-            gradient[i] += share * (
-                own * term.decay * dq[i] + own_gradient[i]
-            )
+            share_gradient[i] += term.share * term.decay * dq[i]
+            gradient[i] += term.share * (own * term.decay * dq[i] + own_gradient[i])
 
-    cdef double confidence = sqrt(fabs(variance) / total if model.config.reference_blend else variance)
-    cdef double spread = sqrt(model.variance[model.config.input_stride + output])
+    cdef double confidence = sqrt(
+        fabs(variance) / blended.total if model.config.reference_blend else variance
+    )
+    if blended.n_chosen == 0:
+        confidence = UNKNOWN * (sqrt(output_variance) if output_variance > 0 else 1)
     if details.confidence:
-        details.confidence[output] = confidence if n_chosen else UNKNOWN * (spread if spread > 0 else 1)
+        details.confidence[0] = confidence
     if details.confidence_gradient:
         for i in range(n):
-            details.confidence_gradient[output * n + i] = 0 if variance == 0 else confidence / 2 * (
+            details.confidence_gradient[i] = 0 if variance == 0 else confidence / 2 * (
                 gradient[i] / variance - (1 + model.config.reference_blend) * share_gradient[i]
             )
 
 
-cdef bint explain(
-    const Model* model, Scratch* scratch, const double* x, const Details* details
-) noexcept nogil:
-    cdef Py_ssize_t table, o, n_chosen
-    cdef double total
-    if not take(scratch.sample, x, model.config.n_inputs):
+cdef inline double* advanced(double* wanted, Py_ssize_t n_values) noexcept nogil:
+    return wanted + n_values if wanted else NULL
+
+
+cdef bint explain(const Model* model, Scratch* scratch, const double* x, Details details) noexcept nogil:
+    cdef Py_ssize_t table, o, n = model.config.n_inputs
+    cdef Blend blended
+    if not take_inputs(model, scratch, x):
         return False
     bound_inputs(model, scratch)
     for table in range(model.config.n_tables):
-        n_chosen = choose_blend(model, scratch, survey(model, scratch, table))
-        total = blend(model, scratch, table, n_chosen, scratch.residual)
+        blended.n_chosen = choose_blend(model, scratch, survey(model, scratch, table))
+        blended.total = blend(model, scratch, table, blended.n_chosen, scratch.residual)
+        if not blended.total > 0:
+            blended.n_chosen = 0
         for o in range(model.config.table_outputs):
-            explain_output(
-                model, scratch, table, o, n_chosen if total > 0 else 0, scratch.residual[o], total, details
-            )
+            blended.y = scratch.residual[o]
+            if details.jacobian or details.hessian:
+                explain_slopes(model, scratch, table, o, blended, details)
+            if details.confidence or details.confidence_gradient:
+                explain_confidence(model, scratch, table, o, blended, details)
+            unstretch(model, x, gradient_row(model, scratch, JACOBIAN), details)
+            details.jacobian = advanced(details.jacobian, n)
+            details.hessian = advanced(details.hessian, n * n)
+            details.confidence = advanced(details.confidence, 1)
+            details.confidence_gradient = advanced(details.confidence_gradient, n)
     return True

@@ -82,7 +82,7 @@ cdef inline void learn_table(Model* model, Scratch* scratch, Py_ssize_t table, P
 
 cdef bint learn(Model* model, Scratch* scratch, const double* x, const double* y) noexcept nogil:
     if not (
-        take(scratch.sample, x, model.config.n_inputs)
+        take_inputs(model, scratch, x)
         and take(scratch.sample + model.config.input_stride, y, model.config.n_outputs)
     ):
         return False

@@ -88,13 +88,16 @@ cdef void lower_support(
 ) noexcept nogil:
     """A model's support is that of its least supported table."""
     cdef Py_ssize_t c
-    cdef double trust = 0, nearness, weight, largest = activation(model, nearest)
+    cdef const Field* field
+    cdef double trust = 0, nearness, radii, largest = activation(model, nearest)
     for c in range(n_chosen):
-        nearness = 1 - ramp(sqrt(scratch.chosen_distances[c] / model.config.q_create), 1, 3)
-        weight = field_at(model, table, scratch.chosen[c]).weight
+        field = field_at(model, table, scratch.chosen[c])
+        # Narrowing makes a field more exact, and does not shorten the distance at which it is of use.
+        radii = sqrt(scratch.chosen_distances[c] / (field.narrowing * model.config.q_create))
+        nearness = 1 - ramp(radii, 1.5, 5)
         # Fading a field out before it leaves the blend keeps the trust continuous.
         nearness *= ramp(scratch.weights[c], 0.01, 0.02)
-        trust = max(trust, nearness * weight / (weight + TRUSTED_WEIGHT))
+        trust = max(trust, nearness * field.weight / (field.weight + TRUSTED_WEIGHT))
     support.trust = min(support.trust, trust)
     if largest <= support.activation:
         support.activation = largest
@@ -108,7 +111,7 @@ cdef bint predict(
 ) noexcept nogil:
     cdef Py_ssize_t table, o, n_chosen
     cdef double nearest
-    if not take(scratch.sample, x, model.config.n_inputs):
+    if not take_inputs(model, scratch, x):
         return False
     bound_inputs(model, scratch)
     if support:

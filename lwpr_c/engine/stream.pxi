@@ -1,6 +1,5 @@
 # What the model knows of the stream as a whole: its range, its scale and whether it is moving.
 
-cdef const double LARGEST = 1e30  # with spreads of at least 1 / LARGEST, every product stays finite
 cdef const double GLITCH_WIDTHS = 3  # of the range seen so far
 cdef const double DWELL_RADIUS = 0.2  # standard deviations
 cdef const double DWELL_SAMPLES = 200  # learned at full weight in one place
@@ -13,16 +12,6 @@ cdef struct Pace:  # how much a sample adds to those before it
     double novelty  # the weight to learn it with
     double independence  # 1 for scattered samples, and near 0 along a densely sampled path
     double travel  # in lags
-
-
-cdef inline bint take(double* out, const double* given, Py_ssize_t n) noexcept nogil:
-    """Copy values to padded memory; false if any is NaN or beyond LARGEST."""
-    cdef bint usable = True
-    cdef Py_ssize_t i
-    for i in range(n):
-        out[i] = given[i]
-        usable &= fabs(given[i]) <= LARGEST
-    return usable
 
 
 cdef inline Py_ssize_t sample_vectors(const Model* model) noexcept nogil:

@@ -111,6 +111,7 @@ def _copy_field(record: dict[str, Array], field: Values, norm_in: Array, norm_ou
         "n_samples": field["n_data"][0],
         "credit": field["trustworthy"] != 0,
         "forgetting": np.clip(field["lambda"][0], 0.5, 1),
+        "narrowing": 1,
         "n_projections": n_projections,
         "freedom": field["SSp"],
     }

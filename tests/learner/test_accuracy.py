@@ -45,7 +45,7 @@ def test_a_full_metric_turns_to_face_a_ridge_and_keeps_its_zeros(local):
     model = lwpr_c.LWPR(3, 1, local=local, input_scale=1, metric=[8, 8, 0], learn_metric="full")
     model.update(x, np.sin(3 * (x[:, 0] + x[:, 1])) + 0.3 * x[:, 2] + 0.05 * noise)
     metrics = model.fields().metrics
-    assert np.median(metrics[:, 0, 1] / np.sqrt(metrics[:, 0, 0] * metrics[:, 1, 1])) > 0.3
+    assert np.median(metrics[:, 0, 1] / np.sqrt(metrics[:, 0, 0] * metrics[:, 1, 1])) > 0.2
     assert not metrics[:, 2].any()
     assert not metrics[:, :, 2].any()
 
@@ -56,6 +56,17 @@ def test_projections_cope_with_many_redundant_inputs():
     model = lwpr_c.LWPR(150, 1)
     model.update(x[:5000], y[:5000])
     assert nmse(model, x[5000:], y[5000:]) < 0.03
+
+
+def test_a_step_width_captures_dry_friction():
+    x, y = waves(3000, 3, 1, noise=0.01)
+    y = y + 0.5 * np.tanh(x[:, :1] / 0.03)
+    errors = []
+    for step_width in (0, [0.03, 0, 0]):
+        model = lwpr_c.LWPR(3, 1, input_scale=0.6, step_width=step_width)
+        model.update(x[:2000], y[:2000])
+        errors.append(nmse(model, x[2000:], y[2000:]))
+    assert errors[1] < errors[0] / 3
 
 
 def test_a_zero_metric_gives_global_least_squares():

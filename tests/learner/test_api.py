@@ -117,6 +117,7 @@ def test_bad_samples_change_nothing(x, y, message):
         ({"input_scale": [1, 2]}, "one for each of 3"),
         ({"input_scale": -1}, "positive"),
         ({"width": 1, "metric": 1}, "not both"),
+        ({"step_width": 0.1}, "needs an input_scale"),
         ({"width": 0}, "positive"),
         ({"metric": [[1, 2, 0], [2, 1, 0], [0, 0, 1]]}, "positive definite"),
         ({"metric": [[1, 0.5, 0], [0, 1, 0], [0, 0, 1]]}, "symmetric"),

@@ -113,7 +113,7 @@ def test_far_from_the_data_it_is_bounded_and_says_so(model, distance):
 
 @pytest.mark.parametrize("local", ["rls", "pls"])
 def test_trust_falls_smoothly_away_from_the_data(local):
-    trust = trained(5000, local=local).support(np.linspace(0, 4, 4000)[:, None] * [1, 0.3, 0.1]).trust
+    trust = trained(5000, local=local).support(np.linspace(0, 8, 4000)[:, None] * [1, 0.3, 0.1]).trust
     assert trust[0] > 0.7
     assert trust[-1] == 0
     assert np.abs(np.diff(trust)).max() < 0.02
