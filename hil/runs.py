@@ -56,6 +56,8 @@ def run_task(
                 if watch:
                     watch(robot, summary)
         wall_s = time.perf_counter() - began_s
+        if watch and robot.read("fault"):
+            watch(robot, summary)
     log, session = robot.session.log, robot.session
     return RunResult(
         summary=summary,

@@ -45,7 +45,7 @@ class Session:
         self.rig, self.fast = rig, fast
         self._allow_non_realtime = allow_non_realtime or rig.is_mock
         self._mail_lock = threading.Lock()
-        real_clock = Clock(min(rig.loop.spin_s, 0.5 / rig.rate_hz))
+        real_clock = Clock(rig.loop.spin_at(rig.rate_hz))
         self.mock = MockHardware(rig, seed, None if fast else real_clock, resources) if rig.is_mock else None
         assembly = assemble(rig, self.mock.clock if self.mock else real_clock, self.mock, make_task)
         self.loop, self.task, self._connections = assembly.loop, assembly.task, assembly.connections
@@ -59,7 +59,7 @@ class Session:
         self.log: LogWriter | None = None
         if log is not None:
             epoch_ns = 0 if fast else time.time_ns() - round(1e9 * real_clock.now_s)
-            self.log = LogWriter(log, self.loop, rig.rate_hz, epoch_ns, self._about(seed))
+            self.log = LogWriter(log, self.loop.signals.by_name, rig.rate_hz, epoch_ns, self._about(seed))
             recording.callback(self.log.close)
         self.recorder = Recorder(self.loop, [*filter(None, [self.log]), *listeners])
         recording.callback(self.recorder.close)
@@ -74,6 +74,9 @@ class Session:
         packages = ("lwpr-hil", "numpy", "mujoco-core", "python-can")
         return {
             "rig": self.rig.model_dump(mode="json"),
+            "devices": self.loop.signals.device_names,
+            "error_name": self.task.error_name,
+            "bus_load": {plan.name: plan.load for plan in self.rig.plans()},
             "seed": seed,
             "clock": "virtual" if self.fast else "real",
             "scheduling": self.scheduling and asdict(self.scheduling),

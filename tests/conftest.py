@@ -1,4 +1,6 @@
+import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,3 +17,20 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip(f"no recordings in {folder}; set LWPR_HIL_SHARED to their folder")
     return folder
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs hil in an empty folder. Returns its exit code and what it printed, parsed if that is JSON."""
+    from hil_tools.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["hil", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        out, err = capsys.readouterr()
+        return stopped.value.code, json.loads(out) if "--json" in arguments else out + err
+
+    return run

@@ -2,6 +2,7 @@
 
 from hil.control.learning cimport Learning
 from hil.control.smoother cimport Smoother
+from hil.core.controller cimport Controller
 from hil_drivers.cycle cimport Cycle
 from hil_drivers.joints cimport Joints
 from lwpr_c.model cimport OK, Support
@@ -46,3 +47,20 @@ cdef class InverseDynamics(Learning):
     cdef void learn(self, Cycle* cycle) noexcept nogil:
         cdef bint is_sound = self.smoother.take(self.joints.torque_applied, cycle)
         self.teach(self.smoother.sample, self.smoother.sample + 3 * self.joints.count, is_sound)
+
+
+cdef class Sampler(Controller):
+    """Makes the same samples with no model to teach, so that the log can be fitted afterwards."""
+
+    cdef Joints joints
+    cdef Smoother smoother
+
+    def __init__(self, Joints joints, double rate_hz, settings):
+        self.joints = joints
+        self.smoother = Smoother(joints, rate_hz, settings.window_s, settings.lead_s)
+
+    cdef void start(self, Cycle* cycle) noexcept nogil:
+        self.smoother.restart()
+
+    cdef void learn(self, Cycle* cycle) noexcept nogil:
+        self.smoother.take(self.joints.torque_applied, cycle)

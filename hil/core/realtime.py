@@ -4,9 +4,10 @@ import ctypes
 import os
 import threading
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Protocol
 
-from hil.core.loop import Loop
+from hil.core.exchange import Ring
 from hil.rig.schema import LoopSettings
 
 MCL_CURRENT = 1
@@ -23,6 +24,13 @@ class NotRealTimeError(PermissionError):
     """Real hardware was about to run without real-time scheduling or locked memory."""
 
 
+class Runnable(Protocol):
+    records: Ring
+
+    def run(self) -> None: ...
+    def quit(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class Scheduling:
     """As read back from the kernel, not as asked for."""
@@ -36,6 +44,9 @@ class Scheduling:
     @property
     def is_realtime(self) -> bool:
         return self.priority > 0 and self.memory_locked
+
+    def as_json(self) -> dict[str, object]:
+        return asdict(self) | {"realtime": self.is_realtime}
 
     def __str__(self) -> str:
         cpus = ",".join(map(str, self.cpus))
@@ -62,7 +73,7 @@ def ask_for_priority(priority: int) -> bool:
 class LoopThread:
     """Made ready first and released later, so that set-up can still refuse in between."""
 
-    def __init__(self, loop: Loop, settings: LoopSettings) -> None:
+    def __init__(self, loop: Runnable, settings: LoopSettings) -> None:
         self._loop = loop
         self._holds = ExitStack()
         self._ready, self._released = threading.Event(), threading.Event()

@@ -1,104 +1,118 @@
-"""Reads a log from the front, chunk by chunk, so that it needs neither much memory nor a finished file."""
+"""Reads a log, chunk by chunk, so that it needs neither much memory nor a finished file."""
 
-import json
 import os
-import struct
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO, Literal
 
 import numpy as np
 import zstandard
-from mcap.exceptions import McapError
-from mcap.opcode import Opcode
-from mcap.records import Chunk, McapRecord, Metadata
-from mcap.stream_reader import StreamReader
 from numpy.typing import NDArray
 
-from hil.log import format
+from hil.log import chunks, format
+from hil.log.chunks import ChunkPlace, DamageError
 from hil.log.rows import Rows
 
-MAX_RECORD_BYTES = 2**29
-BLOCK_BYTES = 2**23
-RECORD_HEAD = struct.Struct("<BQ")
-PAYLOAD_START = RECORD_HEAD.size + 22 + len(format.CDR_HEADER)
+BLOCK_BYTES = 2**22
 
 
 class Log:
-    """log["position"] is that signal in every cycle. `about` has the rig, the versions and the scheduling."""
+    """log["position"] is that signal in every cycle. `about` has the rig, the versions and the scheduling.
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    Damage raises ValueError, on opening or on reading. With `salvage`, the sound chunks are read regardless.
+    """
+
+    condition: Literal["complete", "cut off", "salvaged"]
+
+    def __init__(self, path: str | os.PathLike[str], *, salvage: bool = False) -> None:
         self.path = Path(path)
-        found = next((r for r in self._records() if isinstance(r, Metadata | Chunk)), None)
-        if not isinstance(found, Metadata) or found.name != format.METADATA_NAME:
-            raise ValueError(f"{path} is not a log of lwpr-hil")
+        self._places: list[ChunkPlace] = []
+        with self._opened() as file:
+            self.signals, self.about = format.from_metadata(chunks.read_metadata(file))
+            self._dtype = format.cycle_dtype(self.signals)
+            self._columns = format.columns_by_topic(self.signals)
+            self.condition = "complete" if chunks.is_finished(file) else "cut off"
+            found = list(chunks.find_chunks(file, self._dtype.itemsize))
+            if salvage:
+                self._salvage(file, found)
+            else:
+                for place in found:
+                    if isinstance(place, DamageError):
+                        raise place
+                    self._places.append(place)
+        self.n_cycles = sum(place.n_bytes for place in self._places) // self._dtype.itemsize
+
+    def _salvage(self, file: BinaryIO, found: Sequence[ChunkPlace | DamageError]) -> None:
+        decompressor, n_seen, has_gap = zstandard.ZstdDecompressor(), 0, False
+        for place in (place for place in found if isinstance(place, ChunkPlace)):
+            with suppress(DamageError):
+                cycles = np.frombuffer(chunks.unpack(file, place, decompressor), self._dtype)
+                has_gap |= not _comes_after(n_seen, cycles)
+                n_seen += len(cycles)
+                self._places.append(place)
+        if has_gap or len(self._places) < len(found):
+            self.condition = "salvaged"
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
         try:
-            self.about: dict[str, Any] = {
-                k: json.loads(v) for k, v in found.metadata.items() if k != "signals"
-            }
-            is_newer = self.about["format"] > format.FORMAT
-            self.signals = {} if is_newer else format.signals_from_json(found.metadata["signals"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(f"{path} is damaged: its list of signals cannot be read") from error
-        if is_newer:
-            raise ValueError(f"{path} has log format {self.about['format']}; upgrade lwpr-hil to read it")
-        self._width = sum(len(signal.units) for signal in self.signals.values())
+            with self.path.open("rb") as file:
+                yield file
+        except DamageError as error:
+            cure = "hil report and hil export read the sound part with --salvage (in Python, salvage=True)"
+            raise ValueError(f"{self.path}: {error}; {cure}") from error
+        except ValueError as error:
+            raise ValueError(f"{self.path}: {error}") from error
 
-    def _records(self) -> Iterator[McapRecord]:
-        # A run that was killed leaves a last record that is cut short.
-        with self.path.open("rb") as file, suppress(McapError, struct.error, UnicodeDecodeError):
-            yield from StreamReader(file, emit_chunks=True, record_size_limit=MAX_RECORD_BYTES).records
+    @property
+    def rate_hz(self) -> float:
+        return float(self.about["rig"]["rate_hz"])
 
-    def _payloads(self) -> Iterator[bytes]:
-        """The two topics alternate, so their payloads laid end to end are the rows of the table."""
-        decompressor = zstandard.ZstdDecompressor()
-        for chunk in (record for record in self._records() if isinstance(record, Chunk)):
-            if len(chunk.data) == 0:
-                return
-            try:
-                with decompressor.stream_reader(chunk.data) as stream:
-                    data = memoryview(stream.read(min(chunk.uncompressed_size, MAX_RECORD_BYTES)))
-            except zstandard.ZstdError as error:
-                raise ValueError(f"{self.path} is damaged: {error}") from error
-            if len(data) < chunk.uncompressed_size:
-                return
-            if zlib.crc32(data) != chunk.uncompressed_crc:
-                raise ValueError(f"{self.path} is damaged: a chunk fails its checksum")
-            pieces, start = [], 0
-            while start + RECORD_HEAD.size <= len(data):
-                opcode, length = RECORD_HEAD.unpack_from(data, start)
-                end = start + RECORD_HEAD.size + length
-                if opcode == Opcode.MESSAGE:
-                    pieces.append(data[start + PAYLOAD_START : end])
-                start = end
-            yield b"".join(pieces)
+    def _cycles(self) -> Iterator[NDArray[np.void]]:
+        decompressor, n_seen = zstandard.ZstdDecompressor(), 0
+        with self._opened() as file:
+            for place in self._places:
+                cycles = np.frombuffer(chunks.unpack(file, place, decompressor), self._dtype)
+                if self.condition != "salvaged" and not _comes_after(n_seen, cycles):
+                    raise DamageError(place.offset)
+                n_seen += len(cycles)
+                yield cycles
 
     def blocks(self) -> Iterator[Rows]:
         """All the cycles in order, a few megabytes at a time."""
-        pending = bytearray()
-        for payload in self._payloads():
-            pending += payload
-            if len(pending) >= BLOCK_BYTES:
-                yield self._take_rows(pending)
-        if len(pending) >= 8 * self._width:
-            yield self._take_rows(pending)
+        waiting: list[NDArray[np.void]] = []
+        for cycles in self._cycles():
+            waiting.append(cycles)
+            if sum(each.nbytes for each in waiting) >= BLOCK_BYTES:
+                yield self._rows(waiting)
+                waiting = []
+        if waiting:
+            yield self._rows(waiting)
 
-    def _take_rows(self, pending: bytearray) -> Rows:
-        n_bytes = len(pending) - len(pending) % (8 * self._width)
-        table = np.frombuffer(pending[:n_bytes], "<f8").reshape(-1, self._width)
-        del pending[:n_bytes]
+    def _rows(self, pieces: Sequence[NDArray[np.void]]) -> Rows:
+        table = np.empty((sum(map(len, pieces)), self._columns["/timing"].stop))
+        for topic, own in self._columns.items():
+            np.concatenate([cycles[topic]["values"] for cycles in pieces], out=table[:, own])
         return Rows(table, self.signals)
 
-    def read(self, names: Sequence[str] | None = None) -> dict[str, NDArray[np.float64]]:
+    def read(self, names: Iterable[str] | None = None) -> dict[str, NDArray[np.float64]]:
         """Several signals, or all, in one pass through the file."""
-        empty = Rows(np.zeros((0, self._width)), self.signals)
-        parts = {name: [empty[name]] for name in (self.signals if names is None else names)}
+        empty, start = self._rows([np.zeros(0, self._dtype)]), 0
+        names = [names] if isinstance(names, str) else self.signals if names is None else names
+        arrays = {name: np.empty((self.n_cycles, *empty[name].shape[1:])) for name in names}
         for block in self.blocks():
-            for name, found in parts.items():
-                found.append(block[name].copy())
-        return {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+            for name, array in arrays.items():
+                array[start : start + block.n_cycles] = block[name]
+            start += block.n_cycles
+        return arrays
 
     def __getitem__(self, name: str) -> NDArray[np.float64]:
         return self.read([name])[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.signals)
+
+
+def _comes_after(n_cycles: int, cycles: NDArray[np.void]) -> bool:
+    return bool(cycles["/signals"]["sequence"][0] == n_cycles % 2**32)

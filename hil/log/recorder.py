@@ -3,23 +3,24 @@
 import threading
 from collections.abc import Callable
 
-import numpy as np
-
 from hil.core.loop import Loop
+from hil.log.fault_watch import FaultWatch
 from hil.log.rows import Rows
 
 DRAIN_EVERY_S = 0.1
-CYCLES_KEPT = 480
 
 Listener = Callable[[Rows], None]
 
 
 class Recorder:
+    """A listener that raises is dropped, so that the others and the log go on. close() raises its error."""
+
     def __init__(self, loop: Loop, listeners: list[Listener]) -> None:
         self.before_fault: Rows | None = None  # Ends with the cycle in which the newest fault latched.
         self._loop = loop
         self._listeners = listeners
-        self._recent = np.zeros((0, loop.signals.width))
+        self._fault_watch = FaultWatch()
+        self._failure: Exception | None = None
         self._wake, self._progress = threading.Event(), threading.Condition()
         self._n_drains = 0
         self._closing = False
@@ -41,13 +42,14 @@ class Recorder:
         rows = Rows(self._loop.records.take(), self._loop.signals.by_name)
         if not rows.n_cycles:
             return
-        known = Rows(np.concatenate([self._recent, rows.table]), rows.signals)
-        for onset in np.flatnonzero(np.diff(known["fault"] != 0, prepend=False) & (known["fault"] != 0)):
-            if onset >= len(self._recent):
-                self.before_fault = known.where(slice(max(onset + 1 - CYCLES_KEPT, 0), onset + 1))
-        self._recent = known.table[-CYCLES_KEPT:]
-        for listener in self._listeners:
-            listener(rows)
+        if faults := self._fault_watch(rows):
+            self.before_fault = faults[-1]
+        for listener in list(self._listeners):
+            try:
+                listener(rows)
+            except Exception as error:
+                self._listeners.remove(listener)
+                self._failure = self._failure or error
 
     def catch_up(self) -> None:
         """Return once the listeners have seen every cycle so far."""
@@ -69,3 +71,5 @@ class Recorder:
         self._closing = True
         self._wake.set()
         self._thread.join()
+        if self._failure:
+            raise self._failure

@@ -32,3 +32,6 @@ class Rows(Mapping[str, NDArray[np.float64]]):
 
     def where(self, cycles: slice | NDArray[np.bool_]) -> "Rows":
         return Rows(self.table[cycles], self.signals)
+
+    def followed_by(self, later: "Rows") -> "Rows":
+        return Rows(np.concatenate([self.table, later.table]), self.signals)

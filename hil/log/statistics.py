@@ -1,5 +1,7 @@
 """Summaries that take constant memory however long the run."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,17 +9,23 @@ Array = NDArray[np.float64]
 
 
 class Histogram:
-    """Microseconds in bins that are each 1 % wider than the last. The maximum is exact."""
+    """Microseconds in bins that are at most 1 % wide and include their upper edge. The maximum is exact."""
 
-    EDGES_US = 0.01 * 1.01 ** np.arange(2100)
+    ROUND_EDGES_US = tuple(step * 10.0**power for power in range(7) for step in (1, 2, 5))
+    EDGES_US = np.union1d(0.01 * 1.01 ** np.arange(2100), ROUND_EDGES_US)
 
     def __init__(self) -> None:
         self.counts = np.zeros(len(self.EDGES_US) + 1, dtype=np.int64)  # The last is the overflow.
         self.max_us = 0.0
 
-    def add(self, values_us: Array) -> None:
-        self.counts += np.bincount(np.searchsorted(self.EDGES_US, values_us), minlength=len(self.counts))
+    def add(self, values_us: Array, repeats: NDArray[np.int64] | int = 1) -> None:
+        np.add.at(self.counts, np.searchsorted(self.EDGES_US, values_us), repeats)
         self.max_us = float(np.max(values_us, initial=self.max_us))
+
+    def regrouped(self, edges_us: Sequence[float]) -> list[int]:
+        """The counts up to each of some round edges, and then the count beyond the last."""
+        ends = np.searchsorted(self.EDGES_US, edges_us) + 1
+        return [int(group.sum()) for group in np.split(self.counts, ends)]
 
     def percentile(self, percent: float) -> float:
         """The upper edge of its bin, so never too low."""
@@ -25,7 +33,9 @@ class Histogram:
         return min(float(np.append(self.EDGES_US, np.inf)[index]), self.max_us)
 
     def summary(self) -> dict[str, float]:
-        found = {"p50": self.percentile(50), "p99": self.percentile(99), "max": self.max_us}
+        found = {f"p{percent:g}": self.percentile(percent) for percent in (50, 99, 99.9)} | {
+            "max": self.max_us
+        }
         return {name: round(value_us, 3) for name, value_us in found.items()}
 
 

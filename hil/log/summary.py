@@ -3,51 +3,43 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hil.log.rows import Rows
-from hil.log.statistics import Array, Curve, Histogram
+from hil.log.statistics import Array, Curve
+from hil.log.timing import Timing
 from hil_drivers.cycle import Mode
 
 TRACE_S = 3.0
 
 
-class Summary:
+class Summary(Timing):
     """Covers the cycles in which the task runs: not arming, and not the stop at the end."""
 
     def __init__(self, rate_hz: float) -> None:
-        self.cycles = 0
-        self.missed_deadlines = 0
-        self.wake, self.compute = Histogram(), Histogram()
+        super().__init__()
         self.error = Curve(1 / rate_hz)
         self.early: Rows | None = None  # The first and the last few seconds, whole.
         self.late: Rows | None = None
         self.start_s = self._end_s = math.inf
         self._period_s = 1 / rate_hz
-        self._missed_before = 0.0
 
     def cover(self, start_s: float, seconds: float) -> None:
         self._end_s = start_s + seconds + self._period_s / 2
         self.start_s = start_s + self._period_s / 2
 
-    def __call__(self, rows: Rows) -> None:
-        newly_missed = np.diff(rows["missed_deadlines"], prepend=self._missed_before)
-        self._missed_before = rows["missed_deadlines"][-1]
-        covered = (
-            (self.start_s < rows["time_s"]) & (rows["time_s"] < self._end_s) & (rows["mode"] == Mode.RUNNING)
-        )
-        if not covered.any():
-            return
-        rows = rows.where(covered)
-        self.cycles += rows.n_cycles
-        self.missed_deadlines += int(newly_missed[covered].sum())
-        self.wake.add(rows["wake_us"])
-        self.compute.add(rows["compute_us"])
-        self.error.add(self.times_s(rows), rows["task_error"])
-        if self.times_s(rows)[0] < TRACE_S:
-            early = _joined(self.early, rows)
-            self.early = early.where(self.times_s(early) < TRACE_S)
-        late = _joined(self.late, rows)
-        self.late = late.where(late["time_s"] > late["time_s"][-1] - TRACE_S)
+    def _covers(self, rows: Rows) -> NDArray[np.bool_]:
+        is_running: NDArray[np.bool_] = rows["mode"] == Mode.RUNNING
+        return is_running & (self.start_s < rows["time_s"]) & (rows["time_s"] < self._end_s)
+
+    def _add(self, rows: Rows, newly_missed: Array) -> None:
+        super()._add(rows, newly_missed)
+        times_s = self.times_s(rows)
+        self.error.add(times_s, rows["task_error"])
+        if times_s[0] < TRACE_S:
+            self.early = _joined(self.early, rows.where(times_s < TRACE_S))
+        late = rows if times_s[-1] - times_s[0] > TRACE_S else _joined(self.late, rows)
+        self.late = late.where(slice(np.searchsorted(late["time_s"], late["time_s"][-1] - TRACE_S), None))
 
     def times_s(self, rows: Rows) -> Array:
         return rows["time_s"] - self.start_s
@@ -59,4 +51,4 @@ class Summary:
 
 
 def _joined(first: Rows | None, second: Rows) -> Rows:
-    return second if first is None else Rows(np.concatenate([first.table, second.table]), second.signals)
+    return second if first is None else first.followed_by(second)

@@ -1,85 +1,75 @@
 """Writes cycles to an MCAP file as they come, so that even SIGKILL costs less than the last second."""
 
 import errno
-import json
 import os
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
-from mcap.writer import Writer
 
-from hil.core.loop import Loop
 from hil.log import format
+from hil.log.container import Container
 from hil.log.rows import Rows
+from hil_drivers.signal_info import Signal
 
 CHUNK_S = 0.4
-RECORD_OVERHEAD_BYTES = 35
 
 
 class LogWriter:
     """A failing disk ends the log, never the run: `error` then says why, and `n_lost` counts the cycles."""
 
     def __init__(
-        self, path: Path, loop: Loop, rate_hz: float, epoch_ns: int, about: Mapping[str, object]
+        self,
+        path: Path,
+        signals: Mapping[str, Signal],
+        rate_hz: float,
+        epoch_ns: int,
+        about: Mapping[str, object],
     ) -> None:
-        if path.is_file():
-            with path.open("rb") as old:
-                if old.read(len(format.MAGIC)) not in (b"", format.MAGIC):
-                    raise FileExistsError(
-                        errno.EEXIST, "it exists and is not a log; choose another name", str(path)
-                    )
+        _refuse_other_files(path)
         self.error: OSError | None = None
         self.n_written = self.n_lost = 0
         self._epoch_ns = epoch_ns
-        self._split = loop.first_timing_column
-        self._file = path.open("wb")
-        row_bytes = 8 * loop.signals.width + 2 * RECORD_OVERHEAD_BYTES
-        self._writer = Writer(self._file, chunk_size=round(CHUNK_S * rate_hz) * row_bytes)
-        self._writer.start(profile="ros2", library="lwpr-hil")
-        signals = loop.signals.by_name.values()
-        self._writer.add_metadata(
-            format.METADATA_NAME,
-            {
-                "format": str(format.FORMAT),
-                "signals": format.signals_to_json(signals),
-                "devices": json.dumps(loop.signals.device_names),
-                **{key: json.dumps(value) for key, value in about.items()},
-            },
-        )
-        self._channels = []
-        for (topic, name), is_timing in zip(format.TOPICS.items(), (False, True), strict=True):
-            own = [signal for signal in signals if (signal.start >= self._split) == is_timing]
-            schema = self._writer.register_schema(name, "ros2msg", format.message_definition(own))
-            self._channels.append(self._writer.register_channel(topic, "cdr", schema))
+        self._columns = format.columns_by_topic(signals)
+        dtype = format.cycle_dtype(signals)
+        capacity = min(round(CHUNK_S * rate_hz), format.MAX_CHUNK_BYTES // dtype.itemsize)
+        self._cycles, self._times_ns = np.zeros(capacity, dtype), np.zeros(capacity, np.int64)
+        self._n_waiting = 0
+        definitions = {
+            topic: format.message_definition(s for s in signals.values() if own.start <= s.start < own.stop)
+            for topic, own in self._columns.items()
+        }
+        with ExitStack() as files:
+            self._file = files.enter_context(path.open("wb"))
+            self._container = Container(self._file, definitions, format.to_metadata(signals, about))
+            files.callback(self._container.close)
+            self._files = files.pop_all()
 
     def __call__(self, rows: Rows) -> None:
-        if self.error is None:
+        while rows.n_cycles:
+            taken = rows.where(slice(len(self._cycles) - self._n_waiting))
+            room = slice(self._n_waiting, self._n_waiting + taken.n_cycles)
+            for topic, own in self._columns.items():
+                self._cycles[topic]["values"][room] = taken.table[:, own]
+            self._times_ns[room] = np.rint(1e9 * taken["time_s"]).astype(np.int64) + self._epoch_ns
+            self._n_waiting = room.stop
+            # A loop that misses many deadlines takes longer to fill its chunk.
+            waited_s = 1e-9 * (self._times_ns[room.stop - 1] - self._times_ns[0])
+            if self._n_waiting == len(self._cycles) or waited_s >= CHUNK_S:
+                self._write_chunk()
+            rows = rows.where(slice(taken.n_cycles, None))
+
+    def _write_chunk(self) -> None:
+        n_cycles, self._n_waiting = self._n_waiting, 0
+        if n_cycles and self.error is None:
             try:
-                self._write(rows)
+                self._container.add_chunk(self._cycles[:n_cycles], self._times_ns[:n_cycles])
+                self.n_written += n_cycles
                 return
             except OSError as error:
                 self.error = error
-        self.n_lost += rows.n_cycles
-
-    def _write(self, rows: Rows) -> None:
-        add, (signals, timing) = self._writer.add_message, self._channels
-        times_ns = (np.rint(1e9 * rows["time_s"]).astype(np.int64) + self._epoch_ns).tolist()
-        table = rows.table.astype("<f8", copy=False)
-        data, row_bytes, split = table.tobytes(), table.shape[1] * 8, 8 * self._split
-        for number, time_ns in enumerate(times_ns):
-            start, sequence = number * row_bytes, (self.n_written + number) % 2**32
-            add(signals, time_ns, format.CDR_HEADER + data[start : start + split], time_ns, sequence)
-            add(
-                timing,
-                time_ns,
-                format.CDR_HEADER + data[start + split : start + row_bytes],
-                time_ns,
-                sequence,
-            )
-        self._file.flush()
-        self.n_written += rows.n_cycles
+        self.n_lost += n_cycles
 
     def fill_disk(self) -> None:
         """For the mock: from now on every write fails as on a full disk."""
@@ -87,11 +77,19 @@ class LogWriter:
             os.dup2(full.fileno(), self._file.fileno())
 
     def close(self) -> None:
+        self._write_chunk()
         try:
             if self.error is None:
-                self._writer.finish()  # type: ignore[no-untyped-call]
-                self._file.flush()
+                self._container.finish()
         except OSError as error:
             self.error = error
         with suppress(OSError):
-            self._file.close()
+            self._files.close()
+
+
+def _refuse_other_files(path: Path) -> None:
+    if path.is_file():
+        with path.open("rb") as old:
+            beginning = old.read(64)
+        if beginning and not (beginning.startswith(format.MAGIC) and b"lwpr-hil" in beginning):
+            raise FileExistsError(errno.EEXIST, "it exists and is not a log; choose another name", str(path))

@@ -17,6 +17,7 @@ from hil_drivers.settings import MOCK, Name, PathBesideRig, RigPath, Settings
 FORMAT = 1
 MAX_JOINTS = 128
 MAX_SENSORS = 16
+MIN_RATE_HZ, MAX_RATE_HZ = 50, 10_000
 
 LinkName = Annotated[str, Field(max_length=32, pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")]
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -104,8 +105,12 @@ class GuardSettings(Settings):
 class LoopSettings(Settings):
     priority: Annotated[int, Field(ge=0, le=99)] = 80  # 0 asks for no real-time scheduling.
     cpu: NonNegativeInt | None = None
-    spin_s: Annotated[float, Field(ge=0, le=0.001)] = 0.00025  # Never more than half a period.
+    spin_s: Annotated[float, Field(ge=0, le=0.001)] = 0.00025
     hold_idle_states: bool = True
+
+    def spin_at(self, rate_hz: float) -> float:
+        """Never more than half a period, which leaves the CPU to others and stays clear of throttling."""
+        return min(self.spin_s, 0.5 / rate_hz)
 
     @property
     def mock_priority(self) -> int:
@@ -124,7 +129,7 @@ class HeadSettings(Settings):
 class Rig(Settings):
     format: Literal[1]
     name: Name = "rig"
-    rate_hz: Annotated[float, Field(ge=50, le=10_000)] = 480.0
+    rate_hz: Annotated[float, Field(ge=MIN_RATE_HZ, le=MAX_RATE_HZ)] = 480.0
     model: RigPath | None = None
     hand: str | None = None  # A site or body of the model. The last joint's link, if left out.
     links: dict[LinkName, LinkSettings]

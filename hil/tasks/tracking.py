@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from hil.bodies import Bodies
-from hil.control.dynamics import InverseDynamics
+from hil.control.dynamics import InverseDynamics, Sampler
 from hil.control.feedback import Feedback
 from hil.control.follower import Follower
 from hil.control.score import HandScore, JointScore
@@ -43,7 +43,9 @@ class Tracking(Task):
             self.model = workshop.make_model(
                 3 * joints.count, joints.count, {"input_scale": input_scale(rig)}
             )
-            if self.model is not None:
+            if self.model is None:
+                self.controllers.append(Sampler(joints, rig.rate_hz, rig.learner))
+            else:
                 self.controllers.append(InverseDynamics(joints, self.model, rig.rate_hz, rig.learner))
         actual = "position_true" if rig.is_mock else "position"
         self.observers = [HandScore(joints, actual, Bodies(rig)) if rig.model else JointScore(joints, actual)]

@@ -7,7 +7,10 @@ import typer
 from hil_tools.commands.calibrate import calibrate
 from hil_tools.commands.copy_rig import copy_rig
 from hil_tools.commands.doctor import doctor
+from hil_tools.commands.export import export
 from hil_tools.commands.fit import fit
+from hil_tools.commands.jitter import jitter
+from hil_tools.commands.report import report
 from hil_tools.commands.run import run
 from hil_tools.commands.sim import sim
 from hil_tools.commands.tune import tune
@@ -24,6 +27,9 @@ def hil() -> None:
 app.command()(run)
 app.command()(copy_rig)
 app.command()(doctor)
+app.command()(jitter)
+app.command()(report)
+app.command()(export)
 app.command()(sim)
 app.add_typer(calibrate, name="calibrate")
 app.command()(fit)

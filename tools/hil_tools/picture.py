@@ -1,13 +1,20 @@
 """The picture of a run: desired and actual motion early and late, and the learning curve."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hil.log.rows import Rows
-from hil.runs import RunResult
+from hil.log.statistics import Array
+from hil.log.summary import Summary
 from lwpr_c.files import atomic_write
+
+if TYPE_CHECKING:
+    from hil.runs import RunResult
 
 DESIRED, ACTUAL = "#9aa5b1", "#c2410c"
 
@@ -26,11 +33,7 @@ def _draw_joints(axes: Axes, rows: Rows, start_s: float) -> None:
     axes.set(xlabel="time (s)", ylabel="joint position")
 
 
-def save_picture(result: RunResult, title: str, path: Path) -> None:
-    summary = result.summary
-    figure = Figure(figsize=(12, 3.8), layout="constrained")
-    figure.suptitle(title, parse_math=False)
-    early, late, curve = figure.subplots(1, 3)
+def draw_motion(early: Axes, late: Axes, *, summary: Summary) -> None:
     for axes, rows, name in ((early, summary.early, "Early"), (late, summary.late, "Late")):
         if rows is None:
             continue
@@ -40,8 +43,18 @@ def save_picture(result: RunResult, title: str, path: Path) -> None:
             _draw_joints(axes, rows, summary.start_s)
         axes.set_title("{}: {:.0f} to {:.0f} s".format(name, *summary.times_s(rows)[[0, -1]]))
         axes.legend(loc="upper right", frameon=False)
-    window_s = max(min(1.0, summary.error.end_s / 10), summary.error.end_s / 200)
-    curve.semilogy(*summary.error.points(window_s), color=ACTUAL)
+
+
+def curve_points(summary: Summary) -> tuple[Array, Array]:
+    return summary.error.points(max(min(1.0, summary.error.end_s / 10), summary.error.end_s / 200))
+
+
+def save_picture(result: RunResult, title: str, path: Path) -> None:
+    figure = Figure(figsize=(12, 3.8), layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    early, late, curve = figure.subplots(1, 3)
+    draw_motion(early, late, summary=result.summary)
+    curve.semilogy(*curve_points(result.summary), color=ACTUAL)
     curve.set(
         title="Learning curve", xlabel="time (s)", ylabel=f"{result.error_name}, RMS ({result.error_unit})"
     )

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -88,8 +88,7 @@ def as_json(rig: Rig, result: RunResult, files: RunFiles) -> dict[str, object]:
         "error_unit": result.error_unit,
         "wake_us": summary.wake.summary(),
         "compute_us": summary.compute.summary(),
-        "scheduling": result.scheduling
-        and asdict(result.scheduling) | {"realtime": result.scheduling.is_realtime},
+        "scheduling": result.scheduling and result.scheduling.as_json(),
         "bus_load": {plan.name: round(plan.load, 4) for plan in rig.plans()},
         "n_fields": None if result.model is None else result.model.n_fields,
         "records_dropped": result.records_dropped,

@@ -14,6 +14,7 @@ from hil_drivers.errors import DeviceError
 from hil_drivers.sensors.link import SensorSettings
 
 HIGHEST_LOAD = 0.9
+LONGEST_HOLD_MS = 2
 CURES = {
     errno.ENOENT: "there is no such port; plug the adapter in, and prefer its name under /dev/serial/by-id",
     errno.EACCES: "permission denied; join the port's group, usually dialout",
@@ -75,7 +76,7 @@ def inspect_line(settings: SerialSettings, path: str, packet_bytes: int) -> list
     timer = Path("/sys/bus/usb-serial/devices", Path(path).resolve().name, "latency_timer")
     if timer.exists():
         hold_ms = int(timer.read_text())
-        cure = "" if hold_ms <= 2 else f"; write 1 to {timer}"
+        cure = "" if hold_ms <= LONGEST_HOLD_MS else f"; write 1 to {timer}"
         findings.append(
             Finding(settings.name, not cure, f"the adapter holds bytes for up to {hold_ms} ms{cure}")
         )

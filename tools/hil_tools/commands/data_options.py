@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from hil_tools.data import Recording
 
 DataArgument = Annotated[
-    Path, typer.Argument(metavar="DATA", help="A recording in time order: .npz, .mat or .csv.")
+    Path,
+    typer.Argument(metavar="DATA", help="A recording in time order (.npz, .mat or .csv), or a log (.mcap)."),
 ]
 InputsOption = Annotated[
     str | None,

@@ -14,6 +14,9 @@ FAULTED = 1
 RigArgument = Annotated[
     str, typer.Argument(metavar="RIG", help="A built-in rig, such as arm, or a rig file.")
 ]
+OptionalRigArgument = Annotated[
+    str | None, typer.Argument(metavar="[RIG]", help="A built-in rig, such as arm, or a rig file.")
+]
 SeedOption = Annotated[int, typer.Option(min=0, help="For the motion and the mock's noise.")]
 FastFlag = Annotated[bool, typer.Option("--fast", help="Use the virtual clock: as fast as the CPU allows.")]
 MockFlag = Annotated[bool, typer.Option("--mock", help="Rehearse a real rig on the mock.")]

@@ -12,6 +12,8 @@ ROW_LABEL = re.compile(r"|index|idx|id|row|sample|cycle|step|unnamed: 0", re.IGN
 INPUT = re.compile(r"(x|in|inputs?)[\s_]?\d*", re.IGNORECASE)
 OUTPUT = re.compile(r"(y|out|outputs?|targets?)[\s_]?\d*", re.IGNORECASE)
 TORQUE = re.compile(r"(tau|torques?|efforts?)([\s_]?\d+)?(\s*[(\[].*[)\]]|_nm)?", re.IGNORECASE)
+LOGGED = re.compile(r"sample_(?!valid$)\w+(\..+)?")
+LOGGED_OUTPUT = re.compile(r"sample_(torque|output)(\..+)?")
 MIN_VELOCITY_CORRELATION = 0.5
 
 
@@ -101,6 +103,8 @@ def _recognise(columns: list[Column], signals: list[int]) -> tuple[list[int], li
     def named(pattern: re.Pattern[str]) -> list[int]:
         return [index for index in signals if pattern.fullmatch(columns[index].name)]
 
+    if logged := named(LOGGED_OUTPUT):
+        return [index for index in named(LOGGED) if index not in logged], logged
     inputs, outputs, torques = named(INPUT), named(OUTPUT), named(TORQUE)
     are_arrays = all(columns[index].array for index in signals)
     if inputs and outputs and (are_arrays or len(inputs) + len(outputs) == len(signals)):

@@ -12,11 +12,13 @@ from hil.tables.table import MAX_FILE_BYTES, Column, Table
 from hil.tables.text import read_text
 from hil_tools.data.arrays import read_mat, read_npz
 from hil_tools.data.columns import TIME, choose_columns
+from hil_tools.data.logs import read_samples
 from hil_tools.scoring import Floats
 
 READERS: dict[str, Callable[[Path], Table]] = {
     ".npz": read_npz,
     ".mat": read_mat,
+    ".mcap": read_samples,
     ".csv": read_text,
     ".tsv": read_text,
     ".txt": read_text,
@@ -66,7 +68,7 @@ def read_recording(
         table = READERS[path.suffix.lower()](path)
         return _extract(table, inputs, outputs, rate_hz, drop_incomplete)
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+        raise ValueError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
 
 
 def _extract(

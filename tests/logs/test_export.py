@@ -1,0 +1,101 @@
+import csv
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hil
+import lwpr_c
+from hil.log.rows import Rows
+from hil_tools.data import read_recording
+
+
+def test_npz_holds_every_signal_exactly(command, arm_run):
+    assert command("export", arm_run.path, "--format", "npz")[0] == 0
+    with np.load("arm.npz") as arrays:
+        for name, values in arm_run.rows.items():
+            np.testing.assert_array_equal(arrays[name], values, strict=True)
+        assert json.loads(arrays["_about"].item())["signals"]["position"]["labels"][3] == "elbow"
+    assert [path.name for path in Path().iterdir()] == ["arm.npz"]
+
+
+def test_csv_holds_the_chosen_part_exactly(command, arm_run):
+    options = ["--signals", "Torque_a*, fields", "--start", 1, "--end", 5.5, "--save", "part.csv", "--json"]
+    _, result = command("export", arm_run.path, *options)
+    rows = arm_run.rows.where((arm_run.rows["time_s"] >= 1) & (arm_run.rows["time_s"] < 5.5))
+    assert result["rows"] == rows.n_cycles
+    assert Path("part.csv").read_text().startswith("time_s,torque_applied.shoulder_flexion,")
+    expected = np.column_stack([rows["time_s"], rows["torque_applied"], rows["fields"]])
+    np.testing.assert_array_equal(np.loadtxt("part.csv", delimiter=",", skiprows=1), expected)
+
+
+def test_no_cell_is_a_formula_and_odd_numbers_survive(command, edited):
+    odd = [np.nan, np.inf, -np.inf, 5e-324, -1.7976931348623157e308]
+
+    def edit(rows, about):
+        rows["position"][:5, 0] = odd
+        return Rows(
+            rows.table,
+            {**rows.signals, "position": replace(rows.signals["position"], labels=('=A1;@b,"\n',))},
+        )
+
+    command("export", edited(edit), "--signals", "position")
+    heading, *lines = csv.reader(Path("edited.csv").read_text().splitlines())
+    assert heading == ["time_s", "position._A1__b___"]
+    np.testing.assert_array_equal([float(line[1]) for line in lines[:5]], odd)
+    assert lines[2][1] == "-1e999"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--signals", "nothing"], "no signal matches 'nothing'"),
+        (["--save", "x.xlsx"], "no format 'xlsx'"),
+        (["--save", "x.csv", "--format", "npz"], "ends in .csv"),
+        (["--start", 2, "--end", 1], "before --end"),
+        (["--start", 100], "no cycle lies"),
+        (["--save", "missing/x.csv"], "not a writable folder"),
+    ],
+)
+def test_bad_requests_are_explained_and_write_nothing(command, sample, options, message):
+    code, printed = command("export", sample, *options)
+    assert (code, message in printed, list(Path().iterdir())) == (2, True, [])
+
+
+def test_damage_leaves_an_earlier_export_alone(command, sample):
+    data = bytearray(sample.read_bytes())
+    data[-5000] ^= 1
+    Path("bad.mcap").write_bytes(data)
+    Path("old.csv").write_text("old")
+    assert "exists" in command("export", sample, "--save", "old.csv")[1]
+    assert "damaged" in command("export", "bad.mcap", "--save", "old.csv", "--force")[1]
+    assert Path("old.csv").read_text() == "old"
+    assert command("export", "bad.mcap", "--salvage", "--json")[1]["rows"] == 80
+
+
+def test_a_recording_from_a_log_is_its_valid_samples(arm_run):
+    rows = arm_run.rows.where(
+        (arm_run.rows["sample_valid"] == 1) & (arm_run.rows["mode"] == hil.Mode.RUNNING)
+    )
+    recording = read_recording(arm_run.path)
+    inputs = np.hstack([rows[f"sample_{name}"] for name in ("position", "velocity", "acceleration")])
+    np.testing.assert_array_equal(recording.inputs, inputs)
+    np.testing.assert_array_equal(recording.outputs, rows["sample_torque"])
+    assert recording.rate_hz == 480
+    elbow = read_recording(arm_run.path, outputs="sample_torque.elbow")
+    assert (len(elbow.input_names), elbow.output_names) == (21, ["sample_torque.elbow"])
+
+
+def test_a_model_fitted_to_a_run_without_a_learner_helps_the_next_run(command):
+    alone = hil.run_task(hil.load_rig("arm", learner={"name": "none"}), 6, fast=True, log="alone.mcap")
+    assert command("fit", "alone.mcap")[0] == 0
+    helped = hil.run_task(hil.load_rig("arm"), 3, fast=True, model=lwpr_c.load("alone.lwpr"))
+    assert helped.fault is None
+    assert helped.error_rms < alone.error_rms / 3
+
+
+def test_tune_takes_a_log(command, arm_run):
+    code, result = command("tune", arm_run.path, "--trials", 2, "--jobs", 1, "--json")
+    assert (code, len(result["inputs"]), len(result["outputs"])) == (0, 21, 7)

@@ -1,0 +1,207 @@
+"""The loop's timing, and the tools around it. Run it on a quiet machine, with real-time rights."""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import hil
+from benchmarks.long_log import stretch_log
+from benchmarks.results import write_table
+from hil.log.statistics import Histogram
+from hil.rig.files import parse_rig
+from hil_tools.jitter.comparison import compare
+from hil_tools.jitter.loads import Load
+from hil_tools.jitter.measurement import Measurement, Trial
+from hil_tools.jitter.own_loop import measure_rig
+
+HIL = [sys.executable, "-m", "hil_tools"]
+FD_DATA_BITRATE = 5_000_000
+
+
+def spread(histogram: Histogram) -> str:
+    values_us = (histogram.percentile(50), histogram.percentile(99), histogram.max_us)
+    return " / ".join(
+        f"{us:.2f}" if us < 1 else f"{us:.1f}" if us < 100 else f"{us:,.0f}" for us in values_us
+    )
+
+
+def lateness(options: argparse.Namespace) -> None:
+    rows = []
+    for rate_hz in (480, 1000):
+        for loads in ([], [Load.PYTHON]):
+            found = compare(Trial(rate_hz, options.lateness_seconds), None, loads, options.lateness_seconds)
+            ours, peer = found.loop.wake, found.peers.get("cyclictest")
+            rows.append(
+                [
+                    f"{rate_hz} Hz, {'busy Python thread' if loads else 'idle'}",
+                    spread(ours),
+                    found.loop.missed_deadlines,
+                    spread(peer.wake) if peer else found.skipped["cyclictest"],
+                    *(
+                        f"{ours.percentile(p) / max(peer.wake.percentile(p), 1):.4f}" if peer else ""
+                        for p in (50, 99)
+                    ),
+                    spread(found.peers["python"].wake),
+                ]
+            )
+    write_table(
+        "loop-lateness",
+        f"Lateness in µs, median / p99 / max, over {options.lateness_seconds:g} s each ({found.loop.scheduling})",
+        [
+            "Case",
+            "The loop",
+            "Missed",
+            "cyclictest",
+            "Ratio of medians (goal 0.1)",
+            "Of p99 (0.5)",
+            "Plain Python",
+        ],
+        rows,
+    )
+
+
+def arm_at_2_khz() -> hil.Rig:
+    """Even CAN FD carries only two of its drives at this rate."""
+    data = hil.load_rig("arm").model_dump(mode="json")
+    for place, joint in enumerate(data["joints"]):
+        joint["drive"]["link"] = f"fd{place // 2}"
+    links = {f"fd{number}": {"data_bitrate": FD_DATA_BITRATE} for number in range(4)}
+    return parse_rig(data | {"rate_hz": 2000, "links": links})
+
+
+def compute(options: argparse.Namespace) -> None:
+    rigs = {
+        "arm, 480 Hz": hil.load_rig("arm"),
+        "arm, 2 kHz, CAN FD": arm_at_2_khz(),
+        **{f"{rig.name}, {rig.rate_hz:g} Hz": rig for rig in map(hil.load_rig, options.rig)},
+    }
+
+    def column(rig: hil.Rig, found: Measurement) -> dict[str, object]:
+        assert found.timing
+        return {
+            **{stage: spread(histogram) for stage, histogram in found.timing.stages.items()},
+            "whole cycle": spread(found.timing.compute),
+            "p99, of the period": f"{found.timing.compute.percentile(99) * rig.rate_hz / 1e6:.1%}",
+            "lateness": spread(found.wake),
+            "deadlines missed": f"{found.missed_deadlines} in {found.cycles:,} cycles",
+            "busiest link": f"{max(plan.load for plan in rig.plans()):.0%}",
+            "fault": found.fault.name if found.fault else "none",
+            "real-time scheduling": "yes" if found.scheduling.is_realtime else "no",
+        }
+
+    columns = [
+        column(rig, measure_rig(Trial(rig.rate_hz, options.rig_seconds), rig)) for rig in rigs.values()
+    ]
+    write_table(
+        "loop-compute",
+        f"Compute in real time in µs, median / p99 / max, over {options.rig_seconds:g} s of learning",
+        ["Stage", *rigs],
+        [[key, *(each.get(key, "") for each in columns)] for key in columns[0]],
+    )
+
+
+def timed(*arguments: object) -> tuple[float, float, str]:
+    """Run hil. Return its seconds, its peak memory in MB and what it printed."""
+    began_s = time.perf_counter()
+    with subprocess.Popen([*HIL, *map(str, arguments)], stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        printed = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"hil {arguments[0]} failed: {printed}")
+    return time.perf_counter() - began_s, usage.ru_maxrss / 1000, printed
+
+
+def tools(options: argparse.Namespace) -> None:
+    help_s = statistics.median(timed("--help")[0] for _ in range(9))
+    with tempfile.TemporaryDirectory() as name:
+        folder, hours = Path(name), options.log_seconds / 3600
+        run = json.loads(timed("run", "arm", "--fast", "--seconds", 60, "--out", folder, "--json")[2])
+        stretch_log(hil.Log(run["log"]), long_log := folder / "long.mcap", options.log_seconds)
+        log_gb = long_log.stat().st_size / 1e9
+        report_s, report_mb, _ = timed("report", long_log, "--save", folder / "long.html")
+        exports = {
+            kind: timed("export", run["log"], "--save", folder / f"log.{kind}") for kind in ("csv", "npz")
+        }
+    write_table(
+        "loop-tools",
+        "The commands, each in a process of its own",
+        ["Work", "Measured", "Goal"],
+        [
+            ["The arm on the virtual clock, logging", f"{60 / run['wall_s']:.0f} × real time", "10 ×"],
+            ["`hil --help`", f"{help_s:.2f} s", "0.3 s"],
+            [
+                f"`hil report`, {hours:.2g} h of the arm ({log_gb:.1f} GB)",
+                f"{report_s:.1f} s, at most {report_mb:.0f} MB",
+                "15 s and 1 GB for an hour",
+            ],
+            *(
+                [f"`hil export`, 60 s of the arm to {kind.upper()}", f"{s:.1f} s", ""]
+                for kind, (s, *_) in exports.items()
+            ),
+        ],
+    )
+
+
+def endurance(options: argparse.Namespace) -> None:
+    seconds, resident_mb = options.endurance_seconds, []
+    with tempfile.TemporaryDirectory() as folder:
+        command = [*HIL, "run", "arm", "--seconds", str(seconds), "--out", folder, "--json"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+            # The run started later than this clock, so the last sample comes before it draws its picture.
+            end_s = time.monotonic() + seconds
+            while time.monotonic() < end_s and process.poll() is None:
+                if found := re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+                    resident_mb.append(int(found[1]) / 1000)
+                time.sleep(1)
+            run = json.loads(process.communicate()[0])
+        log = hil.Log(run["log"])
+        times_s, late_us, n_missed = log.read(["time_s", "wake_us", "missed_deadlines"]).values()
+    n_deadlines = round(np.ptp(times_s - 1e-6 * late_us) * log.rate_hz) + 1
+    tenths = [f"{np.median(part):.1f}" for part in np.array_split(resident_mb, min(10, len(resident_mb)))]
+    write_table(
+        "loop-endurance",
+        f"`hil run arm --seconds {seconds:g}` in real time",
+        ["Figure", "Measured"],
+        [
+            ["Cycles in the log", f"{log.n_cycles:,}"],
+            ["Records lost, by the loop's count", run["records_dropped"]],
+            ["Records lost, by the log's times", n_deadlines - int(n_missed[-2]) - log.n_cycles],
+            ["Deadlines missed", run["missed_deadlines"]],
+            ["Fault", run["fault"] or "none"],
+            ["Resident memory in each tenth of the run (MB)", ", ".join(tenths)],
+        ],
+    )
+
+
+def main() -> None:
+    sections = {section.__name__: section for section in (lateness, compute, tools, endurance)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    parser.add_argument(
+        "--only", choices=sections, action="append", help="repeatable; endurance runs only if named"
+    )
+    parser.add_argument("--lateness-seconds", type=float, default=8, help="for each of 12 measurements")
+    parser.add_argument("--rig-seconds", type=float, default=20, help="for each rig in compute")
+    parser.add_argument(
+        "--rig", action="append", default=[], help="a further mock rig for compute; repeatable"
+    )
+    parser.add_argument("--log-seconds", type=float, default=3600, help="of the log that tools reports on")
+    parser.add_argument("--endurance-seconds", type=float, default=1200, help="of the long run")
+    options = parser.parse_args()
+    for name in options.only or ("lateness", "compute", "tools"):
+        sections[name](options)
+
+
+if __name__ == "__main__":
+    main()

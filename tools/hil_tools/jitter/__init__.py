@@ -1,0 +1,1 @@
+"""Measures how late the loop wakes, beside cyclictest and plain Python."""

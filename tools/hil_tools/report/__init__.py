@@ -1,0 +1,1 @@
+"""The HTML report of one log, or of two side by side."""

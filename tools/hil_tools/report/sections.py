@@ -1,0 +1,194 @@
+"""The parts of a report that are about one run."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from hil.faults import FaultReport
+from hil.log.statistics import Histogram
+from hil.log.timing import WAKING
+from hil_drivers.cycle import Mode
+from hil_tools.report import charts
+from hil_tools.report.digest import Digest, peak
+from hil_tools.report.markup import image, number, table, tag
+
+CYCLES_LISTED = 12
+COUNTERS_PLOTTED = 9
+
+
+def _alarming(count: float) -> Element | str:
+    return tag("strong", number(count)) if count else "0"
+
+
+def tracking(run: Digest) -> Iterator[Element]:
+    if not run.summary.cycles:
+        yield tag("p", "The task never ran.")
+        return
+    yield image(charts.motion(run), "Desired and actual motion, early and late")
+    errors = [np.sqrt(run.running_mean("error_squared", *shares)) for shares in ((0, 0.2), (0.8, 1))]
+    errors.append(peak(run.derived, "error"))
+    yield table(
+        ["Joint error", "RMS, first fifth", "RMS, last fifth", "Greatest"],
+        [
+            [joint, *(number(1000 * error[j], f"m{run.unit('position', j)}") for error in errors)]
+            for j, joint in enumerate(run.joints)
+        ],
+    )
+    yield image(charts.tracking(run), "Each joint's position and error over the run")
+
+
+def commands(run: Digest) -> Iterator[Element]:
+    yield tag(
+        "p", "Desired is what the controllers asked for. Applied is what the guard's limits let through."
+    )
+    peaks = [
+        peak(run.signals, "torque_desired"),
+        peak(run.signals, "torque_applied"),
+        peak(run.derived, "cut"),
+    ]
+    shares = run.running_mean("is_cut")
+    yield table(
+        ["Joint", "Greatest desired", "Greatest applied", "Greatest cut", "Cycles cut"],
+        [
+            [
+                joint,
+                *(number(p[j], run.unit("torque_applied", j)) for p in peaks),
+                number(100 * shares[j], "%"),
+            ]
+            for j, joint in enumerate(run.joints)
+        ],
+    )
+    yield image(charts.commands(run), "Each joint's desired and applied command")
+
+
+def timing(run: Digest) -> Iterator[Element]:
+    found, period_us = run.timing, 1e6 / run.log.rate_hz
+    if run.log.about["clock"] == "virtual":
+        yield tag(
+            "p", "On the virtual clock no cycle is late. Compute times are real, without real-time priority."
+        )
+    yield image(charts.timing(run), "Compute time and lateness")
+    parts = {"lateness of waking": found.wake, **found.stages, "all stages": found.compute}
+    yield table(
+        ["Time per stage (µs)", *Histogram().summary(), "p99 of the period"],
+        [
+            [name, *map(number, each.summary().values()), f"{each.percentile(99) / period_us:.1%}"]
+            for name, each in parts.items()
+        ],
+    )
+    yield tag(
+        "p", "The worst cycles, from deadline to end. The blame goes to the part furthest above its median."
+    )
+    rows = []
+    for cycle in found.worst:
+        blamed = found.blame(cycle)
+        cells = [
+            tag("strong", number(us)) if part == blamed else number(us) for part, us in cycle.parts_us.items()
+        ]
+        cause = "waking (the host)" if blamed == WAKING else blamed
+        rows.append(
+            [f"{cycle.time_s:.3f}", number(cycle.total_us), cause, *cells, _alarming(cycle.missed_deadlines)]
+        )
+    yield table(
+        ["Worst cycles (s)", "Total (µs)", "To blame", WAKING, *found.stages, "Deadlines missed"], rows
+    )
+
+
+def links(run: Digest) -> Iterator[Element]:
+    log, last = run.log, run.last
+    counters = [(f"{joint}: samples missed", "samples_missed", j) for j, joint in enumerate(run.joints)]
+    if buses := {name: f"can_{name}" for name in log.about["bus_load"]}:
+        kinds = [label.replace("_", " ") for label in log.signals[next(iter(buses.values()))].labels]
+        counters += [
+            (f"{bus}: {kind}", name, i) for bus, name in buses.items() for i, kind in enumerate(kinds)
+        ]
+        yield table(
+            ["CAN link", "Planned load", *map(str.capitalize, kinds)],
+            [
+                [bus, f"{log.about['bus_load'][bus]:.0%}", *map(_alarming, last[name])]
+                for bus, name in buses.items()
+            ],
+        )
+    ages_s = peak(run.derived, "feedback_age_s")
+    yield table(
+        ["Joint", "Samples missed", "Oldest feedback in the task"],
+        [
+            [joint, _alarming(last["samples_missed"][j]), number(1000 * ages_s[j], "ms")]
+            for j, joint in enumerate(run.joints)
+        ],
+    )
+    if sensors := [device for device in log.about["devices"] if f"{device}_samples" in log]:
+        counters += [(f"{name}: lost", f"{name}_lost", 0) for name in sensors if f"{name}_lost" in log]
+        yield table(
+            ["Sensor", "Samples", "Samples a second", "Lost", "Cycles saturated"],
+            [_sensor_row(run, name) for name in sensors],
+        )
+    totals = {counter: np.ravel(last[counter[1]])[counter[2]] for counter in counters}
+    if moving := sorted(filter(totals.get, totals), key=lambda counter: -totals[counter])[:COUNTERS_PLOTTED]:
+        yield image(charts.counters(run, moving), "When the links lost data")
+
+
+def _sensor_row(run: Digest, name: str) -> list[Element | str]:
+    n_samples = float(run.last[f"{name}_samples"])
+    return [
+        name,
+        number(n_samples),
+        number(n_samples / max(run.duration_s, 1 / run.log.rate_hz)),
+        _alarming(float(run.last[f"{name}_lost"])) if f"{name}_lost" in run.log else "–",
+        _alarming(run.signals.total[f"{name}_saturated"].sum()),
+    ]
+
+
+def faults(run: Digest) -> Iterator[Element]:
+    if not run.faults:
+        yield tag("p", "No fault latched.")
+    for fault in run.faults:
+        yield tag("p", f"At {fault.time_s:.3f} s, {fault}", class_="alert")
+        joint = _joint_to_show(run, fault)
+        yield image(charts.before_fault(run, fault, joint), "The cycles before the fault")
+        yield _last_cycles(run, fault, joint)
+    if run.n_faults > len(run.faults):
+        yield tag(
+            "p", f"{run.n_faults - len(run.faults)} later faults are not shown. See the signal named fault."
+        )
+
+
+def _joint_to_show(run: Digest, fault: FaultReport) -> int:
+    """The one that is blamed, or else the one furthest from its desired position."""
+    if fault.device in run.joints:
+        return run.joints.index(fault.device)
+    return int(
+        np.argmax(np.abs(fault.last_cycles["position_desired"][-1] - fault.last_cycles["position"][-1]))
+    )
+
+
+def _last_cycles(run: Digest, fault: FaultReport, joint: int) -> Element:
+    rows = fault.last_cycles.where(slice(-CYCLES_LISTED, None))
+    names = [
+        "position_desired",
+        "position_measured",
+        "velocity",
+        "torque_desired",
+        "torque_applied",
+        "torque_measured",
+    ]
+    return table(
+        [
+            f"{run.joints[joint]}: time (s)",
+            "mode",
+            *(f"{name.replace('_', ' ')} ({run.unit(name, joint)})" for name in names),
+            "status word",
+            "lateness (µs)",
+        ],
+        [
+            [
+                f"{rows['time_s'][i]:.4f}",
+                Mode(int(rows["mode"][i])).name.lower(),
+                *(f"{rows[name][i, joint]:.4f}" for name in names),
+                f"{int(rows['status_word'][i, joint]):#06x}",
+                number(rows["wake_us"][i]),
+            ]
+            for i in range(rows.n_cycles)
+        ],
+    )
