@@ -14,9 +14,10 @@ from hil_calib.rotation import Floats, finite_array, nearest_rotation, skew_vect
 DEFAULTS: dict[str, Any] = {
     "local": "rls",
     "input_scale": 1.0,
-    "width": 0.41,
+    "width": 0.38,
+    "learn_metric": "narrow",
     "w_gen": 0.45,
-    "cutoff": 0.01,
+    "cutoff": 0.005,
     "ridge": 0.001,
     "max_active": 64,
     "max_fields": 1500,

@@ -109,16 +109,17 @@ def _changes(current: Settings, fixed: Settings) -> Iterator[Settings]:
         return [round(1 - loss, 10) for loss in scaled(1 - current[name], *factors)]
 
     is_pls = current["local"] == "pls"
+    follows_gradient = current["learn_metric"] in ("diagonal", "full")
     options: dict[str, list[Any]] = {
         "metric": [] if "width" in fixed else scaled(float(np.mean(current["metric"])), 0.5, 2),
         "forgetting_start": memory_scaled("forgetting_start", 5, 0.2),
         "w_gen": scaled(current["w_gen"], 1 / math.sqrt(3), math.sqrt(3)),
         "forgetting_end": memory_scaled("forgetting_end", 30),
-        "learn_metric": ["diagonal" if current["learn_metric"] == "off" else "off"],
+        "learn_metric": ["off", "narrow", "diagonal"],
         "adaptive": [not current["adaptive"]],
         "ridge": [] if is_pls else scaled(current["ridge"], 0.25, 4) if current["ridge"] else [0.03, 1.0],
         "add_threshold": [0.5, 0.9, 0.99] if is_pls else [],
-        "metric_rate": [] if current["learn_metric"] == "off" else scaled(current["metric_rate"], 0.25, 4),
+        "metric_rate": scaled(current["metric_rate"], 0.25, 4) if follows_gradient else [],
         "local": ["rls" if is_pls else "pls"],
     }
     for name, values in options.items():
