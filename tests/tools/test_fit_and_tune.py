@@ -107,7 +107,8 @@ def test_the_search_is_the_same_on_one_thread_and_on_other_processes():
 
 def test_a_version_1_settings_file_still_works(hil):
     Path("old.json").write_bytes((Path(__file__).parents[1] / "samples" / "settings-v1.json").read_bytes())
-    assert hil("fit arm.csv --settings old.json --set metric=9 --json")[1]["n_fields"] == 3
+    result = hil("fit arm.csv --settings old.json --set metric=9 --set extrapolation=inf --json")[1]
+    assert result["n_fields"] == 3
 
 
 def test_help_imports_nothing_heavy():

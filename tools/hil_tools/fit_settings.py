@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,8 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         if not (name[:1].isalpha() and text):
             raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}")
         try:
-            value = json.loads(text.lower())
+            # JSON has no infinity, and to the learner this is as good.
+            value = json.loads(re.sub(r"\binf\b", "1e100", text.lower()))
         except (ValueError, RecursionError):
             value = text
         settings[name.replace("-", "_")] = value
