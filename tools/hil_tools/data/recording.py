@@ -24,7 +24,7 @@ READERS: dict[str, Callable[[Path], Table]] = {
     ".txt": read_text,
 }
 MIN_ROWS = 10
-MAX_MAGNITUDE = 1e100  # its square, summed over any recording, is still finite
+MAX_MAGNITUDE = 1e30  # the learner takes anything larger for not finite
 ASSUMED_RATE_HZ = 100.0
 SECONDS_PER_UNIT = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 
