@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 import hil_calib
 import lwpr_c
@@ -47,9 +48,10 @@ def test_jacobians_match_finite_differences_and_the_necks_axes():
     ]
     np.testing.assert_allclose(chart.jacobian(queries), np.stack(differences, axis=-1), atol=1e-5)
     np.testing.assert_array_equal(chart.jacobian(queries[0]), chart.jacobian(queries)[0])
-    np.testing.assert_allclose(
-        chart.angular_jacobian([0, 0, 0]), [[0, 1, 0], [1, 0, 0], [0, 0, 1]], atol=0.15
-    )
+    for joint, step in enumerate(1e-6 * np.eye(3)):
+        turns = Rotation.from_euler("YXZ", queries).inv() * Rotation.from_euler("YXZ", queries + step)
+        errors = chart.angular_jacobian(queries)[..., joint] - turns.as_rotvec() / 1e-6
+        assert np.sqrt(np.mean(errors**2)) < 0.15
 
 
 def test_a_loaded_map_goes_on_as_the_saved_one(tmp_path):
