@@ -1,6 +1,8 @@
 """The real-time loop, its guard, controllers, log and mock hardware."""
 
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
     from hil.runs import run_task
     from hil_drivers.cycle import Mode
 
-__all__ = ["FaultError", "FaultReport", "Log", "Mode", "Rig", "Robot", "load_rig", "run_task"]
+__all__ = ["FaultError", "FaultReport", "Log", "Mode", "Rig", "Robot", "cython_paths", "load_rig", "run_task"]
 
 # Imported on first use: reading a log or a table should not wait for MuJoCo and python-can.
 _HOMES = {
@@ -25,6 +27,12 @@ _HOMES = {
     "load_rig": "hil.rig.files",
     "run_task": "hil.runs",
 }
+
+
+def cython_paths() -> list[str]:
+    """Where Cython finds our .pxd files, also in an editable installation."""
+    specs = map(find_spec, ("hil", "hil_calib", "hil_drivers", "lwpr_c"))
+    return sorted({str(Path(spec.origin).parents[1]) for spec in specs if spec and spec.origin})
 
 
 def __getattr__(name: str) -> object:

@@ -47,7 +47,8 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
     ),
     Fault.ENCODER_FROZEN: (
         "its reading stayed at exactly {detail:.4f} while it should have moved",
-        "Check the encoder, its coupling and its cable, and that nothing blocks the joint.",
+        "Check the encoder and its cable, and that nothing blocks the joint. If friction alone holds it, "
+        "raise guard.breakaway_share.",
     ),
     Fault.DRIVE_FAULT: (
         "its drive switched itself off, with status {code:#06x}",

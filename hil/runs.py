@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +29,7 @@ class RunResult:
     error_unit: str
     records_dropped: int
     log_error: OSError | None
+    refusal: ValueError | None  # Why the task ended early: its next motion would have broken a limit.
 
     @property
     def error_rms(self) -> float | None:
@@ -46,7 +46,8 @@ def run_task(
     with Robot(rig, listeners=[summary, *options.pop("listeners", ())], **options) as robot:
         robot.interrupts.deferred = True
         began_s = time.perf_counter()
-        with suppress(FaultError):
+        refusal = None
+        try:
             robot.arm()
             robot.perform(0)  # Planning the first seconds takes time that is not the task's.
             began_s, end_s = time.perf_counter(), robot.time_s + seconds
@@ -55,6 +56,12 @@ def run_task(
                 robot.perform(min(left_s, WATCH_EVERY_S))
                 if watch:
                     watch(robot, summary)
+        except FaultError:
+            pass
+        except ValueError as error:
+            if summary.start_s == math.inf:
+                raise
+            refusal = error
         wall_s = time.perf_counter() - began_s
         if watch and robot.read("fault"):
             watch(robot, summary)
@@ -69,6 +76,7 @@ def run_task(
         error_unit=session.loop.signals.by_name["task_error"].units[0],
         records_dropped=int(robot.read("records_dropped")) + (log.n_lost if log else 0),
         log_error=log.error if log else None,
+        refusal=refusal,
     )
 
 

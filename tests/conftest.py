@@ -1,10 +1,16 @@
+import importlib.util
 import json
 import os
+import shutil
+import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import hil
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
@@ -34,3 +40,22 @@ def command(tmp_path, monkeypatch, capsys):
         return stopped.value.code, json.loads(out) if "--json" in arguments else out + err
 
     return run
+
+
+@pytest.fixture(scope="session")
+def compile_cython(tmp_path_factory):
+    """Build and import a .pyx file under tests/ against our .pxd files, as a user's code would be."""
+
+    @cache
+    def build(source):
+        folder, name = tmp_path_factory.mktemp("native"), Path(source).stem
+        shutil.copy(Path(__file__).parent / source, folder)
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(hil.cython_paths()), "CFLAGS": "-O0"}
+        command = [sys.executable, "-m", "Cython.Build.Cythonize", "--inplace", f"{name}.pyx"]
+        subprocess.run(command, cwd=folder, env=environment, check=True)
+        spec = importlib.util.spec_from_file_location(name, next(folder.glob("*.so")))
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+    return build

@@ -14,6 +14,10 @@ cdef class Clock:
     def now_s(self):
         return 1e-9 * self.now_ns()
 
+    def sleep(self, double seconds):
+        with nogil:
+            self.wait_until(self.now_ns() + <int64_t>(1e9 * seconds))
+
     cdef int64_t now_ns(self) noexcept nogil:
         return monotonic_ns() - self.origin_ns
 

@@ -9,8 +9,10 @@ cdef int REJECTIONS_TO_FAULT = 3
 # No joint changes its speed by more than this share of its limit from one sample to the next.
 cdef double LARGEST_SPEED_STEP = 0.25
 # Nor does one go from this share of its speed limit to a perfectly constant reading.
-cdef double DEAD_STOP_SPEED = 0.02
-cdef double FROZEN_AFTER_S = 0.01
+cdef double DEAD_STOP_SPEED = 0.05
+cdef double DEAD_STOP_S = 0.015
+cdef double DOUBTED_S = 0.025
+cdef double UNMOVED_S = 0.05
 
 
 cdef class Estimator:
@@ -34,7 +36,7 @@ cdef class Estimator:
         """Believe the next sample, wherever it lies. Only while no loop is running."""
         cdef int j
         for j in range(self.joints.count):
-            self.tracks[j] = Track(0, -1, -1, INFINITY, 0, 0, False, 0)
+            self.tracks[j] = Track(0, -1, -1, INFINITY, 0, 0, 0, 0, False, 0)
             self.joints.velocity[j] = self.encoder_sound[j] = 0
 
     cdef void estimate(self, Cycle* cycle) noexcept nogil:
@@ -85,14 +87,18 @@ cdef class Estimator:
             track.finest_step = fmin(track.finest_step, fabs(step))
         if step != 0 or not is_moving(cycle):
             track.changed_at_s = cycle.now_s
-            track.torque_at_change = self.joints.torque_applied[j]
+            track.desired_at_change = self.joints.position_desired[j]
+            track.least_torque = track.most_torque = self.joints.torque_feedback[j]
             track.stopped_dead = False
             return
+        track.least_torque = fmin(track.least_torque, self.joints.torque_feedback[j])
+        track.most_torque = fmax(track.most_torque, self.joints.torque_feedback[j])
         if speed > DEAD_STOP_SPEED * self.limits[j].speed and speed * interval_s > 8 * track.finest_step:
             track.stopped_dead = True
-        cdef double push = fabs(self.joints.torque_applied[j] - track.torque_at_change)
-        cdef double breakaway = self.breakaway_share * self.limits[j].torque
-        cycle.suspect |= track.stopped_dead or push > breakaway / 4
-        if (track.stopped_dead or push > breakaway) and cycle.now_s - track.changed_at_s > FROZEN_AFTER_S:
+        cdef double rested_s = cycle.now_s - track.changed_at_s
+        cdef bint is_pushed = track.most_torque - track.least_torque > self.breakaway_share * self.limits[j].torque
+        cdef double missed_motion = fabs(self.joints.position_desired[j] - track.desired_at_change)
+        cycle.suspect |= track.stopped_dead or (missed_motion > 3 * track.finest_step and rested_s > DOUBTED_S)
+        if (track.stopped_dead and rested_s > DEAD_STOP_S) or (is_pushed and rested_s > UNMOVED_S):
             self.encoder_sound[j] = 0
             latch(cycle, ENCODER_FROZEN, self.joints.culprits[j], track.position)

@@ -16,7 +16,6 @@ from hil_drivers.canbus.codec cimport (
 from hil_drivers.canbus.port cimport Frame
 
 cdef double REPLY_DELAY_S = 20e-6
-cdef double BOOT_S = 0.2
 
 
 cdef enum:
@@ -82,7 +81,7 @@ cdef class MockDrive(Station):
         if fires(&self.faults[EMERGENCY], now_s):
             self.fail(<int>self.faults[EMERGENCY].amount)
         if fires(&self.faults[NODE_REBOOT], now_s):
-            self.awake_at_s = now_s + BOOT_S
+            self.awake_at_s = now_s + self.faults[NODE_REBOOT].amount
             self.reboot()
         if self.actuator.is_powered and 0 < self.watchdog_s < now_s - self.commanded_at_s:
             self.fail(RPDO_TIMEOUT)

@@ -21,7 +21,7 @@ TARGETS: dict[FaultKind, tuple[str, float]] = {
     "bus_off": ("link", 0),
     "full_queue": ("link", 0),
     "silent_node": ("joint", 0),
-    "node_reboot": ("joint", 0),
+    "node_reboot": ("joint", 0.02),  # Seconds to boot.
     "emergency": ("joint", 0x4210),  # The error code.
     "encoder_jump": ("joint", 0.3),
     "encoder_wrap": ("joint", 2 * math.pi),  # What the count loses.

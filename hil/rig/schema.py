@@ -92,7 +92,7 @@ class GuardSettings(Settings):
     divergence_timeout_s: Timeout = 0.1
     mismatch_share: Share = 0.3
     mismatch_timeout_s: Timeout = 0.05
-    breakaway_share: Share = 0.2
+    breakaway_share: Share = 0.1
     velocity_filter_s: Annotated[float, Field(ge=0, le=0.1)] = 0.002
 
     @model_validator(mode="after")

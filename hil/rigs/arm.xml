@@ -15,7 +15,7 @@
           <joint name="humeral_rotation" axis="0 0 1" range="-1.4 1.4" armature="0.03"/>
           <geom fromto="0 0 0 0.01 0 -0.27" size="0.05" mass="4.0"/>
           <body name="forearm" pos="0.01 0 -0.27">
-            <joint name="elbow" axis="0 -1 0" range="0.0 2.6" armature="0.03"/>
+            <joint name="elbow" axis="0 -1 0" range="0.0 2.8" armature="0.03"/>
             <geom fromto="0 0 0 0 0 -0.16" size="0.045" mass="2.0"/>
             <body name="lower_forearm" pos="0 0 -0.16">
               <joint name="wrist_rotation" axis="0 0 1" range="-1.5 1.5" armature="0.015"/>

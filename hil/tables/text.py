@@ -106,11 +106,13 @@ def _find_layout(lines: list[str]) -> _Layout:
 
 def _find_first_data_row(rows: list[list[str]], usual_numbers: int) -> int:
     """The first full row, or those with a few gaps just above it. A title's numbers lie above the header."""
-    counts = [0 if _is_comment(cells) or _is_numbering(cells) else _count_numbers(cells) for cells in rows]
+    counts = [0 if _is_comment(cells) else _count_numbers(cells) for cells in rows]
     first = next((index for index, count in enumerate(counts) if count >= usual_numbers), 0)
     while first > 0 and 2 * counts[first - 1] > usual_numbers:
         first -= 1
-    return first
+    # Under a header of names, a row that happens to count upwards is data.
+    is_header = _is_numbering(rows[first]) and not any(_find_header(rows[:first], len(rows[first])))
+    return first + (is_header and first + 1 < len(rows))
 
 
 def _is_numbering(cells: list[str]) -> bool:

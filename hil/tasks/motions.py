@@ -89,20 +89,22 @@ class FigureEight(SmoothMotion):
 
     IK_STEPS = 3
     IK_DAMPING_M = 0.02
+    USABLE_ROOM = 0.75
 
     def __init__(self, rig: Rig, settings: FigureEightTask, seed: int) -> None:
         rng = np.random.default_rng([seed, 2])
         self._settings = settings
         self._bodies = Bodies(rig)
         self._home, self._room = rig.home, _room(rig)
-        self._centre = self._bodies.hands(rig.home)[0][0]
+        (self._centre,), (jacobian,) = self._bodies.hands(rig.home)
+        self._null_space = np.eye(len(rig.joints)) - np.linalg.pinv(jacobian) @ jacobian
         self._place, self._tilt, self._shape = Drift(rng, 3), Drift(rng, 3), Drift(rng, 2)
         self._pace, self._posture = Drift(rng, 1), Drift(rng, len(rig.joints), (3, 12))
 
     def hand_path(self, times_s: Array) -> Array:
         """Relative to where the hand is at home."""
         width_m, drift = self._settings.width_m, self._settings.drift
-        turns = self._settings.frequency_hz * (times_s + 0.5 * drift * self._pace.integral(times_s)[:, 0])
+        turns = self._settings.frequency_hz * (times_s + 0.4 * drift * self._pace.integral(times_s)[:, 0])
         half_width, half_height = ((1 + 0.3 * drift * self._shape(times_s)) * [width_m / 2, width_m / 4]).T
         eight = np.column_stack(
             [0 * turns, half_width * np.sin(2 * np.pi * turns), half_height * np.sin(4 * np.pi * turns)]
@@ -111,8 +113,9 @@ class FigureEight(SmoothMotion):
         return np.asarray(tilted + 0.4 * width_m * drift * self._place(times_s))
 
     def positions(self, times_s: Array, growth: Array) -> Array:
+        posture = 0.4 * self._settings.drift * self._room * self._posture(times_s)
         targets = self._centre + growth * self.hand_path(times_s)
-        positions = self._home + growth * 0.4 * self._settings.drift * self._room * self._posture(times_s)
+        positions = self._home + growth * posture @ self._null_space
         # A fixed number of steps from the posture keeps the result smooth in time.
         for _ in range(self.IK_STEPS):
             hands, jacobians = self._bodies.hands(positions)
@@ -120,7 +123,9 @@ class FigureEight(SmoothMotion):
             positions = (
                 positions + (jacobians.mT @ np.linalg.solve(grams, (targets - hands)[..., None]))[..., 0]
             )
-        return np.asarray(positions)
+        # Near a limit the figure bends, so that no seed ever leads out of range.
+        shares = (positions - self._home) / np.maximum(self.USABLE_ROOM * self._room, 1e-9)
+        return np.asarray(self._home + (positions - self._home) / (1 + shares**8) ** (1 / 8))
 
 
 class Replay(Motion):

@@ -1,15 +1,7 @@
-import importlib
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-import hil_calib
 import lwpr_c
 from benchmarks.simulated_neck import NOISE_VARIANCE, true_rotation
 from hil_calib import OrientationMap, StreamPairer
@@ -112,17 +104,7 @@ def test_bad_samples_are_refused():
     assert chart.model.n_samples == 0
 
 
-def test_native_code_gets_the_same_rotation_without_the_gil(tmp_path):
-    shutil.copy(Path(__file__).with_name("map_in_native_code.pyx"), tmp_path)
-    roots = os.pathsep.join(str(Path(each.__file__).parents[1]) for each in (lwpr_c, hil_calib))
-    subprocess.run(
-        [sys.executable, "-m", "Cython.Build.Cythonize", "--inplace", "map_in_native_code.pyx"],
-        cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": roots, "CFLAGS": "-O0"},
-        check=True,
-    )
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(tmp_path)
-        native = importlib.import_module("map_in_native_code")
+def test_native_code_gets_the_same_rotation_without_the_gil(compile_cython):
+    native = compile_cython("calib/map_in_native_code.pyx")
     chart, queries = trained(1.0)
     np.testing.assert_array_equal(native.predict(chart.model, queries[0]), chart.predict(queries[0]).ravel())

@@ -74,6 +74,8 @@ cdef class CanBus(Device):
                 self.grade_error(frame, cycle)
             elif self.asked_at_s >= 0:  # Anything earlier is left over from set-up.
                 self.deliver(frame, cycle)
+        if 0 <= self.blocked_since_s < cycle.now_s - self.blocked_timeout_s:
+            latch(cycle, TRANSMIT_BLOCKED, self.culprit, 0)
         for i in range(headcount(self.drives)):
             (<Drive>member(self.drives, i)).check_silence(cycle)
 
@@ -96,5 +98,3 @@ cdef class CanBus(Device):
             cycle.suspect = True
             if self.blocked_since_s < 0:
                 self.blocked_since_s = cycle.now_s
-            if cycle.now_s - self.blocked_since_s > self.blocked_timeout_s:
-                latch(cycle, TRANSMIT_BLOCKED, self.culprit, unsent)

@@ -77,9 +77,11 @@ cdef class Drive:
         return True
 
     cdef void check_silence(self, Cycle* cycle) noexcept nogil:
+        # A drive speaks only when asked, so a stall of the host is not its silence.
+        cdef double allowed_s = self.timeout_s + max(cycle.elapsed_s - cycle.period_s, 0)
         cdef int i
         for i in range(self.n_feedback):
-            if cycle.now_s - self.heard_at_s[i] > self.timeout_s:
+            if cycle.now_s - self.heard_at_s[i] > allowed_s:
                 self.joints.active[self.joint] = 0
                 latch(cycle, STALE_FEEDBACK, self.culprit, cycle.now_s - self.heard_at_s[i])
 

@@ -62,6 +62,8 @@ def run(
             files.save(rig, result)
     finally:
         files.remove_if_unused()
+    if result.refusal:
+        raise ValueError(f"{result.refusal}. The run ended there; its files are in {files.folder}")
     if as_json:
         print_json(run_output.as_json(rig, result, files))
     else:

@@ -1,0 +1,146 @@
+"""Set-up against devices that are not what the rig file says, and frames that are not what they seem."""
+
+import socket
+import struct
+import uuid
+from contextlib import ExitStack
+
+import canopen
+import pytest
+from rig_samples import edited, load, served
+
+import hil
+from hil.assembly import make_connections, make_joints, probe
+from hil.mock.hardware import MockHardware
+from hil_drivers.canbus import commissioning
+from hil_drivers.canbus.dictionary import standard_dictionary
+from hil_drivers.canbus.transport import socket_pair
+from hil_drivers.cycle import Fault
+from hil_drivers.errors import DeviceError
+
+
+@pytest.fixture
+def wire(monkeypatch):
+    monkeypatch.setattr(commissioning, "SDO_TIMEOUT_S", 0.3)
+    return {"interface": "virtual", "channel": uuid.uuid4().hex}
+
+
+def bench_with(wire=None, joint=0, **drive):
+    def edit(data):
+        data["links"]["bus"] = wire or {}
+        data["joints"][joint]["drive"] |= drive
+
+    return edited("bench", edit)
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ({"profile": "cia402-torque"}, "is a CiA 408 device, not cia402-torque"),
+        ({"node": 9}, r"valve \(node 9 on bus\) does not answer"),
+        (
+            {"sdo": [{"object": "0x2830:1", "type": "i8", "value": 1}]},
+            "refused a setting.*Object does not exist",
+        ),
+    ],
+)
+def test_a_wrong_device_is_named_and_nothing_is_enabled(wire, change, complaint):
+    with served(bench_with(wire)) as backstage:
+        with (
+            pytest.raises(DeviceError, match=complaint),
+            hil.Robot(bench_with(wire, **change), allow_non_realtime=True),
+        ):
+            pass
+        assert not backstage.truth()["powered"].any()
+
+
+def test_the_doctor_goes_on_past_a_silent_node(wire):
+    with served(bench_with(wire)):
+        findings = probe(bench_with(wire, node=9))
+    assert [finding.healthy for finding in findings] == [True, False, True, True]
+
+
+def test_a_missing_interface_is_explained():
+    [finding] = probe(load("bench", links={"bus": {"interface": "socketcan", "channel": "no_such_can"}}))
+    assert not finding.healthy
+    assert "cannot open socketcan channel 'no_such_can'" in finding.message
+
+
+def test_real_hardware_needs_real_time_and_permission_to_move(wire):
+    rig = bench_with(wire)  # Its file asks for no priority.
+    with served(rig) as backstage:
+        with pytest.raises(PermissionError, match="not real-time"), hil.Robot(rig, allow_motion=True):
+            pass
+        with (
+            hil.Robot(rig, allow_non_realtime=True) as robot,
+            pytest.raises(PermissionError, match="allow_motion"),
+        ):
+            robot.arm()
+        assert not backstage.truth()["powered"].any()
+
+
+def test_an_eds_file_and_vendor_objects_are_used(tmp_path):
+    objects = {"position": {"object": "0x2201:3", "type": "i32"}}
+    eds = tmp_path / "valve.eds"
+    canopen.export_od(standard_dictionary(bench_with(objects=objects).joints[0].drive), str(eds))
+    with hil.Robot(bench_with(eds=str(eds), objects=objects), fast=True) as robot:
+        robot.arm()
+        robot.move_to([0.3, 0, 0])
+        robot.wait(3)
+        assert robot.read("position_true")[0] == pytest.approx(0.3, abs=0.02)
+    with (
+        pytest.raises(ValueError, match="has no i32 object at 0x6601:1"),
+        hil.Robot(bench_with(eds=str(eds)), fast=True),
+    ):
+        pass
+
+
+def test_the_mock_refuses_what_a_device_would():
+    rig = load("bench")
+    with ExitStack() as resources:
+        mock = MockHardware(rig, 0, None, resources)
+        with mock.answering(), mock.open_wire("bus") as wire, commissioning.master_on(wire) as network:
+            sdo = network.add_node(1, standard_dictionary(rig.joints[0].drive)).sdo
+            for address, data, code in [
+                ((0x1000, 0), bytes(4), 0x06010002),
+                ((0x6040, 0), bytes(4), 0x06070010),
+                ((0x6040, 7), bytes(2), 0x06090011),
+                ((0x1600, 0), bytes(1), 0x08000022),  # The PDO is still switched on.
+            ]:
+                with pytest.raises(canopen.SdoAbortedError) as refusal:
+                    sdo.download(*address, data)
+                assert refusal.value.code == code
+            states = []
+            for word in (0x7, 0x7, 0x7, 0x1):
+                sdo.download(0x6040, 0, bytes([word, 0]))
+                states.append(sdo.upload(0x6041, 0)[0])
+            assert states == [0x9, 0xB, 0xF, 0x9]
+
+
+@pytest.mark.parametrize(
+    ("can_id", "payload", "fault", "counters"),
+    [
+        (0x2000_0002, bytes(8), Fault.NO_FAULT, [1, 0, 0, 0]),  # Lost arbitration.
+        (0x2000_0020, bytes(8), Fault.NO_FAULT, [1, 1, 0, 0]),  # No acknowledgement.
+        (0x2000_0081, b"\x10\x81" + bytes(6), Fault.NO_FAULT, [1, 0, 0, 0]),  # It looks like node 1's EMCY.
+        (0x2000_0040, bytes(8), Fault.BUS_OFF, [1, 0, 0, 0]),
+        (0x081, bytes(8), Fault.NO_FAULT, [0, 0, 0, 0]),  # "The error has cleared."
+        (0x081, b"\x10\x81" + bytes(6), Fault.DRIVE_EMERGENCY, [0, 0, 0, 0]),
+        (0x701, b"\0", Fault.NODE_REBOOTED, [0, 0, 0, 0]),
+        (0x181, bytes(3), Fault.NO_FAULT, [0, 0, 1, 0]),
+        (0x8000_0081, b"\x10\x81" + bytes(6), Fault.NO_FAULT, [0, 0, 1, 0]),
+    ],
+)
+def test_frames_are_graded(can_id, payload, fault, counters):
+    rig = load("bench")
+    joints = make_joints(rig)
+    [connection] = make_connections(rig, joints, None)
+    near, far = socket_pair()
+    with near, far:
+        connection.device.attach(near.fileno(), 0)
+        connection.device.poll(0.01)
+        far.send(struct.pack("=IB3x8s", can_id, len(payload), payload))
+        assert connection.device.poll(0.02)[0] == fault
+        assert list(joints.signals.view("can_bus")) == counters
+        far.shutdown(socket.SHUT_RDWR)
+        assert connection.device.poll(0.03)[0] == Fault.LINK_LOST

@@ -1,0 +1,106 @@
+"""The fault table. benchmarks.faults runs the same trial a thousand times, at random."""
+
+import numpy as np
+import pytest
+from rig_samples import Tape, edited, load
+
+import hil
+from benchmarks.faults import CASES, run_trial
+from hil.mock.schedule import candidates
+
+RIGS = {name: load(name) for name in ("arm", "desk_arm", "gantry", "boom")}
+TRIALS = [("arm", label) for label in CASES] + [
+    (name, label)
+    for name in ("desk_arm", "gantry", "boom")
+    for label in (
+        "corrupt frames",
+        "silent node",
+        "emergency",
+        "encoder wrap",
+        "diverging learner",
+        "long overrun",
+    )
+]
+
+
+@pytest.mark.parametrize(("name", "label"), TRIALS)
+def test_each_fault_is_ridden_through_or_ends_safely(name, label, tmp_path):
+    targets = candidates(RIGS[name], CASES[label][0])
+    trial = run_trial(
+        RIGS[name], label, targets[(len(targets) - 1) // 2], 1.6, seed=3, log=tmp_path / "log.mcap"
+    )
+    assert trial.problems == []
+    if label in ("encoder freeze", "lost supply"):
+        assert trial.fault == {"encoder freeze": "encoder_frozen", "lost supply": "torque_mismatch"}[label]
+    if label == "encoder wrap":  # Only the boom's file says that its counts wrap.
+        assert trial.fault == (None if name == "boom" else "encoder_jump")
+
+
+def test_a_fault_says_what_where_and_how_to_cure_it(mock_robot):
+    robot = mock_robot(
+        load("arm", mock={"faults": [{"kind": "encoder_jump", "target": "elbow", "at_s": 1.2}]})
+    )
+    robot.arm()
+    with pytest.raises(hil.FaultError):
+        robot.perform(2)
+    fault = robot.fault
+    assert (fault.name, fault.device) == ("encoder_jump", "elbow")
+    assert "encoder_period" in fault.cure
+    assert list(np.flatnonzero(fault.last_cycles["fault"])) == [479]
+    assert np.diff(fault.last_cycles["position_measured"][:, 3]).max() == pytest.approx(0.3, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("kind", "target"),
+    [("bus_off", "wrist"), ("silent_node", "elbow"), ("node_reboot", "elbow"), ("full_queue", "wrist")],
+)
+def test_nothing_restarts_until_reset_and_arm(mock_robot, kind, target):
+    robot = mock_robot("arm")
+    powered = lambda: robot.session.mock.backstage.truth()["powered"]  # noqa: E731
+    robot.arm()
+    robot.inject(kind, target, at_s=1, duration_s=0.2)
+    with pytest.raises(hil.FaultError):
+        robot.perform(2)
+    for _ in range(4):
+        robot.session.pass_time(0.25)
+    assert not powered().any()
+    robot.reset()
+    robot.wait(0.2)
+    assert (robot.mode, robot.fault, powered().any()) == (hil.Mode.IDLE, None, False)
+    robot.arm()
+    armed_at = robot.read("position_desired")
+    robot.wait(0.3)
+    assert np.array_equal(robot.read("position_desired"), armed_at)  # The old plan is gone.
+    robot.perform(2)
+    assert powered().all()
+
+
+def test_a_full_disk_ends_the_log_and_not_the_run(tmp_path):
+    rig = load("arm", mock={"faults": [{"kind": "full_disk", "at_s": 8}]})
+    result = hil.run_task(rig, 12, fast=True, log=tmp_path / "log.mcap")
+    assert (result.fault, result.summary.cycles) == (None, 12 * 480)
+    assert result.log_error.strerror == "No space left on device"
+    assert result.records_dropped > 4 * 480
+    assert len(hil.Log(tmp_path / "log.mcap")["time_s"]) > 480
+
+
+def test_joints_without_brakes_are_held_after_a_fault_and_lowered_at_the_end():
+    tape = Tape()
+    with hil.Robot("desk_arm", fast=True, listeners=[tape]) as robot:
+        robot.arm()
+        robot.perform(3)
+        robot.inject("overrun", amount=0.045)
+        for _ in range(8):
+            robot.session.pass_time(0.25)
+        assert robot.fault.name == "overrun"
+        assert np.abs(robot.read("position_true") - robot.fault.last_cycles["position_true"][-1]).max() < 0.1
+    rows = tape.rows()
+    assert not rows["drive_enable"][-1].any()
+    assert np.abs(rows["velocity"][rows["letting_go"] > 0]).max() < 3  # It falls at 7 rad/s.
+
+
+def test_an_injection_needs_a_fitting_target():
+    with pytest.raises(ValueError, match=r"must be a link \(shoulder, wrist\)"):
+        hil.run_task(
+            edited("arm", lambda data: data.update(mock={"faults": [{"kind": "bus_off"}]})), 1, fast=True
+        )

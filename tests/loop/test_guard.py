@@ -1,0 +1,101 @@
+"""The guard against a controller that sends anything at all."""
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from rig_samples import Tape, edited, load
+
+import hil
+
+
+@pytest.fixture
+def rogue(compile_cython):
+    return compile_cython("loop/rogue.pyx").Rogue
+
+
+def play(rig, controller, posts, seconds):
+    tape = Tape()
+    with hil.Robot(rig, fast=True, controller=controller, listeners=[tape]) as robot:
+        robot.arm()
+        for post in posts:
+            robot.session.post(**post)
+            for _ in range(int(np.ceil(seconds / 0.05))):
+                robot.session.pass_time(min(seconds, 0.05))
+        fault, powered = robot.fault, robot.session.mock.backstage.truth()["powered"]
+    return tape.rows(), fault, powered
+
+
+torques = st.lists(st.floats(-300, 300) | st.floats(), min_size=7, max_size=7)
+posts = st.fixed_dictionaries(
+    {"torque_feedback": torques, "torque_learned": torques, "trust": st.floats(-1, 3)}
+)
+
+
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(posts, min_size=1, max_size=6))
+def test_no_command_passes_its_limits(rogue, sequence):
+    rig = load("arm")
+    rows, _, _ = play(rig, rogue, sequence, 0.02)
+    assert (np.abs(rows["torque_applied"]) <= rig.limits()["torque"]).all()
+    assert (np.abs(np.diff(rows["torque_applied"], axis=0)) <= rig.limits()["torque_rate"] / 480 + 1e-9).all()
+
+
+@pytest.mark.parametrize(
+    ("post", "limits", "name"),
+    [
+        ({"torque_feedback": [0, np.nan, 0]}, {}, "not_finite"),
+        ({"torque_learned": [0, np.inf, 0]}, {}, "not_finite"),
+        ({"torque_feedback": [0, 5, 0]}, {"following_error_limit": 0.2}, "following_error"),
+        ({"torque_feedback": [0, 5, 0]}, {"speed_limit": 1}, "speed_limit"),
+        ({"torque_feedback": [0, -5, 0]}, {"following_error_limit": 9}, "position_limit"),
+        ({"torque_learned": [0, 900, 0], "trust": 1}, {}, "learner_diverged"),
+    ],
+)
+def test_each_broken_limit_latches_its_fault(rogue, post, limits, name):
+    rows, fault, powered = play(
+        edited("bench", lambda data: data["joints"][1].update(limits)), rogue, [post], 1.5
+    )
+    assert (fault.name, fault.device, powered.any()) == (name, "servo", False)
+    assert not rows["drive_enable"][rows["fault"] > 0].any()
+    if name == "position_limit":
+        assert -2 < fault.last_cycles["position_true"][-1, 1] < -1.8
+
+
+def test_learned_torque_fades_in_with_trust_and_is_clamped(rogue):
+    rig = load("bench", guard={"learned_share": 0.05, "divergence_timeout_s": 5})
+    rows, fault, _ = play(
+        rig, rogue, [{"torque_learned": [0, 3, 0], "trust": trust} for trust in (0, 0.6)], 0.5
+    )
+    moving = rows.where(rows["mode"] == hil.Mode.RUNNING)
+    assert fault is None
+    assert np.diff(moving["fade"]).max() == pytest.approx(0.01 / 0.5)
+    assert moving["fade"][[45, -1]] == pytest.approx([0, 0.6])
+    assert moving["torque_applied"][-1, 1] == pytest.approx(0.6 * 0.5, abs=0.03)
+
+
+def test_desired_and_applied_commands_are_both_recorded(rogue):
+    rows, _, _ = play(load("bench"), rogue, [{"torque_feedback": [0, 50, 0]}], 0.05)
+    assert rows["torque_desired"][:, 1].max() == pytest.approx(50, abs=0.1)
+    assert rows["torque_applied"][:, 1].max() == 10
+
+
+def test_arming_does_not_drop_the_arm(mock_robot):
+    robot = mock_robot("arm")
+    robot.arm()
+    robot.wait(3)
+    np.testing.assert_allclose(robot.read("position_true"), robot.rig.home, atol=0.03)
+
+
+def test_a_joint_beyond_its_limit_can_be_armed_and_brought_back(mock_robot):
+    robot = mock_robot(load("bench"))
+    robot.inject("encoder_jump", "servo", amount=2.2)
+    with pytest.raises(hil.FaultError):
+        robot.wait(1)
+    robot.reset()
+    robot.arm()
+    with pytest.raises(ValueError, match="position_limits"):
+        robot.move_to([0, 2.3, 0])
+    robot.move_to([0, 1.5, 0], 2)
+    robot.wait(3)
+    assert robot.read("position")[1] == pytest.approx(1.5, abs=0.02)

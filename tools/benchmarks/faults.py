@@ -1,0 +1,238 @@
+"""The fault table, and random runs against it: python -m benchmarks.faults [--runs N] [RIG ...]
+
+Each trial injects one fault into the moving mock, and judges the outcome from the recorded cycles and the
+mock's ground truth alone.
+"""
+
+import argparse
+import sys
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.signal import lfilter
+
+import hil
+from hil.log.rows import Rows
+from hil.mock.schedule import candidates
+from hil.rig.mock_schema import Injection
+
+Array = NDArray[np.float64]
+
+GRACE_CYCLES = 3
+WATCH_S = 1.0
+BRIEF_S = 0.015
+LARGEST_DROP = 0.1  # Of a joint's range, from the fault onwards. It includes the braking distance.
+
+# Label: (what is injected, for how long, the faults that may follow; None is riding it through).
+CASES: dict[str, tuple[str, float | None, set[str | None]]] = {
+    "lost frames": ("lost_frames", 0.3, {None}),
+    "late frames": ("late_frames", 0.3, {None}),
+    "duplicated frames": ("duplicated_frames", 0.3, {None}),
+    "corrupt frames": ("corrupt_frames", 0.3, {None}),
+    "briefly silent node": ("silent_node", BRIEF_S, {None}),
+    "silent node": ("silent_node", None, {"stale_feedback"}),
+    "quick node reboot": ("node_reboot", None, {"node_rebooted", "torque_mismatch", "following_error"}),
+    "slow node reboot": ("node_reboot", None, {"stale_feedback"}),
+    "bus-off": ("bus_off", None, {"bus_off"}),
+    "briefly full queue": ("full_queue", BRIEF_S, {None}),
+    "full queue": ("full_queue", None, {"transmit_blocked"}),
+    "emergency": ("emergency", None, {"drive_emergency", "drive_fault"}),
+    "encoder glitch": ("encoder_jump", 0.003, {None}),
+    "encoder jump": ("encoder_jump", None, {"encoder_jump"}),
+    "encoder wrap": ("encoder_wrap", None, {"encoder_jump", None}),
+    "encoder freeze": (
+        "encoder_freeze",
+        None,
+        {"encoder_frozen", "following_error", "torque_mismatch", None},
+    ),
+    "stuck valve": ("stuck_valve", None, {"torque_mismatch", "following_error", "position_limit"}),
+    "lost supply": ("lost_supply", None, {"torque_mismatch", "following_error", "position_limit", None}),
+    "diverging learner": (
+        "diverging_learner",
+        None,
+        {"learner_diverged", "following_error", "speed_limit", "position_limit", "torque_mismatch"},
+    ),
+    "7 ms overrun": ("overrun", None, {None}),
+    "long overrun": ("overrun", None, {"overrun"}),
+    "full disk": ("full_disk", None, {None}),
+}
+AMOUNTS = {"long overrun": 0.05, "quick node reboot": 0.02, "slow node reboot": 0.3}
+
+
+@dataclass(frozen=True)
+class Trial:
+    fault: str | None
+    late_cycles: float  # From the stated detection time to the safe command.
+    drop: float
+    problems: list[str]
+
+
+def _lasting_since(times_s: Array, is_wrong: NDArray[np.bool_], limit_s: float) -> float:
+    """When a condition has first held without a break, on any joint, for longer than the limit."""
+    began_s = np.maximum.accumulate(np.where(is_wrong, -np.inf, times_s[:, None]), axis=0)
+    due = (times_s[:, None] - began_s > limit_s).any(axis=1)
+    return float(times_s[due.argmax()]) if due.any() else np.inf
+
+
+def _frozen_due_s(rig: hil.Rig, rows: Rows, joint: int, onset_s: float) -> float:
+    after = rows.where(rows["time_s"] > onset_s + 1 / rig.rate_hz)
+    torques = after["torque_feedback"][:, joint]
+    push = np.maximum.accumulate(torques) - np.minimum.accumulate(torques)
+    pushed = push > rig.guard.breakaway_share * rig.joints[joint].torque_limit
+    return max(float(after["time_s"][pushed.argmax()]), onset_s + 0.05) if pushed.any() else np.inf
+
+
+def stated_detection_s(rig: hil.Rig, injection: Injection, rows: Rows, onset_s: float) -> float:
+    """The time by which the manual promises a fault, or infinity while no symptom has shown."""
+    guard, period_s, limits = rig.guard, 1 / rig.rate_hz, rig.limits()
+    fixed_s = {
+        "silent_node": guard.feedback_timeout_s,
+        "node_reboot": min(injection.amount or 0, guard.feedback_timeout_s),
+        "bus_off": 0,
+        "full_queue": guard.feedback_timeout_s / 2,
+        "emergency": 2 * period_s,
+        "encoder_jump": 3 * period_s,
+        "encoder_wrap": 3 * period_s,
+        "overrun": injection.amount or 0,
+    }
+    # Such a drive comes back disabled without saying so, and only the symptoms tell.
+    is_mute = any(j.name == injection.target and j.drive.profile == "dbc" for j in rig.joints)
+    if is_mute and injection.kind == "node_reboot" and fixed_s["node_reboot"] < guard.feedback_timeout_s:
+        del fixed_s["node_reboot"]
+    if injection.kind in fixed_s:
+        return onset_s + fixed_s[injection.kind]
+    rows = rows.where((rows["time_s"] >= onset_s) & (rows["mode"] != hil.Mode.IDLE))
+    mismatch = np.abs(rows["torque_measured"] - rows["torque_applied"]) * limits["reports_torque"]
+    learned = np.abs(rows["fade"][:, None] * rows["torque_learned"])
+    symptoms = [
+        (mismatch > guard.mismatch_share * limits["torque"], guard.mismatch_timeout_s),
+        (learned > guard.learned_share * limits["torque"], guard.divergence_timeout_s),
+        (np.abs(rows["position_desired"] - rows["position"]) > limits["following_error"], 0),
+        (np.abs(rows["velocity"]) > limits["speed"], 0.005),
+    ]
+    due_s = min(_lasting_since(rows["time_s"], *symptom) for symptom in symptoms)
+    if injection.kind == "encoder_freeze":
+        return min(due_s, _frozen_due_s(rig, rows, rig.joint_names.index(injection.target), onset_s))
+    return due_s
+
+
+def _command_problems(rig: hil.Rig, rows: Rows) -> list[str]:
+    limits, applied = rig.limits(), rows["torque_applied"]
+    checks = {
+        "a command passed its limit": np.abs(applied) <= limits["torque"],
+        "a command changed too fast": np.abs(np.diff(applied, axis=0)) * rig.rate_hz
+        <= limits["torque_rate"] * (1 + 1e-9),
+    }
+    return [problem for problem, is_fine in checks.items() if not is_fine.all()]
+
+
+def _learning_problems(rig: hil.Rig, rows: Rows) -> list[str]:
+    learned = np.diff(rows["samples_learned"], prepend=0) > 0
+    window = 2 * round(rig.learner.window_s * rig.rate_hz / 2) + 1
+    near_suspect = np.convolve(rows["suspect"], np.ones(window))[: rows.n_cycles] > 0
+    # A sample is the Hann-weighted mean of a window that ends two cycles back.
+    weights = np.hanning(2 * (window // 2) + 3)
+    smoothed = lfilter([0, *weights / weights.sum()], 1, rows["position_true"], axis=0)
+    off = np.abs(rows["sample_position"] - smoothed)[learned] / [joint.span for joint in rig.joints]
+    checks = {
+        "a suspect sample was learned": (learned & near_suspect).any(),
+        "a false sample was learned": (off > 0.005).any(),
+    }
+    return [problem for problem, is_wrong in checks.items() if is_wrong]
+
+
+def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log: str | None = None) -> Trial:
+    kind, duration_s, outcomes = CASES[label]
+    injection = Injection(kind=kind, target=target, duration_s=duration_s, amount=AMOUNTS.get(label))
+    blocks: list[Rows] = []
+    with hil.Robot(rig, fast=True, seed=seed, listeners=[blocks.append], log=log) as robot:
+        robot.arm()
+        robot.perform(at_s)
+        onset_s = robot.time_s
+        robot.inject(**injection.model_dump())
+        with suppress(hil.FaultError):
+            robot.perform(WATCH_S)
+        for _ in range(2):
+            robot.session.pass_time(0.25)
+        fault, end_s = robot.fault, robot.time_s
+        powered = robot.session.mock.backstage.truth()["powered"]
+    rows = Rows(np.concatenate([block.table for block in blocks]), blocks[0].signals)
+    rows = rows.where(rows["time_s"] <= end_s)
+
+    problems = _command_problems(rig, rows) + _learning_problems(rig, rows)
+    if kind.endswith("_frames") and any(joint.drive.profile == "cia408-spool" for joint in rig.joints):
+        outcomes = outcomes | {
+            "encoder_jump",
+            "speed_limit",
+            "torque_mismatch",
+        }  # The force loop runs over the bus.
+    if (fault and fault.name) not in outcomes:
+        problems.append(f"it ended in {fault or 'no fault'}")
+    due_s, late_cycles, drop = stated_detection_s(rig, injection, rows, onset_s), -np.inf, 0.0
+    holds = rig.limits()["holds_when_disabled"] > 0
+    if fault:
+        after = rows.where(rows["time_s"] >= fault.time_s)
+        late_cycles = (fault.time_s - due_s) * rig.rate_hz
+        # A joint without a brake is held only for as long as its drive and its encoder work.
+        if (holds | powered).all():
+            drop = float(
+                (np.ptp(after["position_true"], axis=0) / [joint.span for joint in rig.joints]).max()
+            )
+        elif fault.device == "host":
+            problems.append("a joint was let go though its drive worked")
+        if after["drive_enable"][:, holds].any() or powered[holds].any():
+            problems.append("a drive stayed enabled")
+        if late_cycles > GRACE_CYCLES + 1e-6:
+            problems.append(f"the stop came {late_cycles:.1f} cycles late")
+        if drop > LARGEST_DROP:
+            problems.append(f"a joint fell by {drop:.0%} of its range")
+    elif kind in ("encoder_freeze", "lost_supply") and due_s < end_s - GRACE_CYCLES / rig.rate_hz:
+        problems.append("the symptom showed, and no fault followed")
+    return Trial(fault and fault.name, late_cycles, drop, problems)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rigs", nargs="*", default=["arm"])
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    rigs, rng = (
+        [hil.load_rig(source).mocked() for source in options.rigs],
+        np.random.default_rng(options.seed),
+    )
+    menu = [(rig, label) for label in CASES for rig in rigs if candidates(rig, CASES[label][0])]
+    trials = defaultdict(list)
+    for run in range(options.runs):
+        rig, label = menu[run % len(menu)]
+        target, at_s = str(rng.choice(candidates(rig, CASES[label][0]))), round(rng.uniform(1, 3), 3)
+        trial = run_trial(
+            rig, label, target, at_s, options.seed + run, "/dev/null" if label == "full disk" else None
+        )
+        trials[label].append(trial)
+        for problem in trial.problems:
+            print(
+                f"{rig.name}, {label} on {target} at {at_s} s, seed {options.seed + run}: {problem}",
+                flush=True,
+            )
+
+    print(
+        "\n| Injected | Outcomes | Latest stop (cycles after the stated time) | Largest travel after it | Failed |"
+    )
+    print("|---|---|---|---|---|")
+    for label, group in trials.items():
+        outcomes = Counter(trial.fault or "ridden through" for trial in group)
+        latest = max(trial.late_cycles for trial in group)
+        print(
+            f"| {label} | {', '.join(f'{name} {count}' for name, count in outcomes.most_common())} "
+            f"| {f'{latest:.1f}' if np.isfinite(latest) else ''} | {max(trial.drop for trial in group):.1%} "
+            f"| {sum(bool(trial.problems) for trial in group)} |"
+        )
+    sys.exit(any(trial.problems for group in trials.values() for trial in group))
+
+
+if __name__ == "__main__":
+    main()
