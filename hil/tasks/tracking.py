@@ -18,13 +18,21 @@ from hil.tasks.task import Task, Workshop
 # The learner's inputs are scaled by these shares of each joint's range and of its speed limit.
 POSITION_SCALE = 0.1
 VELOCITY_SCALE = 0.25
-ACCELERATION_SCALE_PER_S = 3.0
+ACCELERATION_SCALE_PER_S = 1.5
+FRICTION_STEP = 0.008  # Of the speed limit: dry friction reverses within about this speed.
 
 
-def input_scale(rig: Rig) -> list[float]:
-    """From the limits and not from the stream, whose first seconds say little about what will come."""
+def model_defaults(rig: Rig) -> dict[str, list[float]]:
+    """Scales come from the limits and not from the stream, whose first seconds say little about the rest."""
     spans, speeds = np.array([(joint.span, joint.speed_limit) for joint in rig.joints]).T
-    return [*POSITION_SCALE * spans, *VELOCITY_SCALE * speeds, *ACCELERATION_SCALE_PER_S * speeds]
+    return {
+        "input_scale": [
+            *POSITION_SCALE * spans,
+            *VELOCITY_SCALE * speeds,
+            *ACCELERATION_SCALE_PER_S * speeds,
+        ],
+        "step_width": [*0 * spans, *FRICTION_STEP * speeds, *0 * speeds],
+    }
 
 
 class Tracking(Task):
@@ -40,9 +48,7 @@ class Tracking(Task):
             self.model = getattr(self.controllers[-1], "model", None)
         else:
             self.controllers = [follower, Feedback(joints)]
-            self.model = workshop.make_model(
-                3 * joints.count, joints.count, {"input_scale": input_scale(rig)}
-            )
+            self.model = workshop.make_model(3 * joints.count, joints.count, model_defaults(rig))
             if self.model is None:
                 self.controllers.append(Sampler(joints, rig.rate_hz, rig.learner))
             else:

@@ -102,7 +102,7 @@ def test_dbc_mistakes_are_found_at_start_up(edit, message):
         (change(["hand"], "foot"), "no site or body named 'foot'"),
         (change(["model"], "arm.toml"), "not a valid MJCF or URDF"),
         (change(["learner", "options"], {"w_gne": 1}), "learner.options: .* did you mean 'w_gen'"),
-        (change(["joints", 3, "speed_limit"], 1), "task: elbow .* beyond its speed_limit"),
+        (change(["joints", 3, "speed_limit"], 0.3), "task: elbow .* beyond its speed_limit"),
     ],
 )
 def test_the_model_and_task_are_checked_against_the_joints(edit, message):
