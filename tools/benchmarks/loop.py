@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import re
 import statistics
 import subprocess
@@ -18,6 +17,7 @@ from benchmarks.long_log import stretch_log
 from benchmarks.results import write_table
 from hil.log.statistics import Histogram
 from hil.rig.files import parse_rig
+from hil_tools.commands.rig_options import FAULTED
 from hil_tools.jitter.comparison import compare
 from hil_tools.jitter.loads import Load
 from hil_tools.jitter.measurement import Measurement, Trial
@@ -109,63 +109,77 @@ def compute(options: argparse.Namespace) -> None:
     )
 
 
-def timed(*arguments: object) -> tuple[float, float, str]:
-    """Run hil. Return its seconds, its peak memory in MB and what it printed."""
-    began_s = time.perf_counter()
-    with subprocess.Popen([*HIL, *map(str, arguments)], stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"hil {arguments[0]} failed: {printed}")
-    return time.perf_counter() - began_s, usage.ru_maxrss / 1000, printed
+class Command:
+    """Runs hil to its end, and keeps one figure of its memory from every look at it."""
+
+    def __init__(self, *arguments: object, memory: str = "VmHWM", every_s: float = 0.02) -> None:
+        began_s = time.perf_counter()
+        self.memory_mb: dict[float, float] = {}  # By the seconds since its start.
+        with tempfile.TemporaryFile("w+") as out:
+            process = subprocess.Popen([*HIL, *map(str, arguments)], stdout=out, stderr=subprocess.DEVNULL)
+            while process.poll() is None:
+                time.sleep(every_s)
+                if found := re.search(rf"{memory}:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+                    self.memory_mb[time.perf_counter() - began_s] = 1024 * int(found[1]) / 1e6
+            self.seconds = time.perf_counter() - began_s
+            out.seek(0)
+            self.printed = out.read()
+        if process.returncode not in (0, FAULTED):
+            raise RuntimeError(f"hil {arguments[0]} failed: {self.printed}")
 
 
 def tools(options: argparse.Namespace) -> None:
-    help_s = statistics.median(timed("--help")[0] for _ in range(9))
+    help_s = statistics.median(Command("--help", every_s=0.002).seconds for _ in range(9))
     with tempfile.TemporaryDirectory() as name:
-        folder, hours = Path(name), options.log_seconds / 3600
-        run = json.loads(timed("run", "arm", "--fast", "--seconds", 60, "--out", folder, "--json")[2])
+        folder = Path(name)
+        run = json.loads(Command("run", "arm", "--fast", "--seconds", 60, "--out", folder, "--json").printed)
         stretch_log(hil.Log(run["log"]), long_log := folder / "long.mcap", options.log_seconds)
         log_gb = long_log.stat().st_size / 1e9
-        report_s, report_mb, _ = timed("report", long_log, "--save", folder / "long.html")
+        report = Command("report", long_log, "--save", folder / "long.html", "--json")
+        n_cycles = json.loads(report.printed)["runs"][0]["cycles"]
         exports = {
-            kind: timed("export", run["log"], "--save", folder / f"log.{kind}") for kind in ("csv", "npz")
+            kind: Command("export", run["log"], "-o", folder / f"log.{kind}") for kind in ("csv", "npz")
         }
+        export_mb = {kind: (folder / f"log.{kind}").stat().st_size / 1e6 for kind in exports}
     write_table(
         "loop-tools",
         "The commands, each in a process of its own",
         ["Work", "Measured", "Goal"],
         [
-            ["The arm on the virtual clock, logging", f"{60 / run['wall_s']:.0f} × real time", "10 ×"],
+            [
+                "The arm on the virtual clock, logging",
+                f"{run['cycles'] / 480 / run['wall_s']:.0f} × real time",
+                "10 ×",
+            ],
             ["`hil --help`", f"{help_s:.2f} s", "0.3 s"],
             [
-                f"`hil report`, {hours:.2g} h of the arm ({log_gb:.1f} GB)",
-                f"{report_s:.1f} s, at most {report_mb:.0f} MB",
+                f"`hil report`, {n_cycles / 480 / 60:.0f} minutes of the arm ({log_gb:.1f} GB)",
+                f"{report.seconds:.1f} s, {max(report.memory_mb.values()):.0f} MB",
                 "15 s and 1 GB for an hour",
             ],
             *(
-                [f"`hil export`, 60 s of the arm to {kind.upper()}", f"{s:.1f} s", ""]
-                for kind, (s, *_) in exports.items()
+                [
+                    f"`hil export`, a minute of the arm to {kind.upper()} ({export_mb[kind]:.0f} MB)",
+                    f"{each.seconds:.1f} s",
+                    "",
+                ]
+                for kind, each in exports.items()
             ),
         ],
     )
 
 
 def endurance(options: argparse.Namespace) -> None:
-    seconds, resident_mb = options.endurance_seconds, []
+    seconds = options.endurance_seconds
     with tempfile.TemporaryDirectory() as folder:
-        command = [*HIL, "run", "arm", "--seconds", str(seconds), "--out", folder, "--json"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-            # The run started later than this clock, so the last sample comes before it draws its picture.
-            end_s = time.monotonic() + seconds
-            while time.monotonic() < end_s and process.poll() is None:
-                if found := re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
-                    resident_mb.append(int(found[1]) / 1000)
-                time.sleep(1)
-            run = json.loads(process.communicate()[0])
+        command = Command(
+            "run", "arm", "--seconds", seconds, "--out", folder, "--json", memory="VmRSS", every_s=1
+        )
+        run = json.loads(command.printed)
         log = hil.Log(run["log"])
         times_s, late_us, n_missed = log.read(["time_s", "wake_us", "missed_deadlines"]).values()
+    # Set-up takes time too, so these all come before the run ends and draws its picture.
+    resident_mb = [megabytes for at_s, megabytes in command.memory_mb.items() if at_s < run["wall_s"]]
     n_deadlines = round(np.ptp(times_s - 1e-6 * late_us) * log.rate_hz) + 1
     tenths = [f"{np.median(part):.1f}" for part in np.array_split(resident_mb, min(10, len(resident_mb)))]
     write_table(
