@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import hil
 from hil.core.realtime import Scheduling
 from hil.log.timing import Timing
+from hil_tools.jitter import own_loop
 from hil_tools.jitter.loads import Load, under_load
 from hil_tools.jitter.measurement import Measurement, Trial
 from hil_tools.jitter.peers import cyclictest_arguments, read_cyclictest
@@ -65,6 +67,20 @@ def test_a_rig_is_measured_by_stage(command):
     assert result["stage_us"]["learn"]["max"] > 0
 
 
+def test_the_way_that_hardware_is_measured_enables_no_drive(monkeypatch):
+    enabled = []
+
+    class Watching(Timing):
+        def __call__(self, rows):
+            enabled.extend((rows["drive_enable"] + rows["drive_active"]).any(axis=1))
+            super().__call__(rows)
+
+    monkeypatch.setattr(own_loop, "Timing", Watching)
+    rig = hil.load_rig("arm", loop={"priority": 0}, guard={"feedback_timeout_s": 2, "watchdog_s": 2})
+    assert own_loop.measure_disarmed(Trial(480, 0.2), rig).cycles == len(enabled) > 0
+    assert not any(enabled)
+
+
 def test_ctrl_c_keeps_what_was_measured(command, monkeypatch):
     def ticks(trial, original=Trial.ticks):
         for _ in original(trial):
@@ -114,7 +130,7 @@ def test_each_threshold_holds_up_to_its_value(name, passing, failing):
     timing.wake.add(np.array([10.0] * 199 + [900]))
     timing.compute.add(np.full(200, 50.0))
     timing.missed_deadlines = 1
-    loop = Measurement(timing.wake, 1, ORDINARY, timing)
+    loop = Measurement.of(timing, ORDINARY, 0)
     assert [len(Thresholds(**{name: limit}).failures(loop, False)) for limit in (passing, failing)] == [0, 1]
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from threading import Event
+from typing import Self
 
 from hil.core.realtime import Scheduling
 from hil.faults import FaultReport
@@ -39,6 +40,12 @@ class Measurement:
     timing: Timing | None = None  # Only our own loop has stages, and faults.
     fault: FaultReport | None = None
     records_dropped: int = 0
+
+    @classmethod
+    def of(
+        cls, timing: Timing, scheduling: Scheduling, n_dropped: int, fault: FaultReport | None = None
+    ) -> Self:
+        return cls(timing.wake, timing.missed_deadlines, scheduling, timing, fault, n_dropped)
 
     @property
     def cycles(self) -> int:

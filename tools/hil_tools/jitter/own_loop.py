@@ -1,6 +1,7 @@
 """Runs the real loop for a trial, empty or with a rig."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from hil.core.guard import Guard
 from hil.core.loop import Loop
 from hil.core.realtime import LoopThread
 from hil.log.recorder import Recorder
-from hil.log.summary import Summary
 from hil.log.timing import Timing
 from hil.rig.schema import LIMITS_DTYPE, GuardSettings, Rig
 from hil.robot import Robot
@@ -40,30 +40,30 @@ def measure_empty(trial: Trial) -> Measurement:
         thread.release()
         for _ in trial.ticks():
             pass
-    n_dropped = int(joints.signals.view("records_dropped")[0])
-    return Measurement(timing.wake, timing.missed_deadlines, thread.scheduling, timing, None, n_dropped)
+    return Measurement.of(timing, thread.scheduling, int(joints.signals.view("records_dropped")[0]))
 
 
 def measure_rig(trial: Trial, rig: Rig) -> Measurement:
-    """The mock carries out its task. Real hardware is read and written, but its drives stay disabled."""
-    if rig.is_mock:
+    found = (measure_task if rig.is_mock else measure_disarmed)(trial, rig)
+    if found.fault and Fault[found.fault.name.upper()] in (Fault.INTERRUPTED, Fault.TERMINATED):
+        trial.stop.set()  # The robot had the signal handlers meanwhile.
+        return replace(found, fault=None)
+    return found
 
-        def watch(_: Robot, summary: Summary) -> None:
-            trial.show_progress(summary.error.end_s)
 
-        result = run_task(rig, trial.seconds, watch=watch)
-        timing: Timing = result.summary
-        scheduling, fault, n_dropped = result.scheduling, result.fault, result.records_dropped
-    else:
-        timing = Timing()
-        with Robot(rig, listeners=[timing], allow_non_realtime=True) as robot:
-            robot.interrupts.deferred = True
-            for _ in trial.ticks():
-                if robot.read("fault"):
-                    break
-        scheduling, fault, n_dropped = robot.scheduling, robot.fault, int(robot.read("records_dropped"))
-    if fault and Fault[fault.name.upper()] in (Fault.INTERRUPTED, Fault.TERMINATED):
-        trial.stop.set()
-        fault = None
-    assert scheduling
-    return Measurement(timing.wake, timing.missed_deadlines, scheduling, timing, fault, n_dropped)
+def measure_task(trial: Trial, rig: Rig) -> Measurement:
+    result = run_task(rig, trial.seconds, watch=lambda _, summary: trial.show_progress(summary.error.end_s))
+    assert result.scheduling
+    return Measurement.of(result.summary, result.scheduling, result.records_dropped, result.fault)
+
+
+def measure_disarmed(trial: Trial, rig: Rig) -> Measurement:
+    """Every link is read and written, but the drives stay disabled."""
+    timing = Timing()
+    with Robot(rig, listeners=[timing], allow_non_realtime=True) as robot:
+        robot.interrupts.deferred = True
+        for _ in trial.ticks():
+            if robot.read("fault"):
+                break
+    assert robot.scheduling
+    return Measurement.of(timing, robot.scheduling, int(robot.read("records_dropped")), robot.fault)

@@ -181,13 +181,13 @@ def before_fault(run: Digest, fault: FaultReport, joint: int) -> Figure:
     times_s = rows["time_s"] - fault.time_s
     legend = {
         "desired": DESIRED,
-        "actual, applied, compute": ACTUAL,
+        "measured, applied, compute": ACTUAL,
         "learned": GREEN,
         "feedback, lateness": BLUE,
     }
     figure, [(position, command, late)] = _grid(1, 3, 2.2, legend)
     position.plot(times_s, rows["position_desired"][:, joint], color=DESIRED, linewidth=3)
-    position.plot(times_s, rows["position"][:, joint], color=ACTUAL)
+    position.plot(times_s, rows["position_measured"][:, joint], color=ACTUAL)
     position.set_title(f"{name}: position ({run.unit('position', joint)})")
     _draw_commands(command, rows, times_s, joint)
     command.set_title(f"{name}: command ({run.unit('torque_applied', joint)})")

@@ -19,9 +19,10 @@ nav a { margin-right: 1.2em; color: #1d4ed8; white-space: nowrap; }
 img { width: 100%; }
 .scroll { overflow-x: auto; margin: 1em 0; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .25em .8em; text-align: right; vertical-align: top; border-bottom: 1px solid #e4e7eb; }
+th, td { padding: .25em .7em; text-align: right; vertical-align: top; border-bottom: 1px solid #e4e7eb; }
 th { background: #f5f7fa; vertical-align: bottom; }
 th:first-child, td:first-child, .words th, .words td { text-align: left; }
+.numbers td { white-space: nowrap; }
 .words td { overflow-wrap: anywhere; }
 .words td:first-child { white-space: nowrap; color: #52606d; }
 .alert { background: #fef2f2; border-left: 4px solid #b91c1c; padding: .6em 1em; overflow-wrap: anywhere; }

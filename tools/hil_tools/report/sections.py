@@ -15,6 +15,7 @@ from hil_tools.report.markup import image, number, table, tag
 
 CYCLES_LISTED = 12
 COUNTERS_PLOTTED = 9
+SENSOR_COUNTERS = {"lost": "Samples lost", "unusable_bytes": "Unusable bytes"}
 
 
 def _alarming(count: float) -> Element | str:
@@ -119,9 +120,14 @@ def links(run: Digest) -> Iterator[Element]:
         ],
     )
     if sensors := [device for device in log.about["devices"] if f"{device}_samples" in log]:
-        counters += [(f"{name}: lost", f"{name}_lost", 0) for name in sensors if f"{name}_lost" in log]
+        counters += [
+            (f"{name}: {title.lower()}", f"{name}_{kind}", 0)
+            for name in sensors
+            for kind, title in SENSOR_COUNTERS.items()
+            if f"{name}_{kind}" in log
+        ]
         yield table(
-            ["Sensor", "Samples", "Samples a second", "Lost", "Cycles saturated"],
+            ["Sensor", "Samples", "Samples a second", *SENSOR_COUNTERS.values(), "Cycles saturated"],
             [_sensor_row(run, name) for name in sensors],
         )
     totals = {counter: np.ravel(last[counter[1]])[counter[2]] for counter in counters}
@@ -131,11 +137,12 @@ def links(run: Digest) -> Iterator[Element]:
 
 def _sensor_row(run: Digest, name: str) -> list[Element | str]:
     n_samples = float(run.last[f"{name}_samples"])
+    counts = [run.last.get(f"{name}_{kind}") for kind in SENSOR_COUNTERS]
     return [
         name,
         number(n_samples),
         number(n_samples / max(run.duration_s, 1 / run.log.rate_hz)),
-        _alarming(float(run.last[f"{name}_lost"])) if f"{name}_lost" in run.log else "–",
+        *("–" if count is None else _alarming(float(count)) for count in counts),
         _alarming(run.signals.total[f"{name}_saturated"].sum()),
     ]
 
