@@ -88,6 +88,11 @@ def test_a_recording_from_a_log_is_its_valid_samples(arm_run):
     assert (len(elbow.input_names), elbow.output_names) == (21, ["sample_torque.elbow"])
 
 
+def test_an_export_is_not_mistaken_for_samples_that_are_all_valid(command, sample):
+    command("export", sample, "--signals", "sample_*")
+    assert "cannot tell inputs from outputs" in command("fit", "log-v1.csv")[1]
+
+
 def test_a_model_fitted_to_a_run_without_a_learner_helps_the_next_run(command):
     alone = hil.run_task(hil.load_rig("arm", learner={"name": "none"}), 6, fast=True, log="alone.mcap")
     assert command("fit", "alone.mcap")[0] == 0

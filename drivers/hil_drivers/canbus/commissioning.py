@@ -1,5 +1,6 @@
 """Configures CANopen drives by SDO before the loop starts. Nothing here enables one."""
 
+import logging
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,9 @@ from hil_drivers.errors import DeviceError
 ON_ARRIVAL, ON_SYNC = 255, 1
 PDO_OFF = 0x8000_0000
 SDO_TIMEOUT_S = 1.0
+
+# canopen takes every PDO over eight bytes for a mistake. The link's plan allows them only on CAN FD.
+logging.getLogger("canopen.pdo.base").addFilter(lambda record: "Max size of PDO" not in str(record.msg))
 
 
 class _DataOnly(can.Listener):

@@ -103,8 +103,8 @@ def _recognise(columns: list[Column], signals: list[int]) -> tuple[list[int], li
     def named(pattern: re.Pattern[str]) -> list[int]:
         return [index for index in signals if pattern.fullmatch(columns[index].name)]
 
-    if logged := named(LOGGED_OUTPUT):
-        return [index for index in named(LOGGED) if index not in logged], logged
+    if named(LOGGED) == signals and 0 < len(logged := named(LOGGED_OUTPUT)) < len(signals):
+        return [index for index in signals if index not in logged], logged
     inputs, outputs, torques = named(INPUT), named(OUTPUT), named(TORQUE)
     are_arrays = all(columns[index].array for index in signals)
     if inputs and outputs and (are_arrays or len(inputs) + len(outputs) == len(signals)):
