@@ -45,7 +45,7 @@ def _grid(
     top_in, gap_in = 0.65 if legend else 0.3, 0.55
     height_in = top_in + n_rows * (row_in + gap_in)
     figure = Figure(figsize=(WIDTH_IN, height_in))
-    margins = {"left": 0.065, "right": 0.99, "top": 1 - top_in / height_in, "bottom": gap_in / height_in}
+    margins = {"left": 0.065, "right": 0.975, "top": 1 - top_in / height_in, "bottom": gap_in / height_in}
     spacing = {"hspace": gap_in / row_in, "wspace": 0.08 * n_columns}
     panels = figure.subplots(n_rows, n_columns, squeeze=False, gridspec_kw=margins | spacing)
     if legend:
