@@ -41,10 +41,10 @@ def _costs_us(saved: bytes, x: Floats, y: Floats, isa: str) -> tuple[float, floa
     for replay in spans_ns:
         model = lwpr_c.from_bytes(saved, isa=isa)
         for row, (sample, target) in enumerate(zip(x, y, strict=True)):
-            began_ns = time.perf_counter_ns()
+            began_ns = time.thread_time_ns()
             model.predict(sample)
             model.update(sample, target)
-            replay[row] = time.perf_counter_ns() - began_ns
+            replay[row] = time.thread_time_ns() - began_ns
     fastest_us = spans_ns.min(axis=0) / 1000
     return fastest_us.mean(), fastest_us.max()
 
