@@ -1,6 +1,7 @@
 """Opens a CAN link and readies its drives for the loop."""
 
 import socket
+import struct
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -21,6 +22,7 @@ from hil_drivers.errors import DeviceError
 from hil_drivers.joints import Joints
 
 REPLY_TIMEOUT_S = 1.0
+EXACT_ID = 0xDFFF_FFFF  # A filter's mask. Error frames have a filter of their own.
 
 
 class CanConnection(Connection):
@@ -54,6 +56,7 @@ class CanConnection(Connection):
             for joint, drive in self._plan.drives.items():
                 if isinstance(drive, DbcDrive):
                     self._ask_position(wire, joint, drive, drive.setup_frames)
+            self._filter(wire)
             yield wire.fileno()
 
     def probe(self) -> list[Finding]:
@@ -76,6 +79,12 @@ class CanConnection(Connection):
                 return Finding(joint, *commissioning.describe(network, joint, drive))
         except (DeviceError, ValueError) as error:
             return Finding(joint, False, str(error))
+
+    def _filter(self, wire: socket.socket) -> None:
+        """Let the kernel drop other devices' traffic, so that it cannot use up a cycle's reading."""
+        if self._plan.link.interface == "socketcan":
+            filters = b"".join(struct.pack("=II", can_id, EXACT_ID) for can_id in self._plan.incoming_ids)
+            wire.setsockopt(socket.SOL_CAN_RAW, socket.CAN_RAW_FILTER, filters)
 
     def _check_queue(self) -> None:
         channel, needed = self._plan.link.channel, len(self._plan.outgoing)

@@ -7,7 +7,7 @@ from itertools import combinations
 from hil_drivers.canbus.dbc import dbc_traffic
 from hil_drivers.canbus.message import Message, Traffic
 from hil_drivers.canbus.port import wire_time_s
-from hil_drivers.canbus.profiles import HEARTBEAT_BASE, HEARTBEAT_PERIOD_MS, SYNC, pdo_traffic
+from hil_drivers.canbus.profiles import EMCY_BASE, HEARTBEAT_BASE, HEARTBEAT_PERIOD_MS, SYNC, pdo_traffic
 from hil_drivers.canbus.settings import DbcDrive, DriveSettings, LinkSettings
 
 MAX_LOAD = 0.8  # The rest is for retransmissions, emergencies and the drives' reply time.
@@ -35,6 +35,12 @@ class LinkPlan:
     @property
     def incoming(self) -> list[Message]:
         return [message for traffic in self.traffic.values() for message in traffic.feedback]
+
+    @property
+    def incoming_ids(self) -> set[int]:
+        nodes = [drive.node for drive in self.drives.values() if not isinstance(drive, DbcDrive)]
+        services = {base + node for base in (EMCY_BASE, HEARTBEAT_BASE) for node in nodes}
+        return services | {message.can_id for message in self.incoming}
 
     def wire_time_s(self, messages: list[Message]) -> float:
         data_bitrate = self.link.data_bitrate or self.link.bitrate

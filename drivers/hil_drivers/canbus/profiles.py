@@ -6,7 +6,7 @@ from hil_drivers.canbus.message import Field, Message, Quantity, Traffic
 from hil_drivers.canbus.settings import CanopenDrive, IntegerType, ObjectSettings, SpoolDrive
 
 SYNC = Message(0x080, b"")
-RPDO_BASE, TPDO_BASE, HEARTBEAT_BASE = 0x200, 0x180, 0x700
+EMCY_BASE, TPDO_BASE, RPDO_BASE, HEARTBEAT_BASE = 0x080, 0x180, 0x200, 0x700
 HEARTBEAT_PERIOD_MS = 250
 FULL_SPOOL = 16384  # Beyond this, some valves go into float.
 FD_LENGTHS = (*range(9), 12, 16, 20, 24, 32, 48, 64)
