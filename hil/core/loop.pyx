@@ -199,7 +199,7 @@ cdef class Loop:
             self.guard.start()
             for i in range(headcount(self.controllers)):
                 (<Controller>member(self.controllers, i)).start(cycle)
-        elif cycle.mode == ARMING and cycle.now_s - self.mode_since_s > ARMING_TIMEOUT_S:
+        elif cycle.mode == ARMING and cycle.now_s - self.mode_since_s > ARMING_TIMEOUT_S + 4 * self.longest_gap_s:
             i = self.guard.first_inactive()
             latch(cycle, ARMING_FAILED, self.guard.joints.culprits[i], self.guard.joints.status_word[i])
         elif cycle.mode == RUNNING and not wants_to_run:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from rig_samples import load, served
+from rig_samples import edited, load, served
 
 import hil
 from hil.assembly import probe
@@ -28,15 +28,24 @@ class Bench:
         )
 
     def await_power_off(self):
-        give_up_s = time.monotonic() + 10
-        while self.truth()["powered"].any():
-            assert time.monotonic() < give_up_s
-            time.sleep(0.02)
+        eventually(lambda: not self.truth()["powered"].any())
+
+
+def eventually(holds):
+    give_up_s = time.monotonic() + 20
+    while not holds():
+        assert time.monotonic() < give_up_s
+        time.sleep(0.02)
 
 
 @contextmanager
 def bench_on(link):
-    rig = load("bench", links={"bus": link})
+    def edit(data):  # An emulated computer can fall seconds behind.
+        data["links"]["bus"] = link
+        data["guard"] |= {"feedback_timeout_s": 4, "watchdog_s": 5}
+        data["joints"][2]["drive"]["watchdog_s"] = 5
+
+    rig = edited("bench", edit)
     if rig.is_mock:
         with hil.Robot(rig) as robot:
             yield Bench(robot, robot.session.mock.backstage)
@@ -63,12 +72,12 @@ def test_drives_stay_off_until_armed_then_follow_and_end_disabled(link):
         robot.wait(0.1)
         assert not bench.truth()["powered"].any()
         robot.arm()
-        assert bench.truth()["powered"].all()
+        eventually(lambda: bench.truth()["powered"].all())
         robot.move_to(target, 0.8)
         robot.wait()
-        robot.wait(0.6)
-        np.testing.assert_allclose(bench.truth()["position"], target, atol=0.06)
-        np.testing.assert_allclose(robot.read("position"), bench.truth()["position"], atol=0.02)
+        eventually(
+            lambda: np.allclose([bench.truth()["position"], robot.read("position")], target, atol=0.03)
+        )
         robot.stop()
         bench.await_power_off()
 
@@ -86,7 +95,7 @@ def test_an_emergency_stops_all_and_only_a_reset_brings_it_back(link):
         robot.reset()
         assert not bench.truth()["powered"].any()
         robot.arm()
-        assert bench.truth()["powered"].all()
+        eventually(lambda: bench.truth()["powered"].all())
 
 
 def test_the_doctor_finds_every_drive_and_enables_none(link):
@@ -117,7 +126,7 @@ def test_candump_sees_the_expected_frames(tmp_path):
     frames = [line.split()[2] for line in (tmp_path / "dump").read_text().splitlines() if "#" in line]
     expected = [
         "601#4000100000000000",  # The device type is read first,
-        "601#2B001405DC050000",  # the watchdog is set to 1500 ms,
+        "601#2B00140588130000",  # the watchdog is set to 5000 ms,
         "000#0101",  # and the node is started.
         "080#",
         "201#0700",
