@@ -11,9 +11,10 @@ from hil_drivers.joints cimport Joints
 import numpy as np
 
 CAPACITY = 4096
+BRAKING_S = 0.2
 
 cdef int MAX_WAYPOINTS_PER_CYCLE = 256
-cdef double BRAKING_S = 0.2
+cdef double braking_s = BRAKING_S
 cdef double APPROACH_SPEED = 0.25  # Of the speed limit, on the way from rest to the first waypoint.
 cdef double PEAK_OVER_MEAN_SPEED = 1.875  # Of a minimum-jerk move.
 cdef double LIMIT_MARGIN = 0.02  # Of the range.
@@ -94,7 +95,7 @@ cdef class Follower(Controller):
     cdef double approach_s(self, int j, double position, double velocity) noexcept nogil:
         cdef double distance = fabs(position - self.joints.position_desired[j])
         return (
-            PEAK_OVER_MEAN_SPEED * distance / APPROACH_SPEED + 2 * BRAKING_S * fabs(velocity)
+            PEAK_OVER_MEAN_SPEED * distance / APPROACH_SPEED + 2 * braking_s * fabs(velocity)
         ) / self.limits[j].speed
 
     cdef bint is_at_rest(self) noexcept nogil:
@@ -114,12 +115,12 @@ cdef class Follower(Controller):
     cdef void brake(self) noexcept nogil:
         cdef double position, rest, margin
         cdef int j
-        self.phase, self.duration_s = BRAKING, BRAKING_S
+        self.phase, self.duration_s = BRAKING, braking_s
         for j in range(self.joints.count):
             position = self.joints.position_desired[j]
             margin = LIMIT_MARGIN * (self.limits[j].position_high - self.limits[j].position_low)
             rest = clamp(
-                position + self.joints.velocity_desired[j] * BRAKING_S / 2,
+                position + self.joints.velocity_desired[j] * braking_s / 2,
                 min(position, self.limits[j].position_low + margin),
                 max(position, self.limits[j].position_high - margin),
             )

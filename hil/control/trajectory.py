@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hil.control.follower import Follower
+from hil.control.follower import BRAKING_S, Follower
 from hil.rig.schema import Rig
 
 Array = NDArray[np.float64]
@@ -51,6 +51,10 @@ class Trajectory:
     def move_to(self, position: ArrayLike, duration_s: float | None = None) -> None:
         """Plan a smooth move that ends at rest."""
         target = self._per_joint("position", np.atleast_2d(np.asarray(position, dtype=float)), 1)
+        if self._end[1].any():  # A slow move that began at speed would swing far out.
+            rest = self._end[0] + self._end[1] * BRAKING_S / 2
+            rest = np.clip(rest, self._limits["position_low"], self._limits["position_high"])
+            self.add([BRAKING_S], rest, np.zeros_like(rest), np.zeros_like(rest))
         if duration_s is None:
             slowest_s = np.max(np.abs(target - self._end[0]) / (MOVE_SPEED * self._limits["speed"]))
             duration_s = max(SHORTEST_MOVE_S, slowest_s)

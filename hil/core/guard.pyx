@@ -4,7 +4,7 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.math cimport fabs, fmax, fmin, isfinite
 
 from hil_drivers.cycle cimport (
-    ARMING, FOLLOWING_ERROR, LEARNER_DIVERGED, NOT_FINITE, POSITION_LIMIT, SPEED_LIMIT, TORQUE_MISMATCH,
+    ARMING, FOLLOWING_ERROR, HOST, LEARNER_DIVERGED, NOT_FINITE, POSITION_LIMIT, SPEED_LIMIT, TORQUE_MISMATCH,
     clamp, is_moving, latch,
 )
 
@@ -70,7 +70,7 @@ cdef class Guard:
         cdef int j
         if is_moving(cycle):
             if not isfinite(self.joints.trust[0]):
-                latch(cycle, NOT_FINITE, 0, 0)
+                latch(cycle, NOT_FINITE, HOST, 0)
             for j in range(self.joints.count):
                 self.check(j, cycle)
         if is_moving(cycle):

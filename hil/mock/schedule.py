@@ -27,7 +27,7 @@ TARGETS: dict[FaultKind, tuple[str, float]] = {
     "encoder_wrap": ("joint", 2 * math.pi),  # What the count loses.
     "encoder_freeze": ("joint", 0),
     "stuck_valve": ("hydraulic joint", 0.1),  # Where the spool sticks.
-    "lost_supply": ("host", 0),
+    "lost_supply": ("host with hydraulics", 0),
     "diverging_learner": ("host", 0.05),  # Seconds in which the error doubles.
     "overrun": ("host", 0.007),  # Seconds.
     "unplugged_port": ("sensor", 0),
@@ -43,6 +43,7 @@ TARGETS: dict[FaultKind, tuple[str, float]] = {
 def candidates(rig: Rig, kind: FaultKind) -> list[str]:
     return {
         "host": ["host"],
+        "host with hydraulics": ["host"] * any(joint.is_hydraulic for joint in rig.joints),
         "link": [plan.name for plan in rig.plans()],
         "joint": rig.joint_names,
         "hydraulic joint": [joint.name for joint in rig.joints if joint.is_hydraulic],

@@ -174,3 +174,11 @@ def test_misuse_is_explained(mock_robot):
         hil.Robot("arm").arm()
     with pytest.raises(ValueError, match="21 inputs and 7 outputs"):
         mock_robot("arm", model=lwpr_c.LWPR(3, 1))
+
+
+def test_a_slow_move_after_a_motion_that_ends_at_speed_brakes_first(bench):
+    robot, rows = bench
+    robot.follow([1], [[1, 0, 0]], [[2, 0, 0]], [[0, 0, 0]])
+    robot.move_to([0, 0, 0], 10)
+    robot.wait()
+    assert rows()["position_desired"][:, 0].max() == pytest.approx(1.2, abs=0.01)

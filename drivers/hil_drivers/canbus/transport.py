@@ -115,4 +115,11 @@ def open_link(name: str, link: LinkSettings) -> Iterator[socket.socket]:
             yield bus.socket  # type: ignore[attr-defined]
         else:
             with _bridged(bus) as wire:
-                yield wire
+                try:
+                    yield wire
+                except DeviceError as error:
+                    if link.interface != "virtual":
+                        raise
+                    raise DeviceError(
+                        f"{error}. A virtual bus reaches only its own process; use vcan"
+                    ) from error
