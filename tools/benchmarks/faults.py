@@ -105,7 +105,8 @@ def stated_detection_s(rig: hil.Rig, injection: Injection, rows: Rows, onset_s: 
     if injection.kind in fixed_s:
         return onset_s + fixed_s[injection.kind]
     rows = rows.where((rows["time_s"] >= onset_s) & (rows["mode"] != hil.Mode.IDLE))
-    mismatch = np.abs(rows["torque_measured"] - rows["torque_applied"]) * limits["reports_torque"]
+    answered = np.roll(rows["torque_applied"], 1, axis=0)  # A reading answers the command before it.
+    mismatch = np.abs(rows["torque_measured"] - answered) * limits["reports_torque"]
     learned = np.abs(rows["fade"][:, None] * rows["torque_learned"])
     symptoms = [
         (mismatch > guard.mismatch_share * limits["torque"], guard.mismatch_timeout_s),
