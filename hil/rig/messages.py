@@ -50,10 +50,12 @@ def _complaint(error: ErrorDetails) -> str:
             return f"add the key {context['discriminator']}"
         case "union_tag_invalid":
             return f"{context['discriminator']} must be one of {context['expected_tags']}, not {context['tag']!r}"
+        case "string_pattern_mismatch":
+            return f"{error['input']!r:.60} has the wrong form; it must match {context['pattern']}"
         case "value_error":
             return str(context["error"])
         case _:
-            return f"{error['msg'].replace('Input should', 'must')}, not {str(error['input'])[:60]}"
+            return f"{error['msg'].replace('Input should', 'must')}, not {error['input']!r:.60}"
 
 
 def explain(error: ValidationError, data: Mapping[str, Any]) -> str:
