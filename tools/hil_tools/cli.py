@@ -1,5 +1,6 @@
 """Wires the subcommands together and turns bad input into one clear line."""
 
+import io
 import sys
 
 import typer
@@ -37,6 +38,8 @@ app.command()(tune)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks µ must not cost a run its summary.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="hil")
     except (ValueError, OSError) as error:
