@@ -3,7 +3,8 @@
 import ctypes
 import os
 import threading
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from typing import Protocol
 
@@ -61,6 +62,17 @@ def loop_cpu(settings: LoopSettings) -> int:
     if settings.cpu is not None and settings.cpu not in allowed:
         raise ValueError(f"loop.cpu: this process may use only CPUs {sorted(allowed)}, not {settings.cpu}")
     return max(allowed) if settings.cpu is None else settings.cpu
+
+
+@contextmanager
+def raised_priority(priority: int) -> Iterator[None]:
+    """For a thread that lives on afterwards: it would pass its priority to all that it starts."""
+    before = os.sched_getscheduler(0), os.sched_getparam(0)
+    ask_for_priority(priority)
+    try:
+        yield
+    finally:
+        os.sched_setscheduler(0, *before)
 
 
 def ask_for_priority(priority: int) -> bool:

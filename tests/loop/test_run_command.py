@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from rig_samples import path_of
@@ -73,3 +75,4 @@ def test_a_real_rig_is_refused_without_the_flag_and_rehearsed_with_mock(command,
     assert command("run", "desk_arm.toml", "--mock", "--fast", "--seconds", 1)[0] == 0
     status, output = command("sim", "desk_arm.toml", "--seconds", 0.1, "--json")
     assert (status, output["powered"]) == (0, [False] * 3)
+    assert os.sched_getscheduler(0) == os.SCHED_OTHER

@@ -20,14 +20,17 @@ def sim(
 ) -> None:
     """Serve a rig's mock devices on the buses and ports that it names, for a controller elsewhere."""
     from hil import load_rig
-    from hil.core.realtime import ask_for_priority
+    from hil.core.realtime import raised_priority
     from hil.interrupts import Interrupts
     from hil.mock.server import serving
 
     rig = load_rig(source)
     stops: list[object] = []
-    ask_for_priority(rig.loop.mock_priority)
-    with Interrupts(stops.append, deferred=True).installed(), serving(rig, seed) as server:
+    with (
+        Interrupts(stops.append, deferred=True).installed(),
+        raised_priority(rig.loop.mock_priority),
+        serving(rig, seed) as server,
+    ):
         for plan in rig.plans():
             print(
                 f"Serving {', '.join(plan.drives)} on {plan.link.interface} {plan.link.channel}",
