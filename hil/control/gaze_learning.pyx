@@ -1,5 +1,8 @@
 """Feedback-error learning of the eye torque that the fixed reflexes leave out."""
 
+from libc.math cimport INFINITY
+from libc.string cimport memset
+
 from hil.control.gaze cimport MOST_EYE_JOINTS, Reflexes
 from hil.control.learning cimport Learning
 from hil_drivers.cycle cimport Cycle, clamp
@@ -11,7 +14,8 @@ import math
 import numpy as np
 
 # Support grows with the samples seen, and images bring a sixteenth of what the loop's rate would.
-cdef double FULL_TRUST = 0.4
+cdef double FULL_TRUST = 0.15
+cdef double SOUND_SHARE = 0.85
 
 
 cdef enum:
@@ -27,10 +31,11 @@ cdef struct Moment:
 
 
 cdef class FeedbackErrorLearning(Learning):
-    """An image is tens of milliseconds old when it arrives, so it is paired with the cycle of its capture.
+    """An image is tens of milliseconds old when it arrives, so it is paired with the cycles of its capture.
 
     The target is the model's torque then, plus the feedback: the torque that it was giving, and the torque
-    that the eye's own gains ask for the slip that was left.
+    that the eye's own gains ask for the slip that was left. Slip velocity is measured from one image to the
+    next, so everything is averaged over that interval: half an image's mismatch can make learning oscillate.
     """
 
     cdef Joints joints
@@ -38,13 +43,17 @@ cdef class FeedbackErrorLearning(Learning):
     cdef const double* fade
     cdef const double* n_images
     cdef const double* captured_at_s
+    cdef double rate_hz, image_period_s
     cdef double n_images_used
+    cdef double last_captured_at_s
+    cdef double last_slip[MOST_EYE_JOINTS]
     cdef double[:, ::1] memory
     cdef Py_ssize_t n_moments
 
     def __init__(self, Joints joints, model, Reflexes reflexes, vision, double rate_hz):
         super().__init__(joints.signals, model, N_INPUTS, reflexes.n_eye_joints)
         self.joints, self.reflexes = joints, reflexes
+        self.rate_hz, self.image_period_s = rate_hz, 1 / vision.rate_hz
         self.fade = joints.signals.claim("fade", "")
         self.n_images = joints.signals.claim(f"{vision.name}_samples", "")
         self.captured_at_s = joints.signals.claim(f"{vision.name}_sampled_at_s", "s")
@@ -52,6 +61,7 @@ cdef class FeedbackErrorLearning(Learning):
 
     cdef void start(self, Cycle* cycle) noexcept nogil:
         self.n_moments = 0
+        self.last_captured_at_s = -INFINITY
         self.n_images_used = self.n_images[0]
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
@@ -77,23 +87,20 @@ cdef class FeedbackErrorLearning(Learning):
         self.remember(cycle)
         if self.n_images[0] == self.n_images_used:
             return
-        self.n_images_used = self.n_images[0]
-        cdef double targets[MOST_EYE_JOINTS]
-        cdef Moment* capture = self.recall(self.captured_at_s[0], cycle.period_s)
-        if capture == NULL:
-            self.teach(NULL, NULL, False)
-            return
-        cdef bint is_sound = capture.is_sound != 0 and not cycle.suspect
+        cdef Moment mean
+        cdef bint is_sound = self.recall(self.last_captured_at_s, self.captured_at_s[0], &mean) and not cycle.suspect
         cdef int index, joint
         for index in range(self.reflexes.n_eye_joints):
             joint = self.reflexes.eyes[index]
-            is_sound &= self.reflexes.seen[index // 2] != 0
-            targets[index] = (
-                capture.torques[index]
-                + self.joints.kp[joint] * self.reflexes.slip[index]
+            mean.torques[index] += (
+                self.joints.kp[joint] * (self.reflexes.slip[index] + self.last_slip[index]) / 2
                 + self.joints.kd[joint] * self.reflexes.slip_velocity[index]
             )
-        self.teach(capture.inputs, targets, is_sound)
+            self.last_slip[index] = self.reflexes.slip[index]
+        cdef bint is_seen = self.reflexes.seen[0] != 0 and self.reflexes.seen[self.reflexes.n_eye_joints // 2 - 1] != 0
+        self.teach(mean.inputs, mean.torques, is_sound and is_seen)
+        self.n_images_used = self.n_images[0]
+        self.last_captured_at_s = self.captured_at_s[0] if is_seen else -INFINITY
 
     cdef void remember(self, Cycle* cycle) noexcept nogil:
         cdef Moment* moment = <Moment*>&self.memory[self.n_moments % self.memory.shape[0], 0]
@@ -111,12 +118,22 @@ cdef class FeedbackErrorLearning(Learning):
                 + self.joints.kd[joint] * self.reflexes.pursuit_rate[index]
             )
 
-    cdef Moment* recall(self, double time_s, double period_s) noexcept nogil:
-        """The cycle nearest to a time, or NULL if none is near."""
+    cdef bint recall(self, double start_s, double end_s, Moment* mean) noexcept nogil:
+        """The mean of the sound cycles between two images. False unless they are nearly all of them."""
         cdef Py_ssize_t capacity = self.memory.shape[0], age
         cdef Moment* moment
+        cdef int index, count = 0
+        memset(mean, 0, sizeof(Moment))
+        if not 0.5 * self.image_period_s < end_s - start_s < 1.5 * self.image_period_s:
+            return False
         for age in range(min(self.n_moments, capacity)):
             moment = <Moment*>&self.memory[(self.n_moments - 1 - age) % capacity, 0]
-            if moment.time_s <= time_s + period_s / 2:
-                return moment if moment.time_s > time_s - period_s else NULL
-        return NULL
+            if moment.time_s <= start_s:
+                break
+            if moment.time_s <= end_s and moment.is_sound:
+                count += 1
+                for index in range(N_INPUTS):
+                    mean.inputs[index] += (moment.inputs[index] - mean.inputs[index]) / count
+                for index in range(self.reflexes.n_eye_joints):
+                    mean.torques[index] += (moment.torques[index] - mean.torques[index]) / count
+        return count >= max(SOUND_SHARE * (end_s - start_s) * self.rate_hz - 1, 1)

@@ -24,7 +24,6 @@ LOCAL_MODELS: dict[str, Any] = {"input_scale": [0.25] * 3 + [0.3] * 3}
 # The best of `python -m benchmarks.gaze --tune`.
 LINEAR_MODEL: dict[str, Any] = {
     "input_scale": LOCAL_MODELS["input_scale"],
-    "adaptive": False,
     "ridge": 0.1,
     "forgetting_start": 0.995,
     "forgetting_end": 0.995,

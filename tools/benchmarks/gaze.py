@@ -18,7 +18,7 @@ TUNING_SEEDS = (100, 101)
 GRIDS: dict[str, list[dict[str, Any]]] = {
     "linear": [
         {"forgetting_start": forgetting, "forgetting_end": forgetting, "ridge": ridge}
-        for forgetting, ridge in product((0.95, 0.98, 0.993, 0.998), (0.1, 3.0, None))
+        for forgetting, ridge in product((0.98, 0.993, 0.998, 0.9995), (0.03, 1.0, None))
     ],
     "auto": [
         {"input_scale": [angle_rad] * 3 + [rate_rad_s] * 3, "forgetting_start": forgetting}
