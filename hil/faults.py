@@ -39,7 +39,7 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
     ),
     Fault.STALE_FEEDBACK: (
         "no good data came for {detail:.3f} s",
-        "Check its power and cable, and the bus's termination and bit rate. Then run hil doctor on the rig.",
+        "Check its power and cable, its bit rate and a bus's termination. Then run hil doctor on the rig.",
     ),
     Fault.ENCODER_JUMP: (
         "its position jumped by {detail:.3f} and stayed there",
@@ -59,8 +59,8 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
         "Look the code up in the drive's manual, remove the cause and reset.",
     ),
     Fault.NODE_REBOOTED: (
-        "its drive rebooted and lost its settings",
-        "Check the drive's logic supply. A reset configures it again.",
+        "it rebooted and lost its settings",
+        "Check its logic supply. A reset configures it again.",
     ),
     Fault.ARMING_FAILED: (
         "its drive did not become active, and has status {code:#06x}",

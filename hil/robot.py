@@ -25,6 +25,7 @@ from hil.session import Session
 from hil.tasks import build_task
 from hil.tasks.task import ControllerFactory, Task, Workshop
 from hil.tasks.waypoint_file import read_waypoints
+from hil.zero_check import check_zero
 from hil_drivers.cycle import Fault, Mode
 from hil_drivers.joints import Joints
 from lwpr_c import LWPR
@@ -147,6 +148,7 @@ class Robot:
             raise PermissionError("this rig is real hardware; to let it move, pass allow_motion=True")
         if self.mode == Mode.RUNNING:
             return
+        check_zero(self.rig, self._watch)
         self._require_open().post(requested_mode=Mode.RUNNING)
         self._wait_for(lambda now: now["mode"] == Mode.RUNNING)
         self.session.task.begin(self.signals())
@@ -262,6 +264,10 @@ class Robot:
 
     def _await_feedback(self) -> None:
         self._let_pass(lambda now: now["fault"] != 0 or now["encoder_sound"].all(), SETTLE_TIMEOUT_S)
+
+    def _watch(self, seconds: float) -> Rows:
+        self.wait(seconds)
+        return self.signals()
 
     def _raise_fault(self) -> None:
         if fault := self.fault:

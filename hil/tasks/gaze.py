@@ -19,14 +19,13 @@ from hil.tasks.task import Workshop
 from hil.tasks.tracking import Tracking
 
 N_INPUTS = 6  # The head's three angles and their rates.
-# Narrow along the rates, where friction changes sign.
-LOCAL_MODELS: dict[str, Any] = {"input_scale": [0.25] * 3 + [0.3] * 3}
-# The best of `python -m benchmarks.gaze --tune`.
+# Each is the best of `python -m benchmarks.gaze --tune`. Fields are narrow along the rates, for friction.
+LOCAL_MODELS: dict[str, Any] = {"input_scale": [0.25] * 3 + [0.2] * 3, "forgetting_start": 0.99}
 LINEAR_MODEL: dict[str, Any] = {
-    "input_scale": LOCAL_MODELS["input_scale"],
-    "ridge": 0.1,
-    "forgetting_start": 0.995,
-    "forgetting_end": 0.995,
+    "input_scale": [0.25] * 3 + [0.3] * 3,
+    "ridge": 1.0,
+    "forgetting_start": 0.998,
+    "forgetting_end": 0.998,
 }
 TILT_SHARE = 0.6
 

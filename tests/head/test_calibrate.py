@@ -105,6 +105,15 @@ def test_the_orientation_map_is_learned_from_the_two_streams(rig_file):
     assert outcome["stages"][-1]["n_samples"] == pytest.approx(4000, rel=0.01)
 
 
+def test_a_head_that_was_switched_on_in_another_pose_is_not_armed_on_its_old_zero(rig_file):
+    edit(rig_file, "encoder_offset = 0.3", "encoder_offset = 0.1")
+    with hil.Robot(rig_file, fast=True) as robot:
+        with pytest.raises(ValueError, match=r"finds the head 0\.(19|2)"):
+            robot.arm()
+        robot.wait(0.1)
+        assert not robot.read("drive_enable").any()
+
+
 def make_real(rig_file):
     for link in ("neck", "eyes"):
         edit(rig_file, f'{link}]\ninterface = "mock"', f'{link}]\ninterface = "virtual"\nchannel = "{link}"')

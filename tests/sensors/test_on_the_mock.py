@@ -162,7 +162,7 @@ def test_the_doctor_finds_every_sensor_of_the_mock():
         sensor | {"rate_hz": 200, "baud": 921600} if "port" in sensor else sensor
         for sensor in SENSORS.values()
     ]
-    findings = probe(hil.load_rig("gaze", sensors=sensors))
+    findings = probe(hil.load_rig("gaze", sensors=sensors, loop={"priority": 0}))
     told = " ".join(f"{finding.device}: {finding.message}" for finding in findings)
     for words in ("gyro: buffered", "imu: an Xsens unit that speaks MTData2", "vision: 2 of 2 eyes"):
         assert words in told

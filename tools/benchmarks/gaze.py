@@ -1,6 +1,7 @@
 """True retinal slip on the mock head: the reflexes alone, with a linear learner, and with LWPR."""
 
 import argparse
+from collections.abc import Sequence
 from itertools import pairwise, product
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 
 import hil
 from benchmarks.results import plot, write_table
+from hil.log.recorder import Listener
+from hil.log.rows import Rows
 from hil.runs import RunResult
 
 MOTIONS = ("sine", "irregular")
@@ -27,40 +30,73 @@ GRIDS: dict[str, list[dict[str, Any]]] = {
 }
 
 
-def run(learner: str, motion: str, seconds: float, seed: int, **options: Any) -> RunResult:
+def run(
+    learner: str, motion: str, seconds: float, seed: int, listeners: Sequence[Listener] = (), **options: Any
+) -> RunResult:
     rig = hil.load_rig("gaze", learner={"name": learner, "options": options}, task={"motion": motion})
-    result = hil.run_task(rig, seconds, fast=True, seed=seed)
+    result = hil.run_task(rig, seconds, fast=True, seed=seed, listeners=listeners)
     if result.fault:
         raise SystemExit(f"{learner}, {motion}, seed {seed}: {result.fault}")
     return result
 
 
-def slips_mrad(results: list[RunResult], windows_s: Any = WINDOWS_S) -> np.ndarray:
+def slips_mrad(
+    results: Sequence[RunResult], windows_s: Sequence[tuple[float, float]] = WINDOWS_S
+) -> np.ndarray:
     """Run × window."""
     return 1e3 * np.array([[result.summary.error.rms(*window) for window in windows_s] for result in results])
+
+
+def pan_slips_mrad(tape: list[tuple[np.ndarray, np.ndarray]], result: RunResult) -> list[float]:
+    """The paper measured the horizontal slip alone."""
+    times_s, slips = (np.concatenate(column) for column in zip(*tape, strict=True))
+    times_s -= result.summary.start_s
+    windows = ((start < times_s) & (times_s <= end) for start, end in WINDOWS_S)
+    return [1e3 * np.sqrt(np.mean(slips[window] ** 2)) for window in windows]
+
+
+def measure(learner: str, motion: str, seed: int) -> tuple[RunResult, list[float]]:
+    tape: list[tuple[np.ndarray, np.ndarray]] = []
+
+    def keep(rows: Rows) -> None:
+        tape.append((rows["time_s"].copy(), rows["slip_true"][:, ::2].copy()))
+
+    result = run(learner, motion, WINDOWS_S[-1][1], seed, listeners=[keep])
+    return result, pan_slips_mrad(tape, result)
 
 
 def compare(n_seeds: int) -> None:
     rows = []
     with plot("gaze", len(MOTIONS)) as panels:
         for motion, panel in zip(MOTIONS, panels, strict=True):
-            slips = {}
+            slips, pans = {}, {}
             for learner, label in LEARNERS.items():
-                results = [run(learner, motion, WINDOWS_S[-1][1], seed) for seed in range(n_seeds)]
-                slips[learner] = slips_mrad(results)
+                results, pan = zip(*(measure(learner, motion, seed) for seed in range(n_seeds)), strict=True)
+                slips[learner], pans[learner] = slips_mrad(results), np.array(pan)
                 curves = np.array([result.summary.error.points(1.25) for result in results]).mean(axis=0)
                 panel.semilogy(curves[0], 1e3 * curves[1], label=label)
             panel.set(title=f"{motion} head motion", xlabel="time (s)", ylabel="true slip, RMS (mrad)")
             panel.legend()
+            ratios = (
+                slips["auto"] / slips["none"],
+                slips["auto"] / slips["linear"],
+                pans["auto"] / pans["linear"],
+            )
             for index, window in enumerate(WINDOWS_S):
-                none, linear, ours = (slips[learner][:, index] for learner in LEARNERS)
                 rows.append(
                     [motion, "{} to {}".format(*window)]
-                    + [f"{each.mean():.1f}" for each in (none, linear, ours)]
-                    + [f"{ratio.mean():.3f} ({ratio.max():.3f})" for ratio in (ours / none, ours / linear)]
+                    + [f"{slips[learner][:, index].mean():.1f}" for learner in LEARNERS]
+                    + [f"{ratio[:, index].mean():.2f} ({ratio[:, index].max():.2f})" for ratio in ratios]
                 )
-    header = ("Motion", "Seconds", *LEARNERS.values(), "LWPR / reflexes (worst)", "LWPR / linear (worst)")
-    write_table("gaze", f"True slip in mrad, mean of {n_seeds} seeds", header, rows)
+    header = (
+        "Motion",
+        "Seconds",
+        *LEARNERS.values(),
+        "LWPR / reflexes",
+        "LWPR / linear",
+        "The same, pan only",
+    )
+    write_table("gaze", f"True slip in mrad: the mean of {n_seeds} seeds (and the worst ratio)", header, rows)
 
 
 def endure(minutes: float) -> None:

@@ -33,12 +33,22 @@ def _draw_joints(axes: Axes, rows: Rows, start_s: float) -> None:
     axes.set(xlabel="time (s)", ylabel="joint position")
 
 
+def _draw_slip(axes: Axes, rows: Rows, start_s: float) -> None:
+    slip = "slip_true" if "slip_true" in rows else next(name for name in rows if name.endswith("_slip"))
+    times_s = rows["time_s"] - start_s
+    axes.plot(times_s, rows["head_motion"][:, 2], color=DESIRED, linewidth=3, label="head's pan")
+    axes.plot(times_s, rows[slip], color=ACTUAL, linewidth=1)[0].set_label("slip")
+    axes.set(xlabel="time (s)", ylabel="rad")
+
+
 def draw_motion(early: Axes, late: Axes, *, summary: Summary) -> None:
     for axes, rows, name in ((early, summary.early, "Early"), (late, summary.late, "Late")):
         if rows is None:
             continue
         if "hand_desired" in rows:
             _draw_hand(axes, rows)
+        elif "head_motion" in rows:
+            _draw_slip(axes, rows, summary.start_s)
         else:
             _draw_joints(axes, rows, summary.start_s)
         axes.set_title("{}: {:.0f} to {:.0f} s".format(name, *summary.times_s(rows)[[0, -1]]))

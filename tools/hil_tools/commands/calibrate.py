@@ -98,7 +98,7 @@ def head(
             print(output.iteration_table(error.history), file=sys.stderr)
             _fail(error.failure, str(error), as_json)
     zero = destination.save_zero(result)
-    picture = output.save_convergence(result, destination.path.with_suffix(".png"))
+    picture = output.save_convergence(result, Path(str(destination.path).removesuffix(".json") + ".png"))
     if as_json:
         print_json(output.zero_as_json(zero, result) | {"file": str(destination.path), "picture": picture})
     else:

@@ -17,6 +17,7 @@ def run(
     learner: Annotated[
         str | None, typer.Option(help="auto, rls, pls, linear, none, or the task's own.")
     ] = None,
+    motion: Annotated[str | None, typer.Option(help="The gaze task's: sine or irregular.")] = None,
     load: Annotated[Path | None, typer.Option(help="Go on from this model.")] = None,
     save: Annotated[Path | None, typer.Option(help="Save the model here.")] = None,
     log: Annotated[Path | None, typer.Option(help="Write the MCAP log here.")] = None,
@@ -36,7 +37,8 @@ def run(
     from hil_tools import run_output
     from hil_tools.live import live_view
 
-    rig = load_rig(source, **({"learner": {"name": learner.lower()}} if learner else {}))
+    changes = {"learner": {"name": learner.lower()}} if learner else {}
+    rig = load_rig(source, **changes, **({"task": {"motion": motion.lower()}} if motion else {}))
     rig = rig.mocked() if mock else rig
     shared.require_permission(rig, allow_motion or fast)
     if save and rig.learner.name == "none":
