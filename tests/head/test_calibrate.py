@@ -1,28 +1,25 @@
 """`hil calibrate` on the mock head, whose true errors are in its rig file."""
 
-import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from rig_samples import Tape
 from scipy.spatial.transform import Rotation
-from typer.testing import CliRunner
 
 import hil
 from hil.calibrate import find_zero
 from hil.rig.calibration import calibrated, load_calibration
 from hil.rig.files import BUILT_IN, copy_rig
 from hil_calib import OrientationMap
-from hil_tools.cli import app
 
 SAMPLE = Path(__file__).parents[1] / "samples/calibration-v1.json"
 OFFSETS_RAD = [0.3, -0.2, 0.4]
 
 
 @pytest.fixture
-def rig_file(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def rig_file(tmp_path, command):
     return copy_rig("gaze", tmp_path)[0]
 
 
@@ -31,13 +28,17 @@ def edit(rig_file, old, new):
     rig_file.write_text(rig_file.read_text().replace(old, new))
 
 
-def calibrate(*words, exit_code=0):
-    outcome = CliRunner().invoke(app, ["calibrate", *map(str, words)], catch_exceptions=False)
-    assert outcome.exit_code == exit_code, outcome.output
-    return json.loads(outcome.stdout) if "--json" in words else outcome.stdout
+@pytest.fixture
+def calibrate(command):
+    def run(*words, exit_code=0):
+        code, printed = command("calibrate", *words)
+        assert code == exit_code, printed
+        return printed
+
+    return run
 
 
-def test_the_rig_applies_the_zero_and_the_gyro_that_were_measured(rig_file):
+def test_the_rig_applies_the_zero_and_the_gyro_that_were_measured(calibrate, rig_file):
     edit(rig_file, "encoder_offset = 0.3", "encoder_offset = -0.7")
     Path("head.calibration.json").unlink()
     with pytest.raises(ValueError, match="make it with hil calibrate head"), hil.Robot(rig_file, fast=True):
@@ -66,15 +67,15 @@ def test_any_start_is_found_within_the_true_limits(offsets, encoders):
     joints = [joint.model_dump() for joint in hil.load_rig("gaze").joints]
     for joint, offset in zip(joints, offsets, strict=False):
         joint["mock"]["encoder_offset"], joint["home"] = offset, -np.sign(offset) * encoders
-    tape = []
-    result = find_zero(hil.load_rig("gaze", joints=joints), fast=True, listeners=[tape.append])
+    tape = Tape()
+    result = find_zero(hil.load_rig("gaze", joints=joints), fast=True, listeners=[tape])
     assert (np.abs(result.offsets_rad - offsets) < 4 * result.offsets_std_rad).all()
     assert result.offsets_std_rad.max() < 0.005
-    assert (np.abs(np.vstack([rows["position_true"][:, :3] for rows in tape])) < [1, 1, 1.5]).all()
+    assert (np.abs(tape.rows()["position_true"][:, :3]) < [1, 1, 1.5]).all()
 
 
 @pytest.mark.parametrize(
-    ("command", "fault", "failure"),
+    ("part", "fault", "failure"),
     [
         ("head", 'kind = "frozen_imu"\ntarget = "imu"', "frozen_imu"),
         ("head", 'kind = "frozen_imu"\ntarget = "imu"\nat_s = 12', "frozen_imu"),
@@ -82,20 +83,20 @@ def test_any_start_is_found_within_the_true_limits(offsets, encoders):
         ("gyro", 'kind = "saturated_gyro"\ntarget = "gyro"', "saturated"),
     ],
 )
-def test_a_broken_sensor_gives_a_named_failure_and_leaves_the_file(rig_file, command, fault, failure):
+def test_a_broken_sensor_gives_a_named_failure_and_leaves_the_file(calibrate, rig_file, part, fault, failure):
     rig_file.write_text(f"{rig_file.read_text()}\n[[mock.faults]]\n{fault}\n")
-    assert calibrate(command, rig_file, "--fast", "--json", exit_code=1)["failure"] == failure
+    assert calibrate(part, rig_file, "--fast", "--json", exit_code=1)["failure"] == failure
     assert Path("head.calibration.json").read_bytes() == (BUILT_IN / "head.calibration.json").read_bytes()
 
 
-def test_a_seized_joint_gives_a_named_failure(rig_file):
+def test_a_seized_joint_gives_a_named_failure(calibrate, rig_file):
     edit(rig_file, "encoder_offset = -0.2", "encoder_offset = -0.2, coulomb_share = 1, stiction_ratio = 3")
     outcome = calibrate("head", rig_file, "--fast", "--json", exit_code=1)
     assert outcome["failure"] in ("stuck_joint", "encoder_frozen", "following_error")
     assert "swing" in outcome["message"]
 
 
-def test_the_orientation_map_is_learned_from_the_two_streams(rig_file):
+def test_the_orientation_map_is_learned_from_the_two_streams(calibrate, rig_file):
     outcome = calibrate("map", "--fast", "--seconds", 40, "--json")
     angles = np.random.default_rng(0).uniform([-0.7, -0.7, -1], [0.7, 0.7, 1], (500, 3))
     errors = (
@@ -120,14 +121,13 @@ def make_real(rig_file):
     edit(rig_file, '= "mock"', f'= "{rig_file.parent}/absent"')
 
 
-@pytest.mark.parametrize("command", ["head", "gyro", "map"])
-def test_hardware_does_not_move_without_the_flag(rig_file, command):
+@pytest.mark.parametrize("part", ["head", "gyro", "map"])
+def test_hardware_does_not_move_without_the_flag(calibrate, rig_file, part):
     make_real(rig_file)
-    with pytest.raises(PermissionError, match="--allow-motion"):
-        calibrate(command, rig_file)
+    assert "pass --allow-motion" in calibrate(part, rig_file, exit_code=2)
 
 
-def test_the_mocks_calibration_and_a_real_one_never_take_each_others_place(rig_file):
+def test_the_mocks_calibration_and_a_real_one_never_take_each_others_place(calibrate, rig_file):
     make_real(rig_file)
     with pytest.raises(ValueError, match="measured on the mock"):
         calibrated(hil.load_rig(rig_file))
@@ -136,8 +136,7 @@ def test_the_mocks_calibration_and_a_real_one_never_take_each_others_place(rig_f
     assert [joint.drive.position_offset for joint in real.joints[:3]] == [0.7561, 0.3047, 0.5927]
     assert real.sensors[0].null_mv == (2590, 2360, 2560)
     assert calibrated(hil.load_rig(rig_file).mocked()).joints[0].drive.position_offset == 0
-    with pytest.raises(ValueError, match="holds a real robot's calibration"):
-        calibrate("head", rig_file, "--mock", "--fast")
+    assert "holds a real robot's" in calibrate("head", rig_file, "--mock", "--fast", exit_code=2)
 
 
 def test_the_built_in_calibration_is_the_built_in_heads():

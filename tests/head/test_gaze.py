@@ -2,10 +2,10 @@ from functools import cache
 
 import numpy as np
 import pytest
+from rig_samples import Tape
 
 import hil
 import lwpr_c
-from hil.log.rows import Rows
 from hil.tasks.gaze import LINEAR_MODEL
 from hil.tasks.task import MODELS
 
@@ -57,14 +57,14 @@ def test_the_gyros_bias_is_found_and_the_heads_angles_do_not_drift():
 
 @pytest.mark.parametrize(("fault", "target"), [("lost_target", "vision"), ("saturated_gyro", "gyro")])
 def test_learning_pauses_while_the_learned_reflex_keeps_the_gaze(fault, target):
-    tape = []
-    with hil.Robot("gaze", fast=True, model=run("auto").model.copy(), listeners=[tape.append]) as robot:
+    tape = Tape()
+    with hil.Robot("gaze", fast=True, model=run("auto").model.copy(), listeners=[tape]) as robot:
         robot.arm()
         robot.perform(5)
         robot.inject(fault, target, duration_s=2)
         start_s = robot.time_s
         robot.perform(3)
-    rows = Rows(np.vstack([rows.table for rows in tape]), tape[0].signals)
+    rows = tape.rows()
     during = rows.where((start_s + 0.05 < rows["time_s"]) & (rows["time_s"] < start_s + 2.03))
     assert np.ptp(during["samples_learned"]) == 0
     assert np.ptp(during["samples_skipped"]) >= 58

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from rig_samples import Tape
 
 import hil
-from hil.log.rows import Rows
 
 PERIOD_S = 1 / 480
 
@@ -14,10 +14,6 @@ def strike(robot, kind, target, duration_s=None):
     robot.perform(1.5)
     robot.inject(kind, target, duration_s=duration_s)
     return robot.time_s
-
-
-def joined(tape):
-    return Rows(np.vstack([rows.table for rows in tape]), tape[0].signals)
 
 
 def assert_within_limits(rig, rows):
@@ -37,8 +33,8 @@ def assert_within_limits(rig, rows):
     ],
 )
 def test_a_lost_sensor_ends_in_the_safe_state_until_a_reset(kind, target, fault, detection_s):
-    tape = []
-    with hil.Robot("gaze", fast=True, listeners=[tape.append]) as robot:
+    tape = Tape()
+    with hil.Robot("gaze", fast=True, listeners=[tape]) as robot:
         struck_at_s = strike(robot, kind, target, duration_s=0.5)
         with pytest.raises(hil.FaultError) as caught:
             robot.perform(1)
@@ -55,7 +51,7 @@ def test_a_lost_sensor_ends_in_the_safe_state_until_a_reset(kind, target, fault,
         robot.arm()
         robot.perform(1)
         assert robot.read(f"{target}_samples") > 25
-    rows = joined(tape)
+    rows = tape.rows()
     assert_within_limits(robot.rig, rows)
     stopped = rows.where((rows["time_s"] >= report.time_s) & (rows["time_s"] <= stopped_until_s))
     assert np.ptp(stopped["position_true"], axis=0).max() < 0.03
@@ -67,11 +63,11 @@ def test_a_lost_sensor_ends_in_the_safe_state_until_a_reset(kind, target, fault,
     [("saturated_gyro", "gyro", 0.5), ("babbling_port", "imu", 0.05), ("babbling_port", "vision", 0.1)],
 )
 def test_a_passing_fault_is_ridden_through(kind, target, duration_s):
-    tape = []
-    with hil.Robot("gaze", fast=True, listeners=[tape.append]) as robot:
+    tape = Tape()
+    with hil.Robot("gaze", fast=True, listeners=[tape]) as robot:
         strike(robot, kind, target, duration_s)
         robot.perform(1)
-    rows = joined(tape)
+    rows = tape.rows()
     assert_within_limits(robot.rig, rows)
     assert not rows["fault"].any()
     if kind == "saturated_gyro":

@@ -8,12 +8,11 @@ from contextlib import ExitStack, suppress
 
 import numpy as np
 import pytest
+from rig_samples import Tape, served
 from scipy.spatial.transform import Rotation
 
 import hil
 from hil.assembly import probe
-from hil.log.rows import Rows
-from hil.mock.server import serving
 from hil.rig.files import BUILT_IN
 from hil_drivers.errors import DeviceError
 from hil_drivers.sensors import connect
@@ -31,12 +30,12 @@ def rig_with(kind, mock=(), **keys):
 
 
 def record(rig, seed=0):
-    tape = []
-    with hil.Robot(rig, fast=True, seed=seed, listeners=[tape.append]) as robot:
+    tape = Tape()
+    with hil.Robot(rig, fast=True, seed=seed, listeners=[tape]) as robot:
         robot.arm()
         robot.move_to([-0.3, 0.3, -0.2, 0.1, 0.2, -0.1, 0.0], 0.8)
         robot.wait(0.6)
-    return Rows(np.vstack([rows.table for rows in tape]), tape[0].signals)
+    return tape.rows()
 
 
 def samples(rows, name):
@@ -184,22 +183,18 @@ def null_modem(resources):
         os.set_blocking(far, False)
         resources.callback(os.close, far)
         resources.callback(os.close, near)
-    in_background(resources, carry, done)
-    return [os.ttyname(near) for _, near in pairs]
-
-
-def in_background(resources, work, done):
-    thread = threading.Thread(target=work)
+    thread = threading.Thread(target=carry)
     thread.start()
     resources.callback(thread.join)
     resources.callback(done.set)
+    return [os.ttyname(near) for _, near in pairs]
 
 
 def test_the_simulator_serves_sensors_on_the_ports_that_a_real_rig_names(tmp_path):
     links = {name: {"interface": "virtual", "channel": f"{tmp_path}-{name}"} for name in ("neck", "eyes")}
     gyro = SENSORS["gyro"] | {"device": str(tmp_path / "adc"), "node": str(tmp_path / "node")}
     with ExitStack() as resources:
-        served, host = (
+        far_side, host = (
             hil.load_rig(
                 "gaze",
                 links=links,
@@ -208,8 +203,7 @@ def test_the_simulator_serves_sensors_on_the_ports_that_a_real_rig_names(tmp_pat
             )
             for imu, vision in zip(null_modem(resources), null_modem(resources), strict=True)
         )
-        server, done = resources.enter_context(serving(served)), threading.Event()
-        in_background(resources, lambda: [server.serve() for _ in iter(done.is_set, True)], done)
+        resources.enter_context(served(far_side))
         for sensor in host.sensors:
             connection = connect(sensor, Signals())
             with connection.opened():
