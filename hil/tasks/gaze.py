@@ -19,8 +19,12 @@ from hil.tasks.task import Workshop
 from hil.tasks.tracking import Tracking
 
 N_INPUTS = 6  # The head's three angles and their rates.
-# Each is the best of `python -m benchmarks.gaze --tune`. Fields are narrow along the rates, for friction.
-LOCAL_MODELS: dict[str, Any] = {"input_scale": [0.25] * 3 + [0.2] * 3, "forgetting_start": 0.99}
+# Each is the best of `python -m benchmarks.gaze --tune`.
+LOCAL_MODELS: dict[str, Any] = {
+    "input_scale": [0.15] * 3 + [0.7] * 3,
+    "step_width": [0] * 3 + [0.04] * 3,  # Friction reverses with the head.
+    "forgetting_start": 0.99,
+}
 LINEAR_MODEL: dict[str, Any] = {
     "input_scale": [0.25] * 3 + [0.3] * 3,
     "ridge": 1.0,

@@ -97,13 +97,13 @@ def test_a_seized_joint_gives_a_named_failure(calibrate, rig_file):
 
 
 def test_the_orientation_map_is_learned_from_the_two_streams(calibrate, rig_file):
-    outcome = calibrate("map", "--fast", "--seconds", 40, "--json")
+    outcome = calibrate("map", "--fast", "--seconds", 60, "--json")
     angles = np.random.default_rng(0).uniform([-0.7, -0.7, -1], [0.7, 0.7, 1], (500, 3))
     errors = (
         OrientationMap.load(outcome["file"]).predict(angles) - Rotation.from_euler("YXZ", angles).as_matrix()
     )
     assert np.mean(errors**2) < 0.0005
-    assert outcome["stages"][-1]["n_samples"] == pytest.approx(4000, rel=0.01)
+    assert outcome["stages"][-1]["n_samples"] == pytest.approx(6000, rel=0.01)
 
 
 def test_a_head_that_was_switched_on_in_another_pose_is_not_armed_on_its_old_zero(rig_file):

@@ -12,9 +12,15 @@ from benchmarks.results import plot, write_table
 from hil.log.recorder import Listener
 from hil.log.rows import Rows
 from hil.runs import RunResult
+from hil.tasks.gaze import LOCAL_MODELS
 
 MOTIONS = ("sine", "irregular")
-LEARNERS = {"none": "reflexes alone", "linear": "linear (RLS)", "auto": "LWPR"}
+LEARNERS = {
+    "none": "reflexes alone",
+    "linear": "linear (RLS)",
+    "stepped": "linear + friction step",
+    "auto": "LWPR",
+}
 WINDOWS_S = ((16, 20), (48, 60))
 TUNING_SEEDS = (100, 101)
 # Twelve settings each. A ridge of None is the learner's mix of several.
@@ -24,8 +30,8 @@ GRIDS: dict[str, list[dict[str, Any]]] = {
         for forgetting, ridge in product((0.98, 0.993, 0.998, 0.9995), (0.03, 1.0, None))
     ],
     "auto": [
-        {"input_scale": [angle_rad] * 3 + [rate_rad_s] * 3, "forgetting_start": forgetting}
-        for angle_rad, rate_rad_s, forgetting in product((0.25, 0.5), (0.2, 0.3, 0.45), (0.99, 0.999))
+        {"input_scale": [angle_rad] * 3 + [rate_rad_s] * 3, "step_width": [0] * 3 + [step_rad_s] * 3}
+        for angle_rad, rate_rad_s, step_rad_s in product((0.15, 0.3), (0.4, 0.7, 1.2), (0.04, 0.1))
     ],
 }
 
@@ -33,6 +39,8 @@ GRIDS: dict[str, list[dict[str, Any]]] = {
 def run(
     learner: str, motion: str, seconds: float, seed: int, listeners: Sequence[Listener] = (), **options: Any
 ) -> RunResult:
+    if learner == "stepped":  # Shows how much of LWPR's lead is this one nonlinearity.
+        learner, options = "linear", {"step_width": LOCAL_MODELS["step_width"]}
     rig = hil.load_rig("gaze", learner={"name": learner, "options": options}, task={"motion": motion})
     result = hil.run_task(rig, seconds, fast=True, seed=seed, listeners=listeners)
     if result.fault:
