@@ -2,7 +2,7 @@
 
 from libc.math cimport floor, fmax, isnan
 from libc.string cimport memmove
-from posix.unistd cimport write
+from posix.unistd cimport usleep, write
 
 from hil.core.clock cimport monotonic_ns
 from hil.mock.injection cimport BABBLING_PORT, UNPLUGGED_PORT, is_on
@@ -115,4 +115,5 @@ cdef void deliver(int fd, int host_fd, const uint8_t* data, int size) noexcept n
     cdef pollfd host = pollfd(host_fd, POLLIN, 0)
     if size <= expected <= TERMINAL_BYTES and transmit(fd, data, size):
         while bytes_waiting(host_fd) < expected and monotonic_ns() < give_up_ns:
-            poll(&host, 1, 1)
+            if poll(&host, 1, 1) > 0 and bytes_waiting(host_fd) < expected:
+                usleep(20)  # Once some bytes are there, poll() no longer gives the worker a turn.
