@@ -16,7 +16,8 @@ from lwpr_c.structs import MEMBERS
 Array = NDArray[np.float64]
 Shapes = dict[str, tuple[int, ...]]
 
-LANES = 8
+LANES = 8  # these two are as in state.pxd
+MOST_JUDGED = 16
 MAX_BYTES = 4 * 2**30
 FIRST_MIX = (0.5, 0.25, 0, 0.25, 0, 0, 0, 0)
 UNPADDED = {"projections", "factor"}  # the engines read these a number at a time
@@ -78,6 +79,7 @@ def field_shapes(settings: Settings) -> Shapes:
 def model_shapes(settings: Settings) -> Shapes:
     n, k = settings.n_inputs, settings.n_outputs
     shapes: Shapes = {"stream": (len(MEMBERS["stream"]),), "inverse_scale": (n,), "noted_scale": (n,)}
+    shapes |= dict.fromkeys(("emphasis", "emphasis_pull", "metric_scale"), (n,))
     shapes["tables"] = (n_tables(settings) * len(MEMBERS["tables"]),)
     for name in (
         "mean",
@@ -112,6 +114,7 @@ def derived_shapes(settings: Settings) -> Shapes:
 def scratch_shapes(settings: Settings) -> Shapes:
     n, k = settings.n_inputs, settings.n_outputs
     shapes: Shapes = {"sample": (padded(n) + k,), "residual": (k,), "gradients": (6, n)}
+    shapes["field_errors"] = (MOST_JUDGED * k,)
     shapes["totals"] = (max(k * LANES, settings.max_projections),)
     shapes["system"] = ((n + k + 4) * n * LANES if settings.local == "rls" else 0,)
     shapes |= dict.fromkeys(("bounded", "offset", "pulled"), (n,))
@@ -191,6 +194,8 @@ class Arena:
         scale = self.arrays["given_scale"]
         scale[:] = self.settings.input_scale or 0
         np.divide(1, scale, out=self.arrays["inverse_scale"], where=scale > 0)
+        self.arrays["metric_scale"][:] = self.arrays["inverse_scale"]
+        self.arrays["emphasis"][:] = 1
         metric = np.array(self.settings.metric)
         if has_full_metric(self.settings) and metric.ndim == 1:
             metric = np.diag(metric)
@@ -241,7 +246,8 @@ def engine_config(arena: Arena) -> Mapping[str, Any]:
         "has_steps": any(settings.step_width),
         "full_metric": has_full_metric(settings),
         "own_metrics": has_own_metrics(settings),
-        "narrow": settings.learn_metric == "narrow",
+        "narrow": settings.learn_metric in ("auto", "narrow"),
+        "learn_emphasis": settings.learn_metric == "auto",
         "learn_metric": descends_metric(settings),
         "learn_full_metric": settings.learn_metric == "full",
         "q_create": squared_distance(settings.kernel, settings.w_gen),

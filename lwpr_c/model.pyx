@@ -334,6 +334,9 @@ cdef int bind_model(Model* model, object arena) except -1:
     model.smoothed = data(arrays["smoothed"])
     model.jitter = data(arrays["jitter"])
     model.noted_scale = data(arrays["noted_scale"])
+    model.emphasis = data(arrays["emphasis"])
+    model.emphasis_pull = data(arrays["emphasis_pull"])
+    model.metric_scale = data(arrays["metric_scale"])
     model.mix = data(arrays["mix"])
     model.mix_errors = data(arrays["mix_errors"])
     return 0
@@ -353,6 +356,7 @@ cdef int bind_scratch(Scratch* scratch, dict arrays) except -1:
     scratch.weights = data(arrays["weights"])
     scratch.support_table = -1
     scratch.lists = data(arrays["lists"])
+    scratch.field_errors = data(arrays["field_errors"])
     scratch.fits = data(arrays["fits"])
     scratch.system = data(arrays["system"])
     scratch.gradients = data(arrays["gradients"])

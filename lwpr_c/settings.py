@@ -17,7 +17,7 @@ MOST_RLS_INPUTS = 40  # beyond these, local="auto" takes projections, whose cost
 CHOICES = {
     "local": ("auto", "rls", "pls"),
     "kernel": ("gaussian", "bisquare"),
-    "learn_metric": ("off", "narrow", "diagonal", "full"),
+    "learn_metric": ("auto", "off", "narrow", "diagonal", "full"),
     "blend": ("smooth", "reference"),
 }
 COUNTS = {
@@ -96,7 +96,8 @@ def resolve(n_inputs: int, n_outputs: int, keywords: Mapping[str, Any]) -> Setti
     if "input_scale" in given:
         given["input_scale"] = _input_scale(given["input_scale"], n_inputs).tolist()
     given["step_width"] = _step_width(given, n_inputs).tolist()
-    given.setdefault("learn_metric", "off" if "metric" in given else "narrow")
+    untuned = "auto" if given["local"] == "rls" else "narrow"
+    given.setdefault("learn_metric", "off" if "metric" in given else untuned)
     given["metric"] = _metric(given.get("metric", default_metric(n_inputs)), n_inputs).tolist()
     given["max_projections"] = min(given.get("max_projections", 6), n_inputs)
     w_gen = given.get("w_gen", Settings.w_gen)

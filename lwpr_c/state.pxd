@@ -4,6 +4,7 @@
 
 cdef enum:
     LANES = 8  # arrays are padded to this many doubles; also the number of candidate fits in an RLS field
+    MOST_JUDGED = 16  # fields in the blend whose error is measured
 
 
 # Python reads the members of Field, Projection, Table and Stream by name, so all of them are doubles.
@@ -19,7 +20,7 @@ cdef struct Field:  # the head of a field's record; its arrays follow, at the of
     double trial  # after a change of the plant, the weight still to see before it is kept or restarted
     double evidence  # summed during the trial: its surprises
     double experience  # its weight, counting only independent samples, with nothing forgotten
-    double narrowing  # learn_metric="narrow": its metric over the first
+    double narrowing  # its metric over the first
     double n_projections  # PLS
     double freedom  # PLS: degrees of freedom used by the fit
     double unsolved  # RLS: weight learned since the slopes were solved
@@ -57,7 +58,10 @@ cdef struct Stream:
     double n_skipped  # as glitches
     double glitch_run  # samples in a row that were far outside the range
     double dwell  # samples since the stream was last somewhere else
-    double travel  # length of the scaled inputs' path, in validation lags
+    double travel  # length of the scaled inputs' path, in lags
+    double emphasised_at  # the travel at the emphasis's last step
+    double emphasis_steps
+    double emphasis_squares  # mean square of its recent pulls
 
 
 cdef struct Offsets:  # doubles from the head of a field's record to each of its arrays
@@ -77,7 +81,7 @@ cdef struct Config:  # layout.engine_config derives it from the settings
     bint pls, bisquare, reference_blend, self_scaling, has_steps
     bint full_metric  # D is stored as a matrix
     bint own_metrics  # fields may differ in D
-    bint narrow, learn_metric, learn_full_metric, adaptive
+    bint narrow, learn_emphasis, learn_metric, learn_full_metric, adaptive
     double q_create, q_learn, q_prune, extrapolation
     double forgetting_start, forgetting_end, forgetting_anneal
     double ridge  # 0 for the blend of candidates
@@ -99,6 +103,9 @@ cdef struct Model:
     double* step_width  # 0 for an input that is not stretched
     double* inverse_scale  # 0 for an input that has never varied
     double* noted_scale  # inverse_scale when the fields last took note of it
+    double* emphasis  # learn_metric="auto": each input's factor on every metric
+    double* emphasis_pull  # the descent on it since its last step
+    double* metric_scale  # inverse_scale * sqrt(emphasis): what q scales the offsets by
     # Inputs and then outputs, each padded:
     double* mean
     double* variance
@@ -120,6 +127,7 @@ cdef struct Scratch:  # one caller's working memory
     double* offset
     double* pulled  # D dx
     double* residual
+    double* field_errors  # on the sample, of each field whose error is measured
     double* totals  # a vector for each of a table's outputs
     Py_ssize_t support_table  # the one table whose support is wanted; -1 for the least of all
     double* lists  # a NeighbourList of engine/neighbours.pxi for each table

@@ -46,7 +46,7 @@ def locate(settings: Settings, output: int) -> tuple[int, int]:
 def copy_fields(arena: Arena, output: int) -> Fields:
     table, column = locate(arena.settings, output)
     stored = arena.fields(table)
-    inverse = arena.arrays["inverse_scale"]
+    inverse = arena.arrays["metric_scale"]
     slopes = stored["slope"][:, column]
     fields = Fields(
         centres=stored["centre"].copy(),

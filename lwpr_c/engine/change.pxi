@@ -1,24 +1,19 @@
 # Noticing that the plant has changed, as when an arm picks up a load.
 # Each field knows its usual error. When errors stay well above that along a stretch of the path, every field
 # goes on trial: it starts afresh if its next few samples contradict it.
-# Levels and surprises are natural logarithms of squared errors.
+# Levels and surprises are natural logarithms of squared errors, in variances of the outputs.
 
 cdef const double ERROR_MEMORY = 2000  # weight
 cdef const double SETTLED_WEIGHT = 20  # behind a field's usual error, before it can be surprised
 cdef const double ALARM = 0.6  # the mean surprise that means a change, where errors are steady
 cdef const double ALARM_PER_UNREST = 3  # and more where they come and go
-cdef const double TRIAL_WEIGHT = 5
+cdef const double TRIAL_WEIGHT = 30
+cdef const double EVIDENCE_WEIGHT = 10  # the memory of the mean surprise by which a field fails
 cdef const double FAILING_SURPRISE = 1
 
 
-cdef inline double error_level(const Model* model, const Scratch* scratch, Py_ssize_t table) noexcept nogil:
-    """The logarithm of the squared errors in scratch.residual, in variances of the outputs."""
-    cdef const double* precision = model.precision + model.config.input_stride + table
-    cdef double total = 1e-12
-    cdef Py_ssize_t o
-    for o in range(model.config.table_outputs):
-        total += scratch.residual[o] * scratch.residual[o] * precision[o]
-    return log(min(total, 1e12))
+cdef inline double error_level(const Model* model, const double* errors, Py_ssize_t table) noexcept nogil:
+    return log(min(error_product(model, errors, errors, table) + 1e-12, 1e12))
 
 
 cdef inline double surprise(const Field* field, double level) noexcept nogil:
@@ -39,18 +34,6 @@ cdef inline void note_error(
         error[o] += share * (residual[o] * residual[o] - error[o])
 
 
-cdef void plane_errors(
-    const Model* model, Scratch* scratch, Py_ssize_t table, const Field* field
-) noexcept nogil:
-    """Write the outputs less the field's plane to scratch.residual, and x - mean_x to scratch.offset."""
-    cdef Py_ssize_t o, n = vectors(model.config.n_inputs), stride = model.config.input_stride
-    subtract(<vec*>scratch.offset, <vec*>scratch.sample, part(field, model.at.mean_x), n)
-    for o in range(model.config.table_outputs):
-        scratch.residual[o] = scratch.sample[stride + table + o] - values(field, model.at.mean_y)[o] - dot(
-            part(field, model.at.slope + o * stride), <vec*>scratch.offset, n
-        )
-
-
 cdef void watch_for_change(
     Model* model, Py_ssize_t table, const Field* nearest, double level, Pace pace
 ) noexcept nogil:
@@ -58,7 +41,7 @@ cdef void watch_for_change(
     cdef Table* state = model.tables + table
     cdef Field* field
     cdef Py_ssize_t k
-    if nearest.error_weight < SETTLED_WEIGHT or model.stream.travel < state.calm_from:
+    if nearest.error_weight < SETTLED_WEIGHT or nearest.trial > 0 or model.stream.travel < state.calm_from:
         return
     state.surprise += min(1.5 * pace.travel, 0.03) * (
         surprise(nearest, level) - state.surprise
@@ -80,15 +63,7 @@ cdef void watch_for_change(
 cdef inline void try_field(
     const Model* model, Scratch* scratch, Py_ssize_t table, Field* field, double weight
 ) noexcept nogil:
-    plane_errors(model, scratch, table, field)
-    field.evidence += weight * surprise(field, error_level(model, scratch, table))
+    plane_errors(model, scratch, table, field, scratch.residual)
+    cdef double latest = surprise(field, error_level(model, scratch.residual, table))
+    field.evidence += weight / EVIDENCE_WEIGHT * (latest - field.evidence)
     field.trial -= weight
-
-
-cdef inline bint failed_trial(Field* field) noexcept nogil:
-    """True once, when a trial ends against the field."""
-    if field.trial > 0 or field.evidence == 0:
-        return False
-    cdef bint failed = field.evidence > FAILING_SURPRISE * TRIAL_WEIGHT
-    field.evidence = 0
-    return failed

@@ -1,10 +1,12 @@
 # The learner's numerics. Nothing here allocates, waits or needs the GIL.
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport INFINITY, fabs, log, sqrt, tanh
+from libc.math cimport INFINITY, exp, fabs, log, sqrt, tanh
 from libc.string cimport memcmp, memcpy, memset
 
-from lwpr_c.state cimport LANES, Details, Engine, Field, Model, Projection, Scratch, Support, Table
+from lwpr_c.state cimport (
+    LANES, MOST_JUDGED, Details, Engine, Field, Model, Projection, Scratch, Stream, Support, Table
+)
 
 include "vectors.pxi"
 include "intake.pxi"
@@ -17,6 +19,7 @@ include "predict.pxi"
 include "explain.pxi"
 include "change.pxi"
 include "fields.pxi"
+include "emphasis.pxi"
 include "metric.pxi"
 include "ridge.pxi"
 include "mix.pxi"

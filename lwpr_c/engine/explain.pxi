@@ -48,7 +48,7 @@ cdef Term field_term(
     pull_towards(model, scratch, field, scratch.sample)
     for i in range(model.config.n_inputs):
         term.deviation += slope[i] * (scratch.bounded[i] - values(field, model.at.mean_x)[i])
-        gradient_row(model, scratch, Q_GRADIENT)[i] = 2 * scratch.pulled[i] * model.inverse_scale[i]
+        gradient_row(model, scratch, Q_GRADIENT)[i] = 2 * scratch.pulled[i] * model.metric_scale[i]
         gradient_row(model, scratch, SLOPE)[i] = slope[i] if scratch.bounded[i] == scratch.sample[i] else 0
     if model.config.reference_blend:
         term.decay = kernel_decay(model, term.q)
@@ -74,7 +74,7 @@ cdef void add_curvature(
                 entry = metric[i * model.config.input_stride + j]
             else:
                 entry = metric[i] if i == j else 0
-            bend = 2 * term.decay * entry * model.inverse_scale[i] * model.inverse_scale[j]
+            bend = 2 * term.decay * entry * model.metric_scale[i] * model.metric_scale[j]
             bend += (term.decay * term.decay + term.decay_change) * dq[i] * dq[j]
             hessian[i * n + j] += term.share * (
                 term.decay * (dq[i] * (slope[j] - jacobian[j]) + dq[j] * (slope[i] - jacobian[i]))

@@ -133,11 +133,11 @@ cdef inline Lesson age(Model* model, Py_ssize_t table, Py_ssize_t k, double weig
         model.config.forgetting_end - field.forgetting
     )
     field.weight = keep * field.weight + weight
-    if failed_trial(field):
+    if field.evidence > FAILING_SURPRISE:
         # Its level starts afresh, and its slopes stay as a weak first guess.
         keep *= min(1.0, RESTART_WEIGHT / field.weight)
         field.weight = weight
-        field.error_weight = field.is_held = 0
+        field.evidence = field.error_weight = field.is_held = 0
         field.held_at = model.stream.travel
     field.n_samples += 1
     if model.config.reference_blend:

@@ -7,14 +7,36 @@ cdef inline bint measure_error(
     Model* model, Scratch* scratch, Py_ssize_t table, double nearest, Pace pace
 ) noexcept nogil:
     """Write the model's error on the sample, before learning it, to scratch.residual; false if unknown."""
-    if not model.config.pls and model.config.ridge == 0:
-        return judge_candidates(model, scratch, nearest, pace.novelty)
-    cdef Py_ssize_t o, n_chosen = choose_nearest(scratch, blend_limit(nearest), MOST_JUDGED)
+    cdef bint has_candidates = not model.config.pls and model.config.ridge == 0
+    cdef Py_ssize_t c, o, n_outputs = model.config.table_outputs
+    cdef Py_ssize_t n_chosen = choose_nearest(scratch, blend_limit(nearest), MOST_JUDGED)
+    cdef const Field* field
+    cdef double total = 0
+    if has_candidates:
+        hold_candidates(model, scratch, n_chosen)
     weigh_shares(scratch, n_chosen, nearest)
-    if not blend(model, scratch, table, n_chosen, scratch.residual) > 0:
+    for c in range(n_chosen):
+        field = field_at(model, table, scratch.chosen[c])
+        scratch.weights[c] *= field.credit * (field.is_held if has_candidates else 1)
+        total += scratch.weights[c]
+    if not total > 0:
         return False
-    for o in range(model.config.table_outputs):
-        scratch.residual[o] = scratch.sample[model.config.input_stride + table + o] - scratch.residual[o]
+    accumulate(<vec*>scratch.weights, 0, 1 / total, <vec*>scratch.weights, vectors(n_chosen))
+
+    if has_candidates:
+        held_errors(model, scratch, n_chosen)
+        judge_candidates(model, scratch, pace.novelty)
+    else:
+        for c in range(n_chosen):
+            field = field_at(model, table, scratch.chosen[c])
+            plane_errors(model, scratch, table, field, scratch.field_errors + c * n_outputs)
+    for o in range(n_outputs):
+        total = 0
+        for c in range(n_chosen):
+            total += scratch.weights[c] * scratch.field_errors[c * n_outputs + o]
+        scratch.residual[o] = total
+    if model.config.learn_emphasis:
+        note_emphasis(model, scratch, table, n_chosen, pace.novelty)
     return True
 
 
@@ -55,7 +77,7 @@ cdef inline void learn_table(Model* model, Scratch* scratch, Py_ssize_t table, P
     cdef bint needed = model.config.adaptive or model.config.learn_metric or not model.config.reference_blend
     cdef bint measured = needed and measure_error(model, scratch, table, nearest, pace)
     cdef bint watching = measured and model.config.adaptive
-    cdef double level = error_level(model, scratch, table) if watching else 0
+    cdef double level = error_level(model, scratch.residual, table) if watching else 0
     if watching and pace.novelty == 1 and nearest <= model.config.q_create:
         field = field_at(model, table, field_with(scratch, nearest))
         watch_for_change(model, table, field, level, pace)
@@ -94,6 +116,9 @@ cdef bint learn(Model* model, Scratch* scratch, const double* x, const double* y
     cdef Py_ssize_t table
     if model.config.self_scaling and follow_spread(model) and not model.config.pls:
         outdate_slopes(model)
+    if model.config.learn_emphasis:
+        step_emphasis(model)
+    scale_metrics(model)
     if pace.novelty >= LEAST_NOVELTY:
         bound_inputs(model, scratch)
         for table in range(model.config.n_tables):

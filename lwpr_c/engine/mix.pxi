@@ -2,7 +2,6 @@
 # On a smooth stream every candidate predicts the next sample well, so they are judged as they were
 # held up to one lag of travel ago.
 
-cdef const Py_ssize_t MOST_JUDGED = 16  # fields in the blend whose error is measured
 cdef const double MIX_MEMORY = 3000  # samples
 
 
@@ -22,32 +21,28 @@ cdef void hold_candidates(Model* model, Scratch* scratch, Py_ssize_t n_chosen) n
         due.is_held = 1
 
 
-cdef bint held_errors(const Model* model, Scratch* scratch, Py_ssize_t n_chosen) noexcept nogil:
-    """Write each candidate's blended error on the sample to scratch.totals; false if no field has any."""
-    cdef Py_ssize_t c, i, j, o, n = model.config.n_inputs, groups = vectors(LANES)
+cdef void held_errors(const Model* model, Scratch* scratch, Py_ssize_t n_chosen) noexcept nogil:
+    """Each candidate's blended errors go to scratch.totals, and each field's mixed ones to scratch.field_errors."""
+    cdef Py_ssize_t c, i, j, o, n = model.config.n_inputs, n_outputs = model.config.n_outputs
+    cdef Py_ssize_t groups = vectors(LANES)
     cdef vec* errors = <vec*>scratch.totals
     cdef const Field* field
     cdef const vec* held
-    cdef vec error
-    cdef double share, total = 0
-    memset(errors, 0, model.config.n_outputs * LANES * sizeof(double))
+    cdef vec error, mixed
+    memset(errors, 0, n_outputs * LANES * sizeof(double))
     for c in range(n_chosen):
         field = field_at(model, 0, scratch.chosen[c])
-        if not field.is_held:
-            continue
-        share = scratch.weights[c] * field.credit
-        total += share
         subtract(<vec*>scratch.offset, <vec*>scratch.bounded, part(field, model.at.centre), vectors(n))
-        for o in range(model.config.n_outputs):
-            for j in range(groups):
+        for o in range(n_outputs):
+            mixed = splat(0)
+            for j in range(groups if field.is_held else 0):
                 held = part(field, model.at.held) + o * (n + 1) * groups + j
                 error = splat(scratch.sample[model.config.input_stride + o]) - held[n * groups]
                 for i in range(n):
                     error -= held[i * groups] * splat(scratch.offset[i])
-                errors[o * groups + j] += splat(share) * error
-    if total > 0:
-        accumulate(errors, 0, 1 / total, errors, model.config.n_outputs * groups)
-    return total > 0
+                errors[o * groups + j] += splat(scratch.weights[c]) * error
+                mixed += (<vec*>model.mix)[o * groups + j] * error
+            scratch.field_errors[c * n_outputs + o] = lane_sum(mixed)
 
 
 cdef void improve_mix(double* mix, const double* products) noexcept nogil:
@@ -72,19 +67,13 @@ cdef void improve_mix(double* mix, const double* products) noexcept nogil:
         mix[best] += moved
 
 
-cdef bint judge_candidates(Model* model, Scratch* scratch, double nearest, double novelty) noexcept nogil:
-    """Score the held candidates, if any, on the sample. Leaves their mix's errors in scratch.residual."""
+cdef void judge_candidates(Model* model, Scratch* scratch, double novelty) noexcept nogil:
+    """Take in the errors that `held_errors` found, and improve one output's mix."""
     cdef Py_ssize_t i, o, groups = vectors(LANES)
-    cdef Py_ssize_t n_chosen = choose_nearest(scratch, blend_limit(nearest), MOST_JUDGED)
-    hold_candidates(model, scratch, n_chosen)
-    weigh_shares(scratch, n_chosen, nearest)
-    if not held_errors(model, scratch, n_chosen):
-        return False
     cdef const vec* errors
     cdef double precision, mean_square, weight
     for o in range(model.config.n_outputs):
         errors = <vec*>(scratch.totals + o * LANES)
-        scratch.residual[o] = dot(errors, <vec*>(model.mix + o * LANES), groups)
         # Large errors count for less than their squares, so that a few spikes do not decide.
         precision = model.precision[model.config.input_stride + o]
         mean_square = dot(errors, errors, groups) * precision / LANES
@@ -96,4 +85,3 @@ cdef bint judge_candidates(Model* model, Scratch* scratch, double nearest, doubl
             )
     o = <Py_ssize_t>(<unsigned long long>model.stream.n_samples % model.config.n_outputs)
     improve_mix(model.mix + o * LANES, model.mix_errors + o * LANES * LANES)
-    return True

@@ -5,7 +5,7 @@
 cdef const double SLACK = 0.7  # of the distance at which a new field is created
 
 
-cdef struct NeighbourList:  # followed, from LANES on, by its anchor, the inverse scale then, and its members
+cdef struct NeighbourList:  # followed, from LANES on, by its anchor, the metric scale then, and its members
     double radius  # every other field has sqrt(q) of at least this at the anchor; 0 for no list
     double n_samples  # of the model, when this caller last saw it
     Py_ssize_t n_members
@@ -65,17 +65,17 @@ cdef double survey_neighbours(const Model* model, Scratch* scratch, Py_ssize_t t
     cdef Py_ssize_t i, stride = model.config.input_stride
     cdef NeighbourList* listed = list_of(model, scratch, table)
     cdef double* anchor = <double*>listed + LANES
-    cdef double* inverse_scale = anchor + stride
-    cdef int* members = <int*>(inverse_scale + stride)
+    cdef double* metric_scale = anchor + stride
+    cdef int* members = <int*>(metric_scale + stride)
     cdef double nearest, change, drift = 0
     for i in range(model.config.n_inputs):
-        change = (scratch.sample[i] - anchor[i]) * model.inverse_scale[i]
+        change = (scratch.sample[i] - anchor[i]) * model.metric_scale[i]
         drift += change * change * model.steepest[table * stride + i]
     cdef double proven = listed.radius * (1 - 1e-9) - sqrt(drift)
     if (
         proven > reach(model, 0)
         and listed.n_samples == model.stream.n_samples
-        and memcmp(inverse_scale, model.inverse_scale, stride * sizeof(double)) == 0
+        and memcmp(metric_scale, model.metric_scale, stride * sizeof(double)) == 0
     ):
         nearest = survey_members(model, scratch, table, members, listed.n_members)
         if proven > reach(model, nearest):
@@ -87,7 +87,7 @@ cdef double survey_neighbours(const Model* model, Scratch* scratch, Py_ssize_t t
     listed.n_members = choose(scratch, listed.radius * listed.radius)
     memcpy(members, scratch.chosen, listed.n_members * sizeof(int))
     memcpy(anchor, scratch.sample, stride * sizeof(double))
-    memcpy(inverse_scale, model.inverse_scale, stride * sizeof(double))
+    memcpy(metric_scale, model.metric_scale, stride * sizeof(double))
     # Measured again, so that not even the rounding depends on whether the list was new.
     return survey_members(model, scratch, table, members, listed.n_members)
 

@@ -82,6 +82,29 @@ cdef double blend(
     return blend_planes(model, scratch, table, n_chosen, y, model.config.table_outputs, n)
 
 
+cdef inline void plane_errors(
+    const Model* model, Scratch* scratch, Py_ssize_t table, const Field* field, double* errors
+) noexcept nogil:
+    """The sample's outputs less one field's plane. Leaves x - mean_x in scratch.offset."""
+    cdef Py_ssize_t o, n = vectors(model.config.n_inputs), stride = model.config.input_stride
+    subtract(<vec*>scratch.offset, <vec*>scratch.sample, part(field, model.at.mean_x), n)
+    for o in range(model.config.table_outputs):
+        errors[o] = scratch.sample[stride + table + o] - values(field, model.at.mean_y)[o] - dot(
+            part(field, model.at.slope + o * stride), <vec*>scratch.offset, n
+        )
+
+
+cdef inline double error_product(
+    const Model* model, const double* a, const double* b, Py_ssize_t table
+) noexcept nogil:
+    """Summed over a table's outputs, in their variances."""
+    cdef double total = 0
+    cdef Py_ssize_t o
+    for o in range(model.config.table_outputs):
+        total += a[o] * b[o] * model.precision[model.config.input_stride + table + o]
+    return total
+
+
 cdef void lower_support(
     const Model* model, const Scratch* scratch, Py_ssize_t table, Py_ssize_t n_chosen, double nearest,
     Support* support

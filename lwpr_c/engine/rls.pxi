@@ -80,8 +80,7 @@ cdef void describe_fit(const Model* model, Scratch* scratch, const Field* field,
     cdef double* features = fit_features(fit)
     cdef double* gains = fit_gains(model, fit)
     fit.n_features = 1 + n if field.weight > 5 else 0  # the first few samples are fitted exactly
-    plane_errors(model, scratch, 0, field)
-    memcpy(fit_errors(model, fit), scratch.residual, model.config.n_outputs * sizeof(double))
+    plane_errors(model, scratch, 0, field, fit_errors(model, fit))
     features[0], gains[0] = 1, 1 / field.weight
     for i in range(n):
         features[1 + i] = scratch.offset[i] * model.inverse_scale[i]

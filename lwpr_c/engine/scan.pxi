@@ -48,7 +48,7 @@ cdef inline double pull_towards(
     cdef Py_ssize_t i, n = vectors(model.config.n_inputs)
     cdef vec* offset = <vec*>scratch.offset
     for i in range(n):
-        offset[i] = ((<vec*>x)[i] - part(field, model.at.centre)[i]) * (<vec*>model.inverse_scale)[i]
+        offset[i] = ((<vec*>x)[i] - part(field, model.at.centre)[i]) * (<vec*>model.metric_scale)[i]
     if model.config.full_metric:
         for i in range(model.config.n_inputs):
             scratch.pulled[i] = dot(part(field, model.at.metric + i * model.config.input_stride), offset, n)
@@ -91,7 +91,7 @@ cdef void scan(
     """Write every field's q at x."""
     cdef Py_ssize_t i, n_fields = count(model, table)
     cdef vec* gain = <vec*>scratch.offset
-    cdef const vec* inverse = <vec*>model.inverse_scale
+    cdef const vec* inverse = <vec*>model.metric_scale
     if model.config.full_metric:
         for i in range(n_fields):
             distances[i] = pull_towards(model, scratch, field_at(model, table, i), x)

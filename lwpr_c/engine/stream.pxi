@@ -2,7 +2,7 @@
 
 cdef const double GLITCH_WIDTHS = 3  # of the range seen so far
 cdef const double DWELL_RADIUS = 0.2  # standard deviations
-cdef const double DWELL_SAMPLES = 200  # learned at full weight in one place
+cdef const double DWELL_SAMPLES = 100  # learned at full weight in one place
 cdef const double SCALE_SAMPLES = 10000  # after these the scale stays, unless the spread outgrows it
 cdef const double LAG_TRAVEL = 25  # a lag is this many standard deviations of path,
 cdef const double LAG_SAMPLES = 500  # or this many samples: a second or two of a robot's motion
@@ -68,7 +68,7 @@ cdef inline double measure_novelty(Model* model, const vec* sample, double scatt
         memcpy(model.resting, smoothed, n * sizeof(vec))
     model.stream.dwell += 1
     cdef double freshness = min(1.0, DWELL_SAMPLES / model.stream.dwell)
-    return freshness * freshness
+    return freshness * freshness * freshness
 
 
 cdef inline void track_spread(Model* model, const vec* sample, double novelty) noexcept nogil:
