@@ -2,7 +2,7 @@
 # field's metric, which descends the gradient of the blend's error on new data. The emphases average 1.
 
 cdef const double EMPHASIS_TRAVEL = 0.4  # lags between steps
-cdef const double EMPHASIS_RATE = 0.08  # of the first steps, in log(emphasis)
+cdef const double EMPHASIS_RATE = 0.06  # of the first steps, in log(emphasis)
 cdef const double EMPHASIS_STEPS = 30  # after these, the rate falls with the root of their number
 cdef const double EMPHASIS_RETURN = 0.1  # towards 1, so that only a steady pull moves it far
 cdef const double EMPHASIS_REACH = 4  # times q_create; a field further off is far because of a spike

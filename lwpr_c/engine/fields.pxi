@@ -3,7 +3,7 @@
 cdef const double GRACE_SAMPLES = 1000  # before a lack of data counts against a new field
 cdef const double REPLACEMENT_MARGIN = 0.7  # a field gives way to one that is worth 1 / this times as much
 cdef const double SAMPLES_PER_PARAMETER = 0.7  # independent ones, before a field starts to narrow
-cdef const double HALF_CREDIT = 3  # the weight at which a field has half a say
+cdef const double HALF_CREDIT = 5  # the weight at which a field has half a say
 cdef const double RESTART_WEIGHT = 10  # what a restarted field's old slopes count for
 
 

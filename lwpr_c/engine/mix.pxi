@@ -2,7 +2,7 @@
 # On a smooth stream every candidate predicts the next sample well, so they are judged as they were
 # held up to one lag of travel ago.
 
-cdef const double MIX_MEMORY = 3000  # samples
+cdef const double MIX_MEMORY = 5000  # samples
 
 
 cdef void hold_candidates(Model* model, Scratch* scratch, Py_ssize_t n_chosen) noexcept nogil:

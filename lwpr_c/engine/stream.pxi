@@ -4,7 +4,7 @@ cdef const double GLITCH_WIDTHS = 3  # of the range seen so far
 cdef const double DWELL_RADIUS = 0.2  # standard deviations
 cdef const double DWELL_SAMPLES = 100  # learned at full weight in one place
 cdef const double SCALE_SAMPLES = 10000  # after these the scale stays, unless the spread outgrows it
-cdef const double LAG_TRAVEL = 25  # a lag is this many standard deviations of path,
+cdef const double LAG_TRAVEL = 35  # a lag is this many standard deviations of path,
 cdef const double LAG_SAMPLES = 500  # or this many samples: a second or two of a robot's motion
 
 

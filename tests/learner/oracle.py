@@ -21,7 +21,7 @@ def _mean(q, weights, planes, most=None):
     shares = ((5.5 + q.min()) / (5.5 + q)) ** 8
     shares[shares <= 2.0**-8] = 0
     shares[np.argsort(q)[most or len(q) :]] = 0
-    return np.average(planes, weights=shares * weights / (weights + 3))
+    return np.average(planes, weights=shares * weights / (weights + 5))
 
 
 def ridge_fit(x, y, weights, ridge, prior=0):

@@ -58,6 +58,19 @@ def test_projections_cope_with_many_redundant_inputs():
     assert nmse(model, x[5000:], y[5000:]) < 0.03
 
 
+def test_fields_become_narrow_along_the_input_that_bends():
+    x = waves(20_000, 6, 1)[0]
+    y = np.sin(4 * x[:, 2]) + x.sum(axis=1)
+    errors = []
+    for learn_metric in ("narrow", "auto"):
+        model = lwpr_c.LWPR(6, 1, learn_metric=learn_metric)
+        model.update(x[1000:], y[1000:])
+        errors.append(nmse(model, x[:1000], y[:1000]))
+    metric = model.fields().metrics[0]
+    assert metric[2] > 4 * np.delete(metric, 2).max()
+    assert errors[1] < errors[0] / 2
+
+
 def test_a_step_width_captures_dry_friction():
     x, y = waves(3000, 3, 1, noise=0.01)
     y = y + 0.5 * np.tanh(x[:, :1] / 0.03)
@@ -94,7 +107,7 @@ def test_units_offsets_and_constant_columns_do_not_matter(local):
 
 @pytest.mark.parametrize(
     ("name", "limit"),
-    [("sarcos_slow", 0.04), ("sarcos_fast", 0.042), ("wam", 0.276), ("baxter", 0.33), ("ur10", 0.73)],
+    [("sarcos_slow", 0.04), ("sarcos_fast", 0.04), ("wam", 0.26), ("baxter", 0.33), ("ur10", 0.75)],
 )
 def test_real_robots_with_and_without_a_scale(shared, name, limit):
     recording = np.load(shared / "data" / f"{name}.npz")

@@ -84,7 +84,7 @@ def test_spikes_and_repeated_rows_blow_nothing_up(model):
 
 
 @pytest.mark.parametrize("local", ["rls", "pls"])
-@pytest.mark.parametrize("learn_metric", ["narrow", "diagonal", "full"])
+@pytest.mark.parametrize("learn_metric", ["auto", "diagonal", "full"])
 def test_the_ur10_recording_blows_nothing_up(shared, local, learn_metric):
     x, y = (np.load(shared / "data" / "ur10.npz")[key] for key in "XY")
     model = lwpr_c.LWPR(18, 6, local=local, learn_metric=learn_metric, max_fields=100)

@@ -44,7 +44,7 @@ def test_fields_that_overlap_are_pruned():
     [
         {"metric": 40},
         {"metric": 40, "input_scale": 0.5, "max_fields": 50, "kernel": "bisquare"},
-        {"metric": 20, "input_scale": 0.5, "learn_metric": "narrow", "ridge": 0.1},
+        {"metric": 20, "input_scale": 0.5, "learn_metric": "auto", "ridge": 0.1},
         {"metric": 20, "input_scale": 0.5, "local": "pls", "learn_metric": "diagonal", "metric_rate": 5},
         {"metric": 40, "input_scale": 0.5, "local": "pls", "blend": "reference", "cutoff": 0.001},
     ],

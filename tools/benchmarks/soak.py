@@ -1,0 +1,60 @@
+"""Ten million updates at full capacity: python -m benchmarks.soak. Fails if anything grows or slows."""
+
+import resource
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+import lwpr_c
+from benchmarks.results import write_table
+from hil_tools.scoring import Floats
+
+N_BLOCKS = 100
+BLOCK = 100_000
+RATE_HZ = 480
+SETTINGS = {
+    "defaults": {},
+    "pls, learned metrics": {"local": "pls", "learn_metric": "diagonal", "max_fields": 100},
+}
+
+
+def _blocks() -> Iterator[tuple[Floats, Floats]]:
+    """21 inputs that never repeat, a nonlinear plant that changes now and then, and noise."""
+    rng = np.random.default_rng(0)
+    omega, mixing = rng.uniform(0.5, 6, 21), rng.normal(size=(21, 7)) / 4
+    for block in range(N_BLOCKS):
+        x = np.sin(np.arange(block * BLOCK, (block + 1) * BLOCK)[:, None] / RATE_HZ * omega)
+        yield x, np.sin(x @ mixing) + block // 7 % 2 + 0.02 * rng.normal(size=(BLOCK, 7))
+
+
+def _soak(name: str, model: lwpr_c.LWPR) -> list[str]:
+    cost_us, errors, peak_kb = [], [], []
+    for x, y in _blocks():
+        start = time.thread_time()
+        model.update(x[:-RATE_HZ], y[:-RATE_HZ])
+        cost_us.append(1e6 * (time.thread_time() - start) / (BLOCK - RATE_HZ))
+        errors.append(np.mean((model.predict(x[-RATE_HZ:]) - y[-RATE_HZ:]) ** 2 / y.var(axis=0)))
+        model.update(x[-RATE_HZ:], y[-RATE_HZ:])
+        peak_kb.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    lwpr_c.from_bytes(model.to_bytes())  # refuses any number that is not finite
+    early, late = slice(5, 15), slice(-10, None)
+    growth_kb = peak_kb[-1] - peak_kb[early.stop]
+    if np.median(cost_us[late]) > 1.5 * np.median(cost_us[early]) or growth_kb > 1024:
+        raise SystemExit(f"{name}: slowed down or grew: {cost_us} µs, {peak_kb} kB")
+    return [
+        name,
+        f"{model.n_fields}, {model.n_replaced:,} replaced",
+        f"{np.median(cost_us[early]):.1f} → {np.median(cost_us[late]):.1f}",
+        f"{np.median(errors[early]):.3f} → {np.median(errors[late]):.3f}",
+        str(growth_kb),
+    ]
+
+
+if __name__ == "__main__":
+    write_table(
+        "soak",
+        "Ten million updates, 21 → 7: early → late",
+        ["Model", "Fields", "Update (µs)", "nMSE", "Memory growth (kB)"],
+        [_soak(name, lwpr_c.LWPR(21, 7, **settings)) for name, settings in SETTINGS.items()],
+    )
