@@ -22,6 +22,7 @@ cdef class LWPR:
     cdef Scratch _native_scratch, _python_scratch
     cdef const Engine* _engine
     cdef PyThread_type_lock _python_turn  # held by the one Python thread that is using the model
+    cdef long _turn_holder, _turn_depth  # that thread, and how often it holds the turn
     cdef char _in_use  # set by whoever learns, and by Python readers
     cdef bint _is_lent
 

@@ -10,6 +10,7 @@ from cpython.pythread cimport (
     PyThread_acquire_lock,
     PyThread_allocate_lock,
     PyThread_free_lock,
+    PyThread_get_thread_ident,
     PyThread_release_lock,
 )
 from libc.math cimport fabs
@@ -223,17 +224,27 @@ cdef class LWPR:
 
 
 cdef inline void acquire(LWPR model) noexcept:
-    """Wait for other Python threads, and then for a native thread to finish its sample."""
+    """Wait for other Python threads, and then for a native thread to finish its sample.
+
+    The holder may enter again, as a signal handler does that saves the model in the middle of a batch.
+    """
+    cdef long thread = PyThread_get_thread_ident()
+    if model._turn_depth and model._turn_holder == thread:
+        model._turn_depth += 1
+        return
     if not PyThread_acquire_lock(model._python_turn, NOWAIT_LOCK):
         with nogil:
             PyThread_acquire_lock(model._python_turn, WAIT_LOCK)
     while not try_take(&model._in_use):
         pass
+    model._turn_holder, model._turn_depth = thread, 1
 
 
 cdef inline void release(LWPR model) noexcept:
-    give_back(&model._in_use)
-    PyThread_release_lock(model._python_turn)
+    model._turn_depth -= 1
+    if model._turn_depth == 0:
+        give_back(&model._in_use)
+        PyThread_release_lock(model._python_turn)
 
 
 @cython.final

@@ -63,7 +63,7 @@ class Settings:
     cutoff: Any = None
     blend: str = "smooth"
     extrapolation: float = 0.15
-    forgetting_start: float = 0.9995
+    forgetting_start: float = 0.9998
     forgetting_end: float = 0.99999
     forgetting_anneal: float = 0.9999
     adaptive: bool = True

@@ -25,7 +25,9 @@ cdef void note_emphasis(
         gain = min(max(gain, -1e3), 1e3) * novelty * scratch.weights[c] / (TAIL + scratch.chosen_distances[c])
         pull_towards(model, scratch, field_at(model, table, scratch.chosen[c]), scratch.sample)
         for i in range(vectors(model.config.n_inputs)):
-            (<vec*>model.emphasis_pull)[i] += splat(gain) * (<vec*>scratch.offset)[i] * (<vec*>scratch.pulled)[i]
+            (
+                <vec*>model.emphasis_pull
+            )[i] += splat(gain) * (<vec*>scratch.offset)[i] * (<vec*>scratch.pulled)[i]
 
 
 cdef void move_emphasis(Model* model, double common_pull, double total) noexcept nogil:

@@ -1,6 +1,7 @@
 import copy
 import json
 import pickle
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -197,6 +198,25 @@ def test_threads_take_turns():
         assert set(pool.map(work, range(24))) == {(0, (200, 2))}
     alone.update(np.tile(x, (24, 1)), np.tile(y, (24, 1)))
     assert shared.to_bytes() == alone.to_bytes()
+
+
+def test_a_signal_handler_can_save_and_stop_a_long_batch():
+    model, saved = lwpr_c.LWPR(3, 2), []
+    x, y = waves(1_000_000)
+
+    def save_and_stop(*_):
+        if model.n_samples:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            saved.append(model.to_bytes())
+            raise TimeoutError
+
+    previous = signal.signal(signal.SIGVTALRM, save_and_stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.01, 0.01)
+    with pytest.raises(TimeoutError):
+        model.update(x, y)
+    signal.signal(signal.SIGVTALRM, previous)
+    assert model.n_samples < len(x)
+    assert saved == [model.to_bytes()]
 
 
 def test_a_lent_model_can_be_read_but_not_updated():

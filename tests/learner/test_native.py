@@ -1,26 +1,17 @@
 """The .pxd, through a module that is compiled against it."""
 
-import importlib
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
-import pyximport
 from learner.problems import waves
 
 import lwpr_c
 
 
-@pytest.fixture(scope="module")
-def native(tmp_path_factory):
-    hooks = pyximport.install(build_dir=str(tmp_path_factory.mktemp("build")))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sys, "path", [*sys.path, str(Path(lwpr_c.__file__).parents[1])])
-        patch.setenv("CFLAGS", "-O0")
-        yield importlib.import_module("learner.native_user")
-    pyximport.uninstall(*hooks)
+@pytest.fixture
+def native(compile_cython):
+    return compile_cython("learner/native_user.pyx")
 
 
 def test_native_calls_equal_pythons_and_skip_bad_samples(native):
