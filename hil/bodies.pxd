@@ -6,6 +6,8 @@ ctypedef void (*PointJacobian)(
 
 cdef void* mujoco_function(str name) except NULL
 
+cdef void* mujoco_function(str name) except NULL
+
 
 # A MuJoCo model with its own working memory, callable without the GIL. Joint arrays are in the rig's order.
 cdef class Bodies:
@@ -22,4 +24,5 @@ cdef class Bodies:
     cdef double[:, ::1] full_jacobian
 
     cdef void place_hand(self, const double* position, double* hand) noexcept nogil
-    cdef void hand_jacobian(self, const double* hand, double* jacobian) noexcept nogil
+    cdef void read_hand(self, double* hand) noexcept nogil
+    cdef void point_jacobian(self, const double* point, int body, double* jacobian) noexcept nogil

@@ -5,6 +5,7 @@ none of its headers and is not tied to one release of it.
 """
 
 import ctypes
+from functools import partial
 from pathlib import Path
 
 import mujoco
@@ -19,12 +20,14 @@ cdef void* mujoco_function(str name) except NULL:
     return <void*><size_t>ctypes.cast(getattr(_library, name), ctypes.c_void_p).value
 
 
-def load_model(path):
+def load_model(path, prepare=None):
     if path.stat().st_size > MAX_MODEL_BYTES:
         raise ValueError(f"{path} is larger than {MAX_MODEL_BYTES // 2**20} MiB")
     try:
         spec = mujoco.MjSpec.from_file(str(path))
         spec.compiler.fusestatic = False  # A URDF's tool frame is usually a fixed link.
+        if prepare:
+            prepare(spec, spec.compile())
         return spec.compile()
     except ValueError as error:
         raise ValueError(f"model: {path} is not a valid MJCF or URDF file: {error}") from error
@@ -50,11 +53,19 @@ def _find_hand(model, name, last_joint):
     raise ValueError(f"hand: the model has no site or body named {name!r}")
 
 
+def _add_to_hand(rig, name, spec, model):
+    last = rig.joints[len(rig.joints) - 1]
+    body, offset = _find_hand(model, rig.hand, _find_joint(model, last.name, last.kind == "slide"))
+    holder = next(part for part in spec.bodies if part.id == body)
+    holder.add_body(name=name, pos=offset, ipos=np.zeros(3), explicitinertial=True)
+
+
 cdef class Bodies:
-    def __init__(self, rig):
+    def __init__(self, rig, payload=None):
+        """`payload` names a body to add at the hand, with no mass."""
         if rig.model is None:
             raise ValueError("model: the mock and this task need one; give the path of an MJCF or URDF file")
-        self.model = load_model(rig.model)
+        self.model = load_model(rig.model, payload and partial(_add_to_hand, rig, payload))
         self.data = mujoco.MjData(self.model)
         self.native_model = <void*><size_t>self.model._address
         self.native_data = <void*><size_t>self.data._address
@@ -72,20 +83,24 @@ cdef class Bodies:
         self.full_jacobian = np.zeros((3, self.model.nv))
 
     cdef void place_hand(self, const double* position, double* hand) noexcept nogil:
-        cdef int i, k
+        cdef int i
         for i in range(self.n_joints):
             self.qpos[self.position_index[i]] = position[i]
         self.mj_kinematics(self.native_model, self.native_data)
+        self.read_hand(hand)
+
+    cdef void read_hand(self, double* hand) noexcept nogil:
+        cdef int i, k
         for i in range(3):
             hand[i] = self.hand_origin[i]
             for k in range(3):
                 hand[i] += self.hand_axes[3 * i + k] * self.hand_offset[k]
 
-    cdef void hand_jacobian(self, const double* hand, double* jacobian) noexcept nogil:
+    cdef void point_jacobian(self, const double* point, int body, double* jacobian) noexcept nogil:
         """Fill 3 × n_joints, row by row, for the pose of the last place_hand()."""
         cdef int i, j
         self.mj_comPos(self.native_model, self.native_data)
-        self.mj_jac(self.native_model, self.native_data, &self.full_jacobian[0, 0], NULL, hand, self.hand_body)
+        self.mj_jac(self.native_model, self.native_data, &self.full_jacobian[0, 0], NULL, point, body)
         for i in range(3):
             for j in range(self.n_joints):
                 jacobian[i * self.n_joints + j] = self.full_jacobian[i, self.velocity_index[j]]
@@ -105,5 +120,5 @@ cdef class Bodies:
         cdef Py_ssize_t i
         for i in range(rows.shape[0]):
             self.place_hand(&rows[i, 0], &hands[i, 0])
-            self.hand_jacobian(&hands[i, 0], &jacobians[i, 0, 0])
+            self.point_jacobian(&hands[i, 0], self.hand_body, &jacobians[i, 0, 0])
         return np.asarray(hands), np.asarray(jacobians)

@@ -27,6 +27,7 @@ from hil.tasks.task import ControllerFactory, Task, Workshop
 from hil.tasks.waypoint_file import read_waypoints
 from hil.zero_check import check_zero
 from hil_drivers.cycle import Fault, Mode
+from hil_drivers.errors import DeviceError
 from hil_drivers.joints import Joints
 from lwpr_c import LWPR
 
@@ -149,7 +150,11 @@ class Robot:
         if self.mode == Mode.RUNNING:
             return
         check_zero(self.rig, self._watch)
-        self._require_open().post(requested_mode=Mode.RUNNING)
+        task = self._require_open().task
+        self._let_pass(lambda now: now["fault"] != 0 or not task.obstacle(now), SETTLE_TIMEOUT_S)
+        if not self.read("fault") and (obstacle := task.obstacle(self.signals())):
+            raise DeviceError(f"cannot arm: {obstacle}")
+        self.session.post(requested_mode=Mode.RUNNING)
         self._wait_for(lambda now: now["mode"] == Mode.RUNNING)
         self.session.task.begin(self.signals())
         for injection in self._waiting_faults:
@@ -210,7 +215,18 @@ class Robot:
         self._send_plan()
 
     def follow_csv(self, path: str | os.PathLike[str]) -> None:
-        self.follow(*read_waypoints(Path(path), self.rig.joint_names))
+        self.follow(*read_waypoints(Path(path), self._trajectory().names))
+
+    def babble(self, seconds: float) -> None:
+        """Finish the planned motion, then move every joint at random about its home, to learn from that."""
+        if "babble_left_s" not in self.signals():
+            raise ValueError(f"the task {self.rig.task.kind} does not babble; reach does")
+        if not 0 <= seconds < math.inf:
+            raise ValueError(f"cannot babble for {seconds} seconds")
+        self.wait()
+        self.session.post(babble_left_s=seconds)
+        self.wait(seconds)
+        self._wait_for(lambda now: now["babble_left_s"] <= 0)
 
     def set_gains(self, *, kp: ArrayLike | None = None, kd: ArrayLike | None = None) -> None:
         gains = {name: np.asarray(gain, float) for name, gain in (("kp", kp), ("kd", kd)) if gain is not None}
@@ -222,7 +238,8 @@ class Robot:
 
     def set_learning(self, is_on: bool) -> None:
         """With learning off, the model goes on predicting as it stands."""
-        self._model()
+        if "learning" not in self.signals():
+            raise ValueError("this robot runs without a model that learns")
         self._require_open().post(learning=float(is_on))
 
     def snapshot(self) -> LWPR:

@@ -1,12 +1,12 @@
 """The script's end of the waypoint queue: checks motions against the limits before the loop sees them."""
 
 from collections import deque
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hil.control.follower import BRAKING_S, Follower
-from hil.rig.schema import Rig
 
 Array = NDArray[np.float64]
 
@@ -29,12 +29,21 @@ _POSITION_WEIGHTS = np.polynomial.polynomial.polyval(CHECKED_SHARES, _HERMITE)
 _SPEED_WEIGHTS = np.polynomial.polynomial.polyval(CHECKED_SHARES, np.polynomial.polynomial.polyder(_HERMITE))
 
 
+class Axes(Protocol):
+    """A rig's joints, or its hand's coordinates."""
+
+    @property
+    def joint_names(self) -> list[str]: ...
+
+    def limits(self) -> NDArray[np.void]: ...
+
+
 class Trajectory:
-    def __init__(self, rig: Rig, follower: Follower) -> None:
-        self._names = rig.joint_names
-        self._limits = rig.limits()
+    def __init__(self, axes: Axes, follower: Follower) -> None:
+        self.names = axes.joint_names
+        self._limits = axes.limits()
         self._queue = follower.waypoints
-        self.restart(np.zeros(len(self._names)))
+        self.restart(np.zeros(len(self.names)))
 
     def restart(self, position: Array) -> None:
         """Forget what was planned: the joints have been armed at rest in this position."""
@@ -123,9 +132,9 @@ class Trajectory:
             raise
 
     def _per_joint(self, name: str, rows: Array, n_rows: int) -> Array:
-        if rows.shape != (n_rows, len(self._names)):
+        if rows.shape != (n_rows, len(self.names)):
             raise ValueError(
-                f"{name} must be {n_rows} × {len(self._names)} ({', '.join(self._names)}), not {rows.shape}"
+                f"{name} must be {n_rows} × {len(self.names)} ({', '.join(self.names)}), not {rows.shape}"
             )
         if not np.isfinite(rows).all():
             raise ValueError(f"{name} must be finite")
@@ -160,6 +169,6 @@ class Trajectory:
             if broken.any():
                 waypoint, share, joint = np.argwhere(broken)[0]
                 raise ValueError(
-                    f"{self._names[joint]} would reach {values[waypoint, share, joint]:.3f} on the way to the "
+                    f"{self.names[joint]} would reach {values[waypoint, share, joint]:.3f} on the way to the "
                     f"waypoint at {times[waypoint]:g} s, which is beyond its {what}"
                 )

@@ -9,6 +9,7 @@ cdef class Plant:
     cdef Actuator* actuators  # One for each joint, with its true position and velocity.
     cdef Window[::1] faults
     cdef double supply  # Of the nominal pressure.
+    cdef double[::1] payload_kg  # MuJoCo's own value for a point mass at the hand.
 
     cdef void step(self, double now_s) noexcept nogil
     cdef void sense(self) noexcept nogil

@@ -3,7 +3,7 @@
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
 from hil.mock.actuator cimport advance, preload
-from hil.mock.injection cimport LOST_SUPPLY, is_on
+from hil.mock.injection cimport LOST_SUPPLY, PAYLOAD, is_on
 
 import math
 
@@ -14,13 +14,16 @@ from hil.mock.design import design_actuator, least_inertia
 
 LONGEST_STEP_S = 0.0003
 FINEST_COUNT = 1e-6  # For a position that is sent as a float.
+PAYLOAD_BODY = "the mock's payload"
 
 cdef double SUPPLY_LAG_S = 0.05
+cdef double GRASP_LAG_S = 0.05
 
 
 cdef class Plant:
     def __init__(self, rig, faults, rng):
-        self.bodies = Bodies(rig)
+        self.bodies = Bodies(rig, PAYLOAD_BODY)
+        self.payload_kg = self.bodies.model.body(PAYLOAD_BODY).mass
         self.faults = faults
         self.supply = 1
         # A whole number of steps in a period, so that the virtual clock can stop on each deadline.
@@ -73,7 +76,9 @@ cdef class Plant:
 
     cdef void step(self, double now_s) noexcept nogil:
         cdef double pumped = 0 if is_on(&self.faults[LOST_SUPPLY], now_s) else 1
+        cdef double held_kg = self.faults[PAYLOAD].amount if is_on(&self.faults[PAYLOAD], now_s) else 0
         cdef int j
+        self.payload_kg[0] += (held_kg - self.payload_kg[0]) * self.step_s / GRASP_LAG_S
         self.supply += (pumped - self.supply) * self.step_s / SUPPLY_LAG_S
         for j in range(self.bodies.n_joints):
             self.bodies.qfrc_applied[self.bodies.velocity_index[j]] = advance(

@@ -11,6 +11,7 @@ from hil.rig.schema import Rig
 
 KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
 WINDOW = np.dtype([(name, float) for name in ("start_s", "end_s", "amount", "fired_for_s")])
+MAX_PAYLOAD_KG = 10_000
 
 # What each kind strikes, and its amount if none is given.
 TARGETS: dict[FaultKind, tuple[str, float]] = {
@@ -28,6 +29,7 @@ TARGETS: dict[FaultKind, tuple[str, float]] = {
     "encoder_freeze": ("joint", 0),
     "stuck_valve": ("hydraulic joint", 0.1),  # Where the spool sticks.
     "lost_supply": ("host with hydraulics", 0),
+    "payload": ("host", 1.0),  # Kilograms in the hand.
     "diverging_learner": ("host", 0.05),  # Seconds in which the error doubles.
     "overrun": ("host", 0.007),  # Seconds.
     "unplugged_port": ("sensor", 0),
@@ -85,6 +87,8 @@ class Schedule:
         window["start_s"] = start_s
 
     def _check(self, injection: Injection) -> None:
+        if injection.kind == "payload" and not 0 <= (injection.amount or 0) <= MAX_PAYLOAD_KG:
+            raise ValueError(f"mock.faults: a payload's amount must be from 0 to {MAX_PAYLOAD_KG} kg")
         names = candidates(self._rig, injection.kind)
         if injection.target not in names:
             raise ValueError(

@@ -24,6 +24,7 @@ FaultKind = Literal[
     "encoder_freeze",
     "stuck_valve",
     "lost_supply",
+    "payload",
     "diverging_learner",
     "overrun",
     "unplugged_port",

@@ -257,6 +257,10 @@ class Rig(Settings):
             LIMITS_DTYPE,
         )
 
+    def nominal(self) -> Self:
+        """The same rig with the model that the controller believes in."""
+        return self.model_copy(update={"model": self.learner.model or self.model})
+
     def mocked(self) -> Self:
         """The same rig with the mock in place of every device."""
         links = {name: link.model_copy(update={"interface": MOCK}) for name, link in self.links.items()}

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, StrictBool
 
 from hil_drivers.sensors.gyro import GyroSettings
 from hil_drivers.sensors.imu import ImuSettings
@@ -36,6 +36,8 @@ class MockVision(Settings):
         tuple[str, ...], Field(max_length=2)
     ] = ()  # Bodies that look along x. The hand's, if none.
     target_m: Vector = (1.0, 0.0, 0.0)
+    watches_hand: StrictBool = False  # In place of target_m.
+    pixels_per_rad: PositiveFloat = 100.0
     latency_s: Annotated[float, Field(ge=0, le=1)] = 1 / 30
     resolution_rad: PositiveFloat = 0.03
     jitter_rad: NonNegativeFloat = 0.005

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, StrictBool
 
 from hil_drivers.settings import RigPath, Settings
 
@@ -44,11 +44,31 @@ class GazeTask(Settings):
     slip_velocity_gain: Annotated[float, Field(ge=0, lt=1)] = 0.3
 
 
-TaskSettings = Annotated[SweepTask | GazeTask | FigureEightTask | CsvTask, Field(discriminator="kind")]
+class ReachTask(Settings):
+    """The hand draws an eight by inverse kinematics. Its coordinates are px with cameras, and else m."""
+
+    kind: Literal["reach"]
+    width: PositiveFloat | None = None  # 130 px or 0.2 m, if left out.
+    frequency_hz: Annotated[float, Field(gt=0, le=5)] = 0.5
+    speed_limit: PositiveFloat | None = None  # Of the hand along each axis: 650 px/s or 1 m/s, if left out.
+    gain_per_s: Annotated[float, Field(ge=0, le=20)] = 5.0
+    posture_gain_per_s: Annotated[float, Field(ge=0, le=10)] = 0.5
+    posture_weight: Annotated[float, Field(ge=0, le=1)] = 0.01  # α of the learner's posture cost.
+    damping: Annotated[float, Field(ge=1e-6, le=1)] = 0.002  # Of the analytic solution.
+    integral_s: Annotated[float, Field(ge=0.02, le=100)] = 0.3  # Of the joints' feedback.
+    babble_s: Annotated[float, Field(ge=0, le=86_400)] = 0.0
+    babble_share: Annotated[float, Field(ge=0, le=0.8)] = 0.2  # Of the way from home to the nearer limit.
+
+
+TaskSettings = Annotated[
+    SweepTask | GazeTask | FigureEightTask | ReachTask | CsvTask, Field(discriminator="kind")
+]
 
 
 class LearnerSettings(Settings):
     name: str = "auto"
     options: dict[str, Any] = Field(default_factory=dict)  # Keywords of lwpr_c.LWPR.
+    model: RigPath | None = None  # What the controller believes. The rig's own model, if left out.
+    residual: StrictBool = False  # Learn only what that model's rigid bodies leave out.
     window_s: Annotated[float, Field(gt=0, le=0.5)] = 0.035
     lead_s: Annotated[float, Field(ge=0, le=0.05)] = 0.004

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,21 +32,29 @@ class Workshop:
     model: LWPR | None  # To go on from, in place of an empty one.
     controller: ControllerFactory | None  # The user's own, in place of feedback and learner.
 
-    def make_model(self, n_inputs: int, n_outputs: int, defaults: Mapping[str, Any]) -> LWPR | None:
-        """The model that the rig's learner table asks for, over the task's own defaults."""
+    def make_model(
+        self, n_inputs: int, n_outputs: int, defaults: Mapping[str, Any], rivals: Sequence[str] = ()
+    ) -> LWPR | None:
+        """The model that the rig's learner table asks for, over the task's own defaults.
+
+        `rivals` are the task's other learners, which like none have no such model.
+        """
         learner = self.rig.learner
-        if learner.name == "none":
+        if learner.name in ("none", *rivals):
             if self.model is not None:
-                raise ValueError("a model was given, but the learner is none")
+                raise ValueError(f"a model was given, but the learner is {learner.name}")
             return None
         if learner.name not in MODELS:
             raise ValueError(
-                f"learner.name: this task has no {learner.name!r}; choose none, {', '.join(MODELS)}"
+                f"learner.name: this task has no {learner.name!r}; choose none, {', '.join([*MODELS, *rivals])}"
             )
         if self.model is not None:
             return self.model
+        settings = {**defaults, **MODELS[learner.name]}
+        if "width" in learner.options:  # Another way to give the metric.
+            settings.pop("metric", None)
         try:
-            return LWPR(n_inputs, n_outputs, **{**defaults, **MODELS[learner.name], **learner.options})
+            return LWPR(n_inputs, n_outputs, **settings | learner.options)
         except (ValueError, TypeError) as error:
             raise ValueError(f"learner.options: {error}") from error
 
@@ -59,6 +67,10 @@ class Task(ABC):
     error_name: str  # For people, such as "hand error".
     model: LWPR | None = None
     trajectory: Trajectory | None = None
+
+    def obstacle(self, now: Rows) -> str | None:
+        """What keeps the task from being armed, if anything."""
+        return None
 
     @abstractmethod
     def begin(self, now: Rows) -> None:

@@ -35,6 +35,8 @@ def mock_sensors(
                 socket, faults, rng, placed, plant.bodies.body(placed.mock.body, f"{key}.body"), plant.step_s
             )
         eyes = [plant.bodies.body(name, f"{key}.eyes") for name in placed.mock.eyes or [None]]
-        return MockCameras(socket, faults, rng, placed, eyes)
+        return MockCameras(
+            socket, faults, rng, placed, eyes, plant.bodies if placed.mock.watches_hand else None
+        )
 
     return [make(sensor, np.random.default_rng([seed, 3, index])) for index, sensor in enumerate(rig.sensors)]

@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hil.bodies import Bodies
 from hil.mock.sensors.sockets import Socket
 from hil.mock.world import MockDevice
 from hil.rig.sensor_schema import Vision
@@ -13,4 +14,5 @@ class MockCameras(MockDevice):
         rng: np.random.Generator,
         settings: Vision,
         bodies: list[object],
+        watched: Bodies | None,
     ) -> None: ...

@@ -4,14 +4,13 @@ from libc.math cimport floor, hypot, rint
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
+from hil.bodies cimport Bodies
 from hil.mock.injection cimport LOST_TARGET, is_on
 from hil.mock.noise cimport normal, uniform
-from hil.mock.sensors.optics cimport bearing
+from hil.mock.sensors.optics cimport bearing, bend
 from hil.mock.sensors.sensor cimport MockSensor, float32_word, put_little_endian
 from hil_drivers.sensors.vision_frame cimport AGE, CAPTURED, CHECKSUM, EYES, SEEN, SEQUENCE, SIZE, VERSION
 from hil_drivers.sensors.wire cimport crc32
-
-cdef double PIXELS_PER_STEP = 3
 
 
 cdef class MockCameras(MockSensor):
@@ -19,15 +18,16 @@ cdef class MockCameras(MockSensor):
     cdef const double* places[2]
     cdef const double* axes[2]
     cdef object bodies  # Keeps that memory alive.
+    cdef Bodies watched  # Its hand is the target. None if the target stands still.
     cdef double target[3]
-    cdef double resolution_rad, jitter_rad, distortion, half_field_rad
+    cdef double resolution_rad, jitter_rad, distortion, half_field_rad, pixels_per_step
     cdef int n_detectors
     cdef double image[2][2]  # Where the lens puts the target, in steps of the resolution.
     cdef double last_image[2][2]
     cdef bint is_seen[2]
     cdef bint was_seen[2]
 
-    def __init__(self, socket, faults, rng, settings, bodies):
+    def __init__(self, socket, faults, rng, settings, bodies, Bodies watched):
         cdef const double[::1] place, axes
         mock = settings.mock
         super().__init__(socket, faults, rng, settings.rate_hz, mock.latency_s, settings.byte_s)
@@ -38,6 +38,7 @@ cdef class MockCameras(MockSensor):
         self.target = list(mock.target_m)
         self.resolution_rad, self.jitter_rad = mock.resolution_rad, mock.jitter_rad
         self.distortion, self.half_field_rad = mock.distortion, mock.field_of_view_rad / 2
+        self.watched, self.pixels_per_step = watched, mock.pixels_per_rad * mock.resolution_rad
         self.n_detectors = mock.flow_detectors
         self.expose(0)
 
@@ -45,14 +46,17 @@ cdef class MockCameras(MockSensor):
         cdef double angles[2]
         cdef double radius
         cdef int eye, axis
+        if self.watched is not None:
+            self.watched.read_hand(self.target)
         for eye in range(self.n_eyes):
             bearing(self.places[eye], self.axes[eye], self.target, angles)
             radius = hypot(angles[0], angles[1])
             self.was_seen[eye] = self.is_seen[eye]
             self.is_seen[eye] = radius < self.half_field_rad and not is_on(&self.faults[LOST_TARGET], now_s)
+            bend(angles, self.distortion)
             for axis in range(2):
                 self.last_image[eye][axis] = self.image[eye][axis]
-                self.image[eye][axis] = angles[axis] * (1 - self.distortion * radius * radius) / self.resolution_rad
+                self.image[eye][axis] = angles[axis] / self.resolution_rad
 
     cdef void tick(self, double now_s) noexcept nogil:
         if floor(now_s / self.period_s - self.phase) > self.last_number:
@@ -85,6 +89,6 @@ cdef class MockCameras(MockSensor):
                 steps = rint(self.image[eye][axis] + self.jitter_rad / self.resolution_rad * normal(&self.noise))
                 put_little_endian(values, float32_word(steps * self.resolution_rad), 4)
                 put_little_endian(values + 8, float32_word(self.flow_rad_s(eye, axis)), 4)
-                put_little_endian(values + 16, float32_word((2 * axis - 1) * steps * PIXELS_PER_STEP), 4)
+                put_little_endian(values + 16, float32_word((2 * axis - 1) * steps * self.pixels_per_step), 4)
         put_little_endian(packet + CHECKSUM, crc32(packet, CHECKSUM), 4)
         return SIZE

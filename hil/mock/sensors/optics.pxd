@@ -13,3 +13,10 @@ cdef inline void bearing(
             seen[axis] += axes[3 * row + axis] * (target[row] - eye[row])
     angles[0] = atan2(seen[1], seen[0])
     angles[1] = atan2(-seen[2], hypot(seen[0], seen[1]))
+
+
+cdef inline void bend(double* angles, double distortion) noexcept nogil:
+    """Where a lens with barrel distortion puts a bearing."""
+    cdef double shrinking = 1 - distortion * (angles[0] * angles[0] + angles[1] * angles[1])
+    angles[0] *= shrinking
+    angles[1] *= shrinking

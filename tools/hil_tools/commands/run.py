@@ -15,7 +15,8 @@ def run(
     fast: shared.FastFlag = False,
     seed: shared.SeedOption = 0,
     learner: Annotated[
-        str | None, typer.Option(help="auto, rls, pls, linear, none, or the task's own.")
+        str | None,
+        typer.Option(help="auto, rls, pls, linear, none, or the task's own: rigid-body, nominal, analytic."),
     ] = None,
     motion: Annotated[str | None, typer.Option(help="The gaze task's: sine or irregular.")] = None,
     load: Annotated[Path | None, typer.Option(help="Go on from this model.")] = None,
@@ -34,6 +35,7 @@ def run(
     import lwpr_c
     from hil import load_rig, run_task
     from hil.interrupts import Interrupts
+    from hil.tasks.task import MODELS
     from hil_tools import run_output
     from hil_tools.live import live_view
 
@@ -41,8 +43,8 @@ def run(
     rig = load_rig(source, **changes, **({"task": {"motion": motion.lower()}} if motion else {}))
     rig = rig.mocked() if mock else rig
     shared.require_permission(rig, allow_motion or fast)
-    if save and rig.learner.name == "none":
-        raise ValueError("there is no model to --save when the learner is none")
+    if save and rig.learner.name not in MODELS:
+        raise ValueError(f"there is no model to --save when the learner is {rig.learner.name}")
     model = lwpr_c.load(load) if load else None
     files = run_output.RunFiles.prepare(rig, out, log, save)
     try:

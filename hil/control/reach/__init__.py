@@ -1,0 +1,1 @@
+"""Reaching: target → hand velocity → joint velocities → servo (docs/reaching.md)."""

@@ -1,0 +1,11 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from hil.core.controller import Controller
+from hil_drivers.joints import Joints
+
+class Governor(Controller):
+    def __init__(self, joints: Joints, limits: NDArray[np.void]) -> None: ...
+
+class Integrator(Controller):
+    def __init__(self, joints: Joints, limits: NDArray[np.void], integral_s: float) -> None: ...

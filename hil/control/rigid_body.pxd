@@ -1,0 +1,18 @@
+from hil.bodies cimport Bodies, Pass
+
+
+# A state is all positions, then all velocities, then all accelerations.
+cdef class RigidBodyDynamics:
+    cdef Bodies bodies
+    cdef Pass mj_inverse, mj_rnePostConstraint
+    cdef double[::1] qacc, qfrc_inverse
+    cdef const double[:, ::1] origins, axes, references, velocities, accelerations, motions
+    cdef int[::1] links, roots  # The bodies that the joints move, and the root of each one's tree.
+    cdef unsigned char[:, ::1] carries  # Joint × link.
+    cdef double[::1] friction_speeds
+    cdef double[::1] scratch
+    cdef readonly int n_parameters
+
+    cdef void torques(self, const double* state, double* torques) noexcept nogil
+    cdef void regress(self, const double* state, double* regressor) noexcept nogil
+    cdef void regress_link(self, int link, double* regressor) noexcept nogil

@@ -1,0 +1,8 @@
+from hil.core.controller import Controller
+from hil.rig.schema import Rig
+from hil_drivers.joints import Joints
+
+class NominalDynamics(Controller):
+    def __init__(self, joints: Joints, rig: Rig) -> None: ...
+
+class FittedDynamics(NominalDynamics): ...

@@ -1,0 +1,126 @@
+"""Feedforward from a rigid-body model: as its file gives it, or fitted to the samples that the learner would get."""
+
+from libc.math cimport sqrt
+
+from hil.control.lookahead cimport look_ahead
+from hil.control.rigid_body cimport RigidBodyDynamics
+from hil.control.smoother cimport Smoother
+from hil.core.controller cimport Controller
+from hil_drivers.cycle cimport Cycle
+from hil_drivers.joints cimport Joints
+
+import numpy as np
+
+RIDGE = 0.01  # On parameters scaled so that 1 makes about a joint's torque limit.
+PRODUCTS_PER_CYCLE = 150_000  # Beyond these, the joints take turns: neighbouring samples are nearly the same.
+MAX_FITTED_JOINTS = 40
+
+cdef double TRUSTED_AFTER_S = 0.1
+
+
+cdef class NominalDynamics(Controller):
+    cdef Joints joints
+    cdef RigidBodyDynamics dynamics
+    cdef Smoother smoother
+    cdef double[::1] query
+    cdef double* jerk_desired
+    cdef double lead_s
+
+    def __init__(self, Joints joints, rig):
+        self.joints = joints
+        self.dynamics = RigidBodyDynamics(rig.nominal())
+        self.lead_s = round(rig.learner.lead_s * rig.rate_hz) / rig.rate_hz
+        self.smoother = Smoother(joints, rig.rate_hz, rig.learner.window_s, self.lead_s)
+        self.query = np.zeros(3 * joints.count)
+        self.jerk_desired = joints.claim("jerk_desired", "rad/s³")
+
+    cdef void start(self, Cycle* cycle) noexcept nogil:
+        self.smoother.restart()
+
+    cdef void control(self, Cycle* cycle) noexcept nogil:
+        look_ahead(self.joints, self.jerk_desired, self.lead_s, &self.query[0])
+        self.dynamics.torques(&self.query[0], self.joints.torque_learned)
+        self.joints.trust[0] = 1
+
+    cdef void learn(self, Cycle* cycle) noexcept nogil:
+        self.smoother.take(self.joints.torque_applied, cycle)  # For the log.
+
+
+cdef class FittedDynamics(NominalDynamics):
+    """Recursive least squares without forgetting, which equals one fit to all samples so far."""
+
+    cdef double[:, ::1] regressor, covariance
+    cdef double[::1] parameters, gain, torque_limits
+    cdef double* learning
+    cdef double* samples_learned
+    cdef int rows_per_cycle, next_row
+
+    def __init__(self, Joints joints, rig):
+        if joints.count > MAX_FITTED_JOINTS:
+            raise ValueError(f"learner.name: rigid-body fits at most {MAX_FITTED_JOINTS} joints within a cycle")
+        super().__init__(joints, rig)
+        n_parameters = self.dynamics.n_parameters
+        self.regressor = np.zeros((joints.count, n_parameters))
+        self.parameters, self.gain = np.zeros((2, n_parameters))
+        self.torque_limits = rig.limits()["torque"].copy()
+        self.covariance = np.diag(self._scales(rig.limits()) ** 2 / RIDGE)
+        self.rows_per_cycle = np.clip(PRODUCTS_PER_CYCLE // (2 * n_parameters**2), 1, joints.count)
+        self.learning = joints.signals.claim("learning", "")
+        self.samples_learned = joints.signals.claim("samples_learned", "")
+        self.learning[0] = 1
+
+    def _scales(self, limits):
+        """How much of each parameter would take up some joint's torque limit, or 0 if it has no effect."""
+        low = np.concatenate([limits["position_low"], -limits["speed"] / 2, -3 * limits["speed"]])
+        high = np.concatenate([limits["position_high"], limits["speed"] / 2, 3 * limits["speed"]])
+        states = np.random.default_rng(0).uniform(low, high, (100, len(low)))
+        shares = np.array([self.dynamics.evaluate(state)[1] for state in states]) / limits["torque"][:, None]
+        effects = np.sqrt(np.mean(shares**2, axis=0)).max(axis=0)
+        return np.divide(1, effects, out=np.zeros_like(effects), where=effects > 1e-9)
+
+    cdef double predict(self, int j) noexcept nogil:
+        cdef double torque = 0
+        cdef int p
+        for p in range(self.dynamics.n_parameters):
+            torque += self.regressor[j, p] * self.parameters[p]
+        return torque
+
+    cdef void control(self, Cycle* cycle) noexcept nogil:
+        cdef int j
+        look_ahead(self.joints, self.jerk_desired, self.lead_s, &self.query[0])
+        self.dynamics.regress(&self.query[0], &self.regressor[0, 0])
+        for j in range(self.joints.count):
+            self.joints.torque_learned[j] = self.predict(j)
+        self.joints.trust[0] = self.samples_learned[0] * cycle.period_s > TRUSTED_AFTER_S
+
+    cdef void learn(self, Cycle* cycle) noexcept nogil:
+        cdef int _, n = self.joints.count
+        if not (self.smoother.take(self.joints.torque_applied, cycle) and self.learning[0]):
+            return
+        self.dynamics.regress(self.smoother.sample, &self.regressor[0, 0])
+        for _ in range(self.rows_per_cycle):
+            self.fit(self.next_row, self.smoother.sample[3 * n + self.next_row])
+            self.next_row = (self.next_row + 1) % n
+        self.samples_learned[0] += 1
+
+    cdef void fit(self, int j, double torque) noexcept nogil:
+        """Each joint's error counts as a share of its torque limit."""
+        cdef int p, k, n = self.dynamics.n_parameters
+        cdef const double* row = &self.regressor[j, 0]
+        cdef double* gain = &self.gain[0]
+        cdef double* line
+        cdef double factor, variance = self.torque_limits[j] ** 2, error = torque - self.predict(j)
+        self.gain[:] = 0
+        for p in range(n):
+            factor, line = row[p], &self.covariance[p, 0]
+            for k in range(n if factor else 0):
+                gain[k] += factor * line[k]
+        for p in range(n):
+            variance += row[p] * gain[p]
+        for p in range(n):
+            self.parameters[p] += gain[p] * error / variance
+            gain[p] /= sqrt(variance)  # The product below is then symmetric to the last bit.
+        for p in range(n):
+            factor, line = gain[p], &self.covariance[p, 0]
+            for k in range(n):
+                line[k] -= factor * gain[k]

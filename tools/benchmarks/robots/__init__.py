@@ -1,0 +1,1 @@
+"""Whole-body reaching, and the arm's inverse dynamics beside its rivals."""

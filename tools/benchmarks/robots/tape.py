@@ -1,0 +1,61 @@
+"""Keeps a few signals of a run, and words figures over seeds."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hil import Robot
+from hil.log.rows import Rows
+
+Array = NDArray[np.float64]
+Clip = dict[str, Array]
+HAND = ("task_error", "hand_desired", "hand_actual")
+
+
+class Tape:
+    """A listener for Robot."""
+
+    def __init__(self, *names: str) -> None:
+        self._names = names
+        self._blocks: list[Clip] = []
+        self.is_on = True
+
+    def __call__(self, rows: Rows) -> None:
+        if self.is_on:
+            self._blocks.append({name: rows[name].copy() for name in self._names})
+
+    def last(self, robot: Robot, seconds: float) -> Clip:
+        """The last so many seconds. All that came before them is dropped."""
+        robot.session.recorder.catch_up()
+        blocks, self._blocks = self._blocks, []
+        n_cycles = round(seconds * robot.rig.rate_hz)
+        return {name: np.concatenate([block[name] for block in blocks])[-n_cycles:] for name in self._names}
+
+
+def error_mm(clip: Clip, cycles: slice = slice(None)) -> float:
+    return 1e3 * float(np.sqrt(np.mean(clip["task_error"][cycles] ** 2)))
+
+
+def errors_mm(clip: Clip, cycles_each: int) -> Array:
+    return np.asarray(1e3 * np.sqrt(np.mean(clip["task_error"].reshape(-1, cycles_each) ** 2, axis=1)))
+
+
+def spread(values: Iterable[float], digits: int = 2) -> str:
+    """The mean over seeds, and the range."""
+    numbers = list(values)
+    return f"{np.mean(numbers):.{digits}f} ({min(numbers):.{digits}f}–{max(numbers):.{digits}f})"
+
+
+def goal(name: str, values: Iterable[float], limit: float, digits: int = 2) -> list[str]:
+    """A row of the goals' table. Every seed must meet it."""
+    numbers = list(values)
+    return [
+        name,
+        f"< {limit:g}",
+        spread(numbers, digits),
+        f"{sum(x < limit for x in numbers)} of {len(numbers)}",
+    ]
+
+
+GOAL_HEADER = ["Figure", "Goal", "Mean (range)", "Seeds that meet it"]
