@@ -77,6 +77,7 @@ class Session:
             "devices": self.loop.signals.device_names,
             "error_name": self.task.error_name,
             "bus_load": {plan.name: plan.load for plan in self.rig.plans()},
+            "sample_settings": self.task.sample_settings,
             "seed": seed,
             "clock": "virtual" if self.fast else "real",
             "scheduling": self.scheduling and asdict(self.scheduling),

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_SIZE = 4096  # inputs or outputs
+MAX_LABEL = 1000
 MOST_RLS_INPUTS = 40  # beyond these, local="auto" takes projections, whose cost is linear in the inputs
 
 CHOICES = {
@@ -74,6 +75,7 @@ class Settings:
     metric_rate: float = 1.0
     meta_rate: float = 0.0
     penalty: float = 1e-7
+    label: str = ""  # what the model is of; the learner only stores it
 
     def keywords(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -128,6 +130,10 @@ def _checked(name: str, value: Any) -> Any:
         if not isinstance(value, numbers.Real) or not low <= value <= high:  # type: ignore[operator]
             raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
         return float(value)
+    if name == "label":
+        if not isinstance(value, str) or len(value) > MAX_LABEL:
+            raise ValueError(f"label must be text of at most {MAX_LABEL} characters")
+        return value
     if name == "adaptive":
         if not isinstance(value, bool | np.bool_):
             raise ValueError(f"adaptive must be True or False, not {value!r}")

@@ -66,6 +66,7 @@ class Task(ABC):
     observers: list[Observer]
     error_name: str  # For people, such as "hand error".
     model: LWPR | None = None
+    sample_settings: Mapping[str, Any] | None = None  # Keywords of LWPR that suit the samples in its log.
     trajectory: Trajectory | None = None
 
     def obstacle(self, now: Rows) -> str | None:

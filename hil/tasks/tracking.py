@@ -16,10 +16,11 @@ from hil.core.controller import Controller
 from hil.log.rows import Rows
 from hil.rig.schema import Rig
 from hil.tasks.motions import Array, Motion
-from hil.tasks.task import Task, Workshop
+from hil.tasks.task import MODELS, Task, Workshop
 from hil_drivers.joints import Joints
 from lwpr_c import LWPR
 
+WHOLE, RESIDUAL = "inverse dynamics", "residual inverse dynamics"  # Labels in model files.
 RIVALS = {"nominal": NominalDynamics, "rigid-body": FittedDynamics}
 
 # The learner's inputs are scaled by these shares of each joint's range and of its speed limit.
@@ -42,10 +43,21 @@ def model_defaults(rig: Rig) -> dict[str, Any]:
             *ACCELERATION_SCALE_PER_S * speeds,
         ],
         "step_width": [*0 * spans, *FRICTION_STEP * speeds, *0 * speeds],
-        "metric": np.repeat(METRICS, len(spans)) / len(spans),
+        "metric": [*np.repeat(METRICS, len(spans)) / len(spans)],
         "learn_metric": "narrow",
         "extrapolation": EXTRAPOLATION,
+        "label": RESIDUAL if rig.learner.residual and rig.learner.name in MODELS else WHOLE,
     }
+
+
+def _check_meaning(model: LWPR, wanted: str) -> None:
+    """A whole model on top of the nominal one would carry the robot's weight twice, and a residual alone not at all."""
+    if (model.settings["label"] == RESIDUAL) != (wanted == RESIDUAL):
+        is_residual = wanted != RESIDUAL
+        raise ValueError(
+            f"learner.residual: the model holds the {'residual alone' if is_residual else 'whole dynamics'}; "
+            f"set this key to {str(is_residual).lower()}, or start from an empty model"
+        )
 
 
 def _feedforward(rig: Rig, joints: Joints, model: LWPR | None) -> Controller:
@@ -70,7 +82,10 @@ class Tracking(Task):
             self.controllers = [follower, workshop.controller(joints, rig)]
             self.model = getattr(self.controllers[-1], "model", None)
         else:
-            self.model = workshop.make_model(3 * joints.count, joints.count, model_defaults(rig), [*RIVALS])
+            self.sample_settings = defaults = model_defaults(rig)
+            self.model = workshop.make_model(3 * joints.count, joints.count, defaults, [*RIVALS])
+            if self.model is not None:
+                _check_meaning(self.model, defaults["label"])
             self.controllers = [follower, Feedback(joints), _feedforward(rig, joints, self.model)]
         actual = "position_true" if rig.is_mock else "position"
         self.observers = [HandScore(joints, actual, Bodies(rig)) if rig.model else JointScore(joints, actual)]
@@ -82,9 +97,8 @@ class Tracking(Task):
     def _begin_at(self, position: Array) -> None:
         self.trajectory.restart(position)
         self._pieces, self._n_waypoints = self._motion.pieces(), 0
-        self._marks: deque[tuple[int, float]] = (
-            deque()
-        )  # The waypoint count and the time at each piece's end.
+        # The waypoint count and the time at each piece's end.
+        self._marks: deque[tuple[int, float]] = deque()
 
     def plan(self, now: Rows, ahead_s: float) -> None:
         if self.trajectory.n_waypoints != self._n_waypoints:  # A script has moved the robot since.

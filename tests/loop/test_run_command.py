@@ -76,3 +76,15 @@ def test_a_real_rig_is_refused_without_the_flag_and_rehearsed_with_mock(command,
     status, output = command("sim", "desk_arm.toml", "--seconds", 0.1, "--json")
     assert (status, output["powered"]) == (0, [False] * 3)
     assert os.sched_getscheduler(0) == os.SCHED_OTHER
+
+
+@pytest.mark.parametrize("residual", [False, True])
+def test_a_whole_model_and_a_residual_are_never_mistaken_for_each_other(command, residual):
+    rig = hil.load_rig("arm", learner={"residual": residual})
+    learned = hil.run_task(rig, 2, fast=True, log="run.mcap").model
+    assert command("fit", "run.mcap")[0] == 0
+    fitted = lwpr_c.load("run.lwpr")
+    assert fitted.settings == learned.settings
+    assert hil.run_task(rig, 0.1, fast=True, model=fitted).fault is None
+    with pytest.raises(ValueError, match=f"set this key to {str(residual).lower()}"):
+        hil.run_task(hil.load_rig("arm", learner={"residual": not residual}), 1, fast=True, model=fitted)

@@ -176,6 +176,10 @@ def endurance(options: argparse.Namespace) -> None:
             "run", "arm", "--seconds", seconds, "--out", folder, "--json", memory="VmRSS", every_s=1
         )
         run = json.loads(command.printed)
+        if run["fault"]:
+            raise SystemExit(
+                f"the run ended after {run['wall_s']:.0f} s: {run['fault']}, {run['fault_report']}"
+            )
         log = hil.Log(run["log"])
         times_s, late_us, n_missed = log.read(["time_s", "wake_us", "missed_deadlines"]).values()
     # Set-up takes time too, so these all come before the run ends and draws its picture.
@@ -191,7 +195,6 @@ def endurance(options: argparse.Namespace) -> None:
             ["Records lost, by the loop's count", run["records_dropped"]],
             ["Records lost, by the log's times", n_deadlines - int(n_missed[-2]) - log.n_cycles],
             ["Deadlines missed", run["missed_deadlines"]],
-            ["Fault", run["fault"] or "none"],
             ["Resident memory in each tenth of the run (MB)", ", ".join(tenths)],
         ],
     )

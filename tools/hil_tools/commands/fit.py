@@ -43,6 +43,10 @@ def fit(
         task = progress.add_task("Reading", total=None)
         recording = read_recording(data, inputs, outputs, rate_hz=rate_hz, drop_incomplete=drop_incomplete)
         x, y = recording.inputs, recording.outputs
+        if not load:
+            # The user's settings start from the learner's defaults, as those that hil tune finds do.
+            label = {key: value for key, value in recording.settings.items() if key == "label"}
+            settings = label | settings if settings else recording.settings
         model = lwpr_c.load(load) if load else new_model(x, y, settings)
         if (model.n_inputs, model.n_outputs) != (x.shape[1], y.shape[1]):
             raise ValueError(

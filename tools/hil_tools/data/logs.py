@@ -28,4 +28,4 @@ def read_samples(path: Path) -> Table:
         n_samples += len(found)
     names = [(name, signal.name) for signal in signals for name in signal.element_names]
     columns = [Column(name, samples[:n_samples, i], array) for i, (name, array) in enumerate(names)]
-    return Table(columns, log.rate_hz)
+    return Table(columns, log.rate_hz, log.about.get("sample_settings"))

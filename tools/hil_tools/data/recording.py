@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,7 @@ class Recording:
     unused_names: list[str]
     rate_hz: float | None
     dropped_rows: int
+    settings: dict[str, Any]  # what the loop that logged it would learn it with
 
     @property
     def block_rows(self) -> int:
@@ -101,6 +103,7 @@ def _extract(
         unused_names=[column.name for index, column in enumerate(table.columns) if index not in used],
         rate_hz=rate_hz,
         dropped_rows=len(complete) - n_rows,
+        settings=dict(table.settings or {}) if inputs is None and outputs is None else {},
     )
 
 
