@@ -21,7 +21,7 @@ cdef class Device:
         """One idle cycle outside any loop. Returns the fault, its detail and whether the data is suspect."""
         cdef Cycle cycle
         memset(&cycle, 0, sizeof(cycle))
-        cycle.now_s = now_s
+        cycle.now_s = cycle.write_s = now_s
         self.read(&cycle)
         self.write(&cycle)
         return Fault(cycle.fault), cycle.detail, cycle.suspect
