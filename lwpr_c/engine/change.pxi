@@ -37,18 +37,14 @@ cdef inline void note_error(
 cdef void watch_for_change(
     Model* model, Py_ssize_t table, const Field* nearest, double level, Pace pace
 ) noexcept nogil:
-    """Compare the error in scratch.residual with the nearest field's usual one."""
+    """Compare the level of the sample's error with the nearest field's usual one."""
     cdef Table* state = model.tables + table
     cdef Field* field
     cdef Py_ssize_t k
     if nearest.error_weight < SETTLED_WEIGHT or nearest.trial > 0 or model.stream.travel < state.calm_from:
         return
-    state.surprise += min(1.5 * pace.travel, 0.03) * (
-        surprise(nearest, level) - state.surprise
-    )
-    state.unrest += min(0.05 * pace.travel, 0.002) * (
-        min(state.surprise * state.surprise, 1.0) - state.unrest
-    )
+    state.surprise += min(1.5 * pace.travel, 0.03) * (surprise(nearest, level) - state.surprise)
+    state.unrest += min(0.05 * pace.travel, 0.002) * (min(state.surprise * state.surprise, 1.0) - state.unrest)
     if state.surprise < ALARM + ALARM_PER_UNREST * sqrt(state.unrest):
         return
     state.n_changes += 1

@@ -8,9 +8,8 @@ cdef const double RESTART_WEIGHT = 10  # what a restarted field's old slopes cou
 
 
 cdef inline Py_ssize_t metric_bytes(const Model* model) noexcept nogil:
-    return (
-        model.config.n_inputs if model.config.full_metric else 1
-    ) * model.config.input_stride * sizeof(double)
+    cdef Py_ssize_t n_rows = model.config.n_inputs if model.config.full_metric else 1
+    return n_rows * model.config.input_stride * sizeof(double)
 
 
 cdef inline double isolation(const Model* model, double spacing) noexcept nogil:
@@ -66,9 +65,7 @@ cdef Field* create_field(Model* model, Scratch* scratch, Py_ssize_t table, doubl
     cdef const double* metric = model.first_metric
     cdef const double* root = model.first_root
     cdef double narrowing = 1
-    if (
-        model.config.learn_metric or model.config.narrow
-    ) and parent != k and nearest < 2 * model.config.q_create:
+    if model.config.own_metrics and parent != k and nearest < 2 * model.config.q_create:
         narrowing = field_at(model, table, parent).narrowing
         metric = values(field_at(model, table, parent), model.at.metric)
         root = values(field_at(model, table, parent), model.at.root)
@@ -105,9 +102,7 @@ cdef void prune(Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil
 cdef inline void narrow(Model* model, Py_ssize_t table, Py_ssize_t k) noexcept nogil:
     """Shrink a field as its data grows, which keeps bias and variance in step. New fields fill the gaps."""
     cdef Field* field = field_at(model, table, k)
-    cdef double enough = SAMPLES_PER_PARAMETER * (
-        model.config.n_inputs + 1
-    ) * field.narrowing * field.narrowing
+    cdef double enough = SAMPLES_PER_PARAMETER * (model.config.n_inputs + 1) * field.narrowing * field.narrowing
     if field.experience < enough or 4 * count(model, table) >= 3 * model.config.max_fields:
         return
     cdef vec* metric = part(field, model.at.metric)
@@ -122,8 +117,10 @@ cdef struct Lesson:  # how much one field takes from one sample
     double share  # the sample's part of the field's new weight
 
 
-cdef inline Lesson age(Model* model, Py_ssize_t table, Py_ssize_t k, double weight, Pace pace) noexcept nogil:
-    """Forget in proportion to what is learned, so that a field loses nothing to work done elsewhere."""
+cdef inline Lesson age(Model* model, const Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Pace pace) noexcept nogil:
+    """The c-th chosen field forgets in proportion to what it learns, so work elsewhere costs it nothing."""
+    cdef Py_ssize_t k = scratch.chosen[c]
+    cdef double weight = scratch.weights[c]
     cdef Field* field = field_at(model, table, k)
     cdef double keep = 1 - weight * (1 - field.forgetting)
     if model.config.narrow:

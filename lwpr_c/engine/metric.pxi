@@ -90,9 +90,7 @@ cdef inline void step_diagonal(
     cdef vec offset, step
     cdef Py_ssize_t i
     for i in range(vectors(model.config.n_inputs)):
-        offset = (
-            (<vec*>scratch.sample)[i] - part(field, model.at.centre)[i]
-        ) * (<vec*>model.metric_scale)[i]
+        offset = ((<vec*>scratch.sample)[i] - part(field, model.at.centre)[i]) * (<vec*>model.metric_scale)[i]
         step = metric[i] * (splat(data_gain) * offset * offset + splat(penalty_gain) * metric[i])
         root[i] -= root[i] * limit_step(model, field, i, step)
         metric[i] = root[i] * root[i]

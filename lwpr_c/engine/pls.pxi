@@ -91,7 +91,7 @@ cdef inline void learn_pls_field(
     cdef Py_ssize_t i, r, n_projections = <Py_ssize_t>field.n_projections
 
     subtract(z, <vec*>scratch.sample, part(field, model.at.mean_x), n)
-    cdef Lesson lesson = age(model, table, scratch.chosen[c], scratch.weights[c], pace)
+    cdef Lesson lesson = age(model, scratch, table, c, pace)
     mean_y[0] += lesson.share * residual
     residual *= 1 - lesson.share
     for i in range(n):

@@ -47,9 +47,7 @@ cdef vec* solve_ridges(
         scale = 1 / inverse[i] if inverse[i] > 0 else 0
         for o in range(n_outputs):
             slopes[o * n + i] = (
-                splat(
-                    moments[(n + o) * stride + i] * inverse[i]
-                ) + ridge * prior * splat(line[o * stride + i] * scale)
+                splat(moments[(n + o) * stride + i] * inverse[i]) + ridge * prior * splat(line[o * stride + i] * scale)
             )
     for j in range(n):
         for i in range(j):

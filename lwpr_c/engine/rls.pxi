@@ -87,9 +87,7 @@ cdef void describe_fit(const Model* model, Scratch* scratch, const Field* field,
     solve_gains(model, field, features + 1, gains + 1)
 
 
-cdef void learn_rls(
-    Model* model, Scratch* scratch, Py_ssize_t n_chosen, Pace pace
-) noexcept nogil:
+cdef void learn_rls(Model* model, Scratch* scratch, Py_ssize_t n_chosen, Pace pace) noexcept nogil:
     cdef Py_ssize_t c, _, n_solves = SOLVES_PER_SAMPLE
     cdef Field* field
     cdef Lesson lesson
@@ -97,7 +95,7 @@ cdef void learn_rls(
         n_solves -= learn_line(model, scratch, pace.novelty)
     for c in range(n_chosen):
         field = field_at(model, 0, scratch.chosen[c])
-        lesson = age(model, 0, scratch.chosen[c], scratch.weights[c], pace)
+        lesson = age(model, scratch, 0, c, pace)
         add_moments(model, scratch, field, lesson)
         if model.config.learn_metric:
             fit_at(model, scratch, c).lesson = lesson
