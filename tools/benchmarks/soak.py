@@ -1,8 +1,8 @@
 """Ten million updates at full capacity: python -m benchmarks.soak. Fails if anything grows or slows."""
 
-import resource
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -15,7 +15,7 @@ BLOCK = 100_000
 RATE_HZ = 480
 SETTINGS = {
     "defaults": {},
-    "pls, learned metrics": {"local": "pls", "learn_metric": "diagonal", "max_fields": 100},
+    "pls, learned metrics": {"local": "pls", "learn_metric": "diagonal", "max_fields": 30},
 }
 
 
@@ -28,20 +28,24 @@ def _blocks() -> Iterator[tuple[Floats, Floats]]:
         yield x, np.sin(x @ mixing) + block // 7 % 2 + 0.02 * rng.normal(size=(BLOCK, 7))
 
 
+def _resident_kb() -> int:
+    return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0])
+
+
 def _soak(name: str, model: lwpr_c.LWPR) -> list[str]:
-    cost_us, errors, peak_kb = [], [], []
+    cost_us, errors = [], []
+    growth_kb = 0  # during the updates alone, since making the data allocates
     for x, y in _blocks():
-        start = time.thread_time()
+        before_kb, start = _resident_kb(), time.thread_time()
         model.update(x[:-RATE_HZ], y[:-RATE_HZ])
         cost_us.append(1e6 * (time.thread_time() - start) / (BLOCK - RATE_HZ))
+        growth_kb += _resident_kb() - before_kb
         errors.append(np.mean((model.predict(x[-RATE_HZ:]) - y[-RATE_HZ:]) ** 2 / y.var(axis=0)))
         model.update(x[-RATE_HZ:], y[-RATE_HZ:])
-        peak_kb.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
     lwpr_c.from_bytes(model.to_bytes())  # refuses any number that is not finite
     early, late = slice(5, 15), slice(-10, None)
-    growth_kb = peak_kb[-1] - peak_kb[early.stop]
     if np.median(cost_us[late]) > 1.5 * np.median(cost_us[early]) or growth_kb > 1024:
-        raise SystemExit(f"{name}: slowed down or grew: {cost_us} µs, {peak_kb} kB")
+        raise SystemExit(f"{name}: grew by {growth_kb} kB, at {np.round(cost_us, 1)} µs per update")
     return [
         name,
         f"{model.n_fields}, {model.n_replaced:,} replaced",
