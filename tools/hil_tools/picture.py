@@ -52,7 +52,8 @@ def draw_motion(early: Axes, late: Axes, *, summary: Summary) -> None:
         else:
             _draw_joints(axes, rows, summary.start_s)
         axes.set_title("{}: {:.0f} to {:.0f} s".format(name, *summary.times_s(rows)[[0, -1]]))
-        axes.legend(loc="upper right", frameon=False)
+        axes.margins(y=0.2)  # Room for the legend.
+        axes.legend(loc="upper center", ncols=2, frameon=False)
 
 
 def curve_points(summary: Summary) -> tuple[Array, Array]:
