@@ -28,22 +28,24 @@ def extension(source: Path, root: str) -> Extension:
     )
 
 
-setup(
-    ext_modules=cythonize(
-        [
-            extension(source, root)
-            for package, root in ROOTS.items()
-            for source in sorted(Path(root, package).rglob("*.pyx"))
-        ],
-        build_dir="build/cython",
-        include_path=INCLUDE_PATH,
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": CHECK_BOUNDS,
-            "initializedcheck": CHECK_BOUNDS,
-            "wraparound": False,
-            "cdivision": True,
-        },
-    ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+if __name__ == "__main__":  # Cython's worker processes may import this file.
+    setup(
+        ext_modules=cythonize(
+            [
+                extension(source, root)
+                for package, root in ROOTS.items()
+                for source in sorted(Path(root, package).rglob("*.pyx"))
+            ],
+            build_dir="build/cython",
+            nthreads=os.cpu_count(),
+            include_path=INCLUDE_PATH,
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": CHECK_BOUNDS,
+                "initializedcheck": CHECK_BOUNDS,
+                "wraparound": False,
+                "cdivision": True,
+            },
+        ),
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )

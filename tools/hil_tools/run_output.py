@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from hil.core.realtime import CURE
+from hil.log.summary import TRACE_S
 from hil.rig.schema import Rig
 from hil.runs import RunResult, is_model_to_blame
 from hil_tools.live import in_units
@@ -103,7 +104,7 @@ def as_text(rig: Rig, result: RunResult, files: RunFiles) -> str:
     done_s = summary.cycles / rig.rate_hz
     lines = {
         "ran": f"{summary.cycles} cycles at {rig.rate_hz:g} Hz on {'the mock' if rig.is_mock else 'hardware'}",
-        result.error_name: f"{in_units(summary.error.rms(0, min(2, done_s / 5)), unit)} at first, "
+        result.error_name: f"{in_units(summary.error.rms(0, TRACE_S), unit)} in the first {TRACE_S:g} s, "
         f"{in_units(result.error_rms, unit)} over the last fifth (RMS)",
         "compute": f"{spread(**summary.compute.summary())} of a {1e6 / rig.rate_hz:.0f} µs period",
     }
