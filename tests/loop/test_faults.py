@@ -104,3 +104,16 @@ def test_an_injection_needs_a_fitting_target():
         hil.run_task(
             edited("arm", lambda data: data.update(mock={"faults": [{"kind": "bus_off"}]})), 1, fast=True
         )
+
+
+def test_nothing_is_learned_while_replies_answer_earlier_requests(mock_robot):
+    robot = mock_robot("arm")
+    robot.arm()
+    robot.perform(2)
+    robot.inject("late_frames", "shoulder", duration_s=0.4)
+    robot.perform(0.01)
+    n_learned = robot.read("samples_learned")
+    robot.perform(0.39)
+    assert robot.read("samples_learned") == n_learned
+    robot.perform(0.2)
+    assert robot.read("samples_learned") > n_learned + 50

@@ -93,6 +93,8 @@ cdef class CanBus(Device):
         elif unsent == 0:
             self.asked_at_s = cycle.write_s
             self.blocked_since_s = -1
+            for i in range(headcount(self.drives)):
+                (<Drive>member(self.drives, i)).note_request()
         else:
             self.counters.unsent_frames += unsent
             cycle.suspect = True

@@ -21,10 +21,13 @@ cdef class Drive:
     cdef double sample_delay_s
     cdef double encoder_period  # 0 if the count never wraps.
     cdef double range_middle
+    cdef int n_owed  # Positions asked for and not yet received.
+    cdef double paid_up_at_s
     cdef int n_bad_reports  # In a row, while the drive should be active.
 
     cdef void restart(self, double now_s) noexcept
     cdef bint accept(self, const Frame* frame, double asked_at_s, Cycle* cycle) noexcept nogil
+    cdef void note_request(self) noexcept nogil
     cdef void check_silence(self, Cycle* cycle) noexcept nogil
     cdef void take_report(self, bint says_active, Cycle* cycle) noexcept nogil
     cdef void follow_status(self, int quantities, Cycle* cycle) noexcept nogil

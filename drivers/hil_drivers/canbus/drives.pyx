@@ -25,6 +25,7 @@ cdef enum:
 
 # Less than all: more flow than the motion needs would feed velocity back positively.
 cdef double FLOW_COMPENSATION = 0.8
+cdef double WRITE_OFF_S = 0.5  # A reply that has not come by then was lost, not late.
 
 
 cdef class Drive:
@@ -46,7 +47,8 @@ cdef class Drive:
 
     cdef void restart(self, double now_s) noexcept:
         self.heard_at_s = [now_s, now_s]
-        self.n_bad_reports = 0
+        self.n_bad_reports = self.n_owed = 0
+        self.paid_up_at_s = now_s
         self.joints.sampled_at_s[self.joint] = -1
         self.joints.active[self.joint] = 0
 
@@ -65,6 +67,7 @@ cdef class Drive:
             return True
         self.heard_at_s[i] = cycle.now_s
         if self.feedback[i].quantities & (1 << POSITION):
+            self.n_owed = max(self.n_owed - 1, 0)
             position = self.values[POSITION]
             if self.encoder_period > 0:
                 near = self.range_middle if self.joints.sampled_at_s[j] < 0 else self.joints.position[j]
@@ -76,6 +79,9 @@ cdef class Drive:
         self.follow_status(self.feedback[i].quantities, cycle)
         return True
 
+    cdef void note_request(self) noexcept nogil:
+        self.n_owed += 1
+
     cdef void check_silence(self, Cycle* cycle) noexcept nogil:
         # A drive speaks only when asked, so a stall of the host is not its silence.
         cdef double allowed_s = self.timeout_s + max(cycle.elapsed_s - cycle.period_s, 0)
@@ -84,6 +90,10 @@ cdef class Drive:
             if cycle.now_s - self.heard_at_s[i] > allowed_s:
                 self.joints.active[self.joint] = 0
                 latch(cycle, STALE_FEEDBACK, self.culprit, cycle.now_s - self.heard_at_s[i])
+        # Replies carry no number. While one is owed, each that arrives may answer an earlier request.
+        if self.n_owed == 0 or cycle.now_s - self.paid_up_at_s > WRITE_OFF_S:
+            self.n_owed, self.paid_up_at_s = 0, cycle.now_s
+        cycle.suspect |= self.n_owed > 0
 
     cdef void take_report(self, bint says_active, Cycle* cycle) noexcept nogil:
         """A drive that drops out by itself is a fault, and is never switched back on here."""
