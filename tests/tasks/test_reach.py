@@ -57,7 +57,7 @@ def analytic_error_m():
 @pytest.fixture(scope="module")
 def from_scratch():
     with armed() as (robot, tape):
-        robot.perform(28)
+        robot.perform(44)
         return robot.snapshot(), tape.error_m(robot), tape.last(robot, "position", 2 * EIGHT)
 
 

@@ -18,7 +18,7 @@ import math
 
 import numpy as np
 
-FIELD_WIDTH = 0.04  # Of each joint's range.
+FIELD_WIDTH = 0.03  # Of each joint's range.
 POSITION_SCALE = 30  # In field widths: so large that the local fits rest on the hand velocity.
 
 cdef double USUAL_SPEED = 0.3  # Of the hand's speed limit. The three below are shares of this.

@@ -17,7 +17,7 @@ RATE_HZ = 480
 STOPS_S = (10, 20, 30, 60)
 TEST = FigureEightTask(kind="figure_eight", frequency_hz=2, drift=0)
 TEST_PIECES = 2  # The first has the ramp, and the second is scored.
-REJOIN_S = 1.5
+REJOIN_S = 0.25  # From rest to the speed at which the pattern was left.
 PAYLOAD_KG = 1.0
 PAYLOAD_AT_S = 60
 AFTER_PAYLOAD_S = 20
@@ -59,10 +59,13 @@ def draw_eights(name: str, seed: int) -> list[Clip]:
         assert isinstance(robot.rig.task, FigureEightTask)
         pieces = FigureEight(robot.rig, robot.rig.task, seed).pieces()
         for seconds in np.diff(STOPS_S, prepend=0):
-            rejoin_s = REJOIN_S if clips else 0
-            for number, (times_s, *states) in enumerate(islice(pieces, seconds // PIECE_S)):
-                robot.follow(times_s + (rejoin_s if number == 0 else 0), *states)
-            robot.wait(rejoin_s or 0.5)  # The approach to the first waypoint.
+            (times_s, *states), *rest = islice(pieces, seconds // PIECE_S)
+            robot.move_to(states[0][0])
+            robot.wait()
+            robot.follow(times_s + REJOIN_S, *states)
+            for piece in rest:
+                robot.follow(*piece)
+            robot.wait(REJOIN_S)
             robot.set_learning(True)
             robot.wait(seconds)
             robot.set_learning(False)
@@ -105,7 +108,7 @@ def _draw(eights: dict[str, list[Clip]], carried: dict[str, Array]) -> None:
                 )
             panel.set(title=title, xlabel="y (mm)", ylabel="z (mm)")
             panel.set_aspect(1, "datalim")
-            panel.legend(fontsize="x-small", ncols=2, loc="upper center")
+            panel.legend(fontsize="xx-small", ncols=2, loc="upper center")
         for name, errors in carried.items():
             panels[2].semilogy(np.arange(errors.shape[1]) + 0.5, errors.mean(axis=0), label=name)
         panels[2].set(

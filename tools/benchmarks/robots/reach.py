@@ -175,7 +175,7 @@ def experiments(pool: Executor, seeds: Sequence[int], babble_s: float) -> LWPR:
             ["Analytic, exact model", spread(exact_mm)],
             ["Analytic, links 3 % and zeros 2° wrong", spread(wrong_mm)],
             [
-                f"Learned: {babble_s / 60:g} minutes of babbling, frozen",
+                f"Learned: {babble_s / 60:g} min of babbling, frozen",
                 spread(error_mm(r.frozen) for r in babbled),
             ],
             ["Learned: and one minute on the task", spread(practised_mm)],
