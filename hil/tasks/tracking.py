@@ -28,8 +28,8 @@ POSITION_SCALE = 0.1
 VELOCITY_SCALE = 0.25
 ACCELERATION_SCALE_PER_S = 1.5
 FRICTION_STEP = 0.008  # Of the speed limit: dry friction reverses within about this speed.
-# Over all positions, velocities and accelerations. Torque is linear in the last, so the fields span them.
-METRICS = (1.2, 2.8, 0.0)
+# Over all positions, velocities and accelerations. Torque is nearly linear in the last, so there fields are widest.
+METRICS = (1.6, 2.8, 1.0)
 EXTRAPOLATION = 1.0  # For the same reason, a faster motion than any before is predicted well.
 
 
