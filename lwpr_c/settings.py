@@ -38,6 +38,7 @@ RANGES = {
     "forgetting_end": (0.5, 1),
     "forgetting_anneal": (0, 1),
     "ridge": (1e-12, 1e12),
+    "change_caution": (0, 100),
     "add_threshold": (0, 1),
     "metric_rate": (0, 1e3),
     "meta_rate": (0, 1),
@@ -68,6 +69,7 @@ class Settings:
     forgetting_end: float = 0.99999
     forgetting_anneal: float = 0.9999
     adaptive: bool = True
+    change_caution: float = 3.0
     ridge: float | None = None  # None: a mix of candidates
     max_projections: Any = None
     add_threshold: float = 0.9

@@ -85,7 +85,7 @@ cdef struct Config:  # layout.engine_config derives it from the settings
     double q_create, q_learn, q_prune, extrapolation
     double forgetting_start, forgetting_end, forgetting_anneal
     double ridge  # 0 for the blend of candidates
-    double add_threshold, metric_rate, meta_rate, penalty
+    double change_caution, add_threshold, metric_rate, meta_rate, penalty
 
 
 cdef struct Model:

@@ -31,6 +31,9 @@ FRICTION_STEP = 0.008  # Of the speed limit: dry friction reverses within about 
 # Over all positions, velocities and accelerations. Torque is nearly linear in the last, so there fields are widest.
 METRICS = (1.6, 2.8, 1.0)
 EXTRAPOLATION = 1.0  # For the same reason, a faster motion than any before is predicted well.
+CHANGE_CAUTION = (
+    1.5  # Errors swing at every reversal, and the learner's own default would miss most payloads.
+)
 
 
 def model_defaults(rig: Rig) -> dict[str, Any]:
@@ -46,6 +49,7 @@ def model_defaults(rig: Rig) -> dict[str, Any]:
         "metric": [*np.repeat(METRICS, len(spans)) / len(spans)],
         "learn_metric": "narrow",
         "extrapolation": EXTRAPOLATION,
+        "change_caution": CHANGE_CAUTION,
         "label": RESIDUAL if rig.learner.residual and rig.learner.name in MODELS else WHOLE,
     }
 

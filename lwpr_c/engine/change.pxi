@@ -6,7 +6,6 @@
 cdef const double ERROR_MEMORY = 2000  # weight
 cdef const double SETTLED_WEIGHT = 20  # behind a field's usual error, before it can be surprised
 cdef const double ALARM = 0.6  # the mean surprise that means a change, where errors are steady
-cdef const double ALARM_PER_UNREST = 3  # and more where they come and go
 cdef const double TRIAL_WEIGHT = 30
 cdef const double EVIDENCE_WEIGHT = 10  # the memory of the mean surprise by which a field fails
 cdef const double FAILING_SURPRISE = 1
@@ -45,7 +44,8 @@ cdef void watch_for_change(
         return
     state.surprise += min(1.5 * pace.travel, 0.03) * (surprise(nearest, level) - state.surprise)
     state.unrest += min(0.05 * pace.travel, 0.002) * (min(state.surprise * state.surprise, 1.0) - state.unrest)
-    if state.surprise < ALARM + ALARM_PER_UNREST * sqrt(state.unrest):
+    # Where errors come and go anyway, it takes more.
+    if state.surprise < ALARM + model.config.change_caution * sqrt(state.unrest):
         return
     state.n_changes += 1
     state.surprise = 0
