@@ -73,7 +73,7 @@ class Trial:
 def _lasting_since(times_s: Array, is_wrong: NDArray[np.bool_], limit_s: float) -> float:
     """When a condition has first held without a break, on any joint, for longer than the limit."""
     began_s = np.maximum.accumulate(np.where(is_wrong, times_s[0], times_s[:, None]), axis=0)
-    due = (times_s[:, None] - began_s > limit_s).any(axis=1)
+    due = (times_s[:, None] - began_s > limit_s + 1e-6).any(axis=1)  # Exactly the limit is not longer.
     return float(times_s[due.argmax()]) if due.any() else np.inf
 
 
