@@ -19,13 +19,11 @@ cdef class InverseDynamics(Learning):
     cdef Smoother smoother
     cdef double[::1] query
     cdef double* jerk_desired
-    cdef double lead_s
 
     def __init__(self, Joints joints, model, double rate_hz, settings):
         super().__init__(joints.signals, model, 3 * joints.count, joints.count)
         self.joints = joints
-        self.lead_s = round(settings.lead_s * rate_hz) / rate_hz
-        self.smoother = Smoother(joints, rate_hz, settings.window_s, self.lead_s)
+        self.smoother = Smoother(joints, rate_hz, settings.window_s, settings.lead_s)
         self.query = np.zeros(3 * joints.count)
         self.jerk_desired = joints.claim("jerk_desired", "rad/s³")
 
@@ -34,7 +32,7 @@ cdef class InverseDynamics(Learning):
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
         cdef Support support
-        look_ahead(self.joints, self.jerk_desired, self.lead_s, &self.query[0])
+        look_ahead(self.joints, self.jerk_desired, self.smoother.lead_s, &self.query[0])
         if self.model.predict_sample(&self.query[0], self.joints.torque_learned, &support) == OK:
             self.joints.trust[0] = support.trust
         else:

@@ -24,13 +24,11 @@ cdef class NominalDynamics(Controller):
     cdef Smoother smoother
     cdef double[::1] query
     cdef double* jerk_desired
-    cdef double lead_s
 
     def __init__(self, Joints joints, rig):
         self.joints = joints
         self.dynamics = RigidBodyDynamics(rig.nominal())
-        self.lead_s = round(rig.learner.lead_s * rig.rate_hz) / rig.rate_hz
-        self.smoother = Smoother(joints, rig.rate_hz, rig.learner.window_s, self.lead_s)
+        self.smoother = Smoother(joints, rig.rate_hz, rig.learner.window_s, rig.learner.lead_s)
         self.query = np.zeros(3 * joints.count)
         self.jerk_desired = joints.claim("jerk_desired", "rad/s³")
 
@@ -38,7 +36,7 @@ cdef class NominalDynamics(Controller):
         self.smoother.restart()
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
-        look_ahead(self.joints, self.jerk_desired, self.lead_s, &self.query[0])
+        look_ahead(self.joints, self.jerk_desired, self.smoother.lead_s, &self.query[0])
         self.dynamics.torques(&self.query[0], self.joints.torque_learned)
         self.joints.trust[0] = 1
 
@@ -87,7 +85,7 @@ cdef class FittedDynamics(NominalDynamics):
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
         cdef int j
-        look_ahead(self.joints, self.jerk_desired, self.lead_s, &self.query[0])
+        look_ahead(self.joints, self.jerk_desired, self.smoother.lead_s, &self.query[0])
         self.dynamics.regress(&self.query[0], &self.regressor[0, 0])
         for j in range(self.joints.count):
             self.joints.torque_learned[j] = self.predict(j)

@@ -4,6 +4,7 @@ from hil_drivers.joints cimport Joints
 
 cdef class Smoother:
     cdef Joints joints
+    cdef double lead_s  # As set, to the nearest whole cycle.
     cdef double[::1] kernel
     cdef double[:, ::1] history  # A ring of unsmoothed rows, shaped like `sample`.
     cdef double[:, ::1] commands  # A ring of past torques.

@@ -12,10 +12,12 @@ cdef class Smoother:
         """A command is paired with the motion `lead_s` after it, when it has taken effect."""
         kernel = np.trim_zeros(np.hanning(2 * round(window_s * rate_hz / 2) + 3))
         self.joints = joints
+        lead_cycles = round(lead_s * rate_hz)
+        self.lead_s = lead_cycles / rate_hz
         self.kernel = kernel / kernel.sum()
         self.history = np.zeros((len(kernel), 4 * joints.count))
         # A reading is a cycle old when it arrives, and its derivatives need the next one.
-        self.commands = np.zeros((3 + round(lead_s * rate_hz), joints.count))
+        self.commands = np.zeros((3 + lead_cycles, joints.count))
         self.previous = np.zeros((joints.count, 3))
         self.sample = joints.claim("sample_position", "rad")
         joints.claim("sample_velocity", "rad/s")

@@ -53,10 +53,6 @@ class Trajectory:
         self.n_waypoints = 0
         self.duration_s = 0.0
 
-    @property
-    def end_position(self) -> Array:
-        return np.array(self._end[0])
-
     def move_to(self, position: ArrayLike, duration_s: float | None = None) -> None:
         """Plan a smooth move that ends at rest."""
         target = self._per_joint("position", np.atleast_2d(np.asarray(position, dtype=float)), 1)
