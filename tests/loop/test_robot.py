@@ -138,9 +138,12 @@ def test_gains_learning_and_snapshots_change_while_it_runs(mock_robot):
     assert robot.read("kp")[0] == 375
     assert robot.snapshot().to_bytes() == frozen.to_bytes()
     assert robot.read("torque_learned").any()
+    n_skipped = robot.read("samples_skipped")
     robot.set_learning(True)
     robot.perform(0.5)
-    assert robot.snapshot().n_samples > frozen.n_samples + 200
+    n_skipped = robot.read("samples_skipped") - n_skipped
+    assert n_skipped < 40
+    assert robot.snapshot().n_samples == frozen.n_samples + 240 - n_skipped
     with pytest.raises(ValueError, match="none negative"):
         robot.set_gains(kd=-robot.read("kd"))
 

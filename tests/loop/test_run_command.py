@@ -1,4 +1,7 @@
 import os
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -35,9 +38,11 @@ def test_a_loaded_model_goes_on_learning_and_a_diverged_one_does_not_replace_it(
     assert command("run", "arm.toml", "--fast", "--seconds", 2, "--save", "arm.lwpr")[0] == 0
     n_first = lwpr_c.load("arm.lwpr").n_samples
     again = ("run", "arm.toml", "--fast", "--seconds", 2, "--load", "arm.lwpr", "--save", "arm.lwpr")
-    assert command(*again)[0] == 0
+    assert command(*again, "--log", "again.mcap")[0] == 0
+    n_second = hil.Log("again.mcap")["samples_learned"][-1]
     good = (tmp_path / "arm.lwpr").read_bytes()
-    assert lwpr_c.from_bytes(good).n_samples == pytest.approx(2 * n_first, rel=0.1)
+    assert n_second == pytest.approx(n_first, rel=0.1)
+    assert lwpr_c.from_bytes(good).n_samples == n_first + n_second
     with (tmp_path / "arm.toml").open("a") as rig:
         rig.write('[[mock.faults]]\nkind = "diverging_learner"\nat_s = 1\n')
     status, output = command(*again)
@@ -88,3 +93,29 @@ def test_a_whole_model_and_a_residual_are_never_mistaken_for_each_other(command,
     assert hil.run_task(rig, 0.1, fast=True, model=fitted).fault is None
     with pytest.raises(ValueError, match=f"set this key to {str(residual).lower()}"):
         hil.run_task(hil.load_rig("arm", learner={"residual": not residual}), 1, fast=True, model=fitted)
+
+
+def test_a_csv_task_follows_its_file_over_and_over(tmp_path):
+    times_s = np.linspace(0, 2, 101)
+    poses = hil.load_rig("desk_arm").home + 0.1 * (1 - np.cos(np.pi * times_s))[:, None]
+    motion = tmp_path / "motion.csv"
+    np.savetxt(
+        motion, np.column_stack([times_s, poses]), delimiter=",", header="t,turn,lift,bend", comments=""
+    )
+    rig = hil.load_rig("desk_arm", task={"kind": "csv", "file": str(motion)})
+    result = hil.run_task(rig, 9, fast=True, log=tmp_path / "run.mcap")
+    turn = hil.Log(tmp_path / "run.mcap")["position_desired"][:, 0]
+    assert (result.fault, result.refusal) == (None, None)
+    assert turn.max() == pytest.approx(0.2, abs=1e-4)
+    assert np.sum(np.diff((turn > 0.19).astype(int)) == 1) == 3
+
+
+def test_a_rig_can_have_its_host_killed_and_the_log_still_opens(command, tmp_path):
+    command("copy-rig", "arm")
+    with (tmp_path / "arm.toml").open("a") as rig:
+        rig.write('[[mock.faults]]\nkind = "kill_host"\nat_s = 20\n')
+    run = [sys.executable, "-m", "hil_tools", "run", "arm.toml", "--fast", "--log", "run.mcap"]
+    assert subprocess.run(run, capture_output=True).returncode == -signal.SIGKILL
+    assert (
+        10 < hil.Log("run.mcap")["time_s"][-1] < 20.5
+    )  # The virtual clock runs up to 8 s ahead of the disk.
