@@ -22,7 +22,7 @@ class Column:
 class Table:
     columns: list[Column]
     rate_hz: float | None = None
-    settings: dict[str, Any] | None = None  # for a learner of all its columns, where the file knows them
+    settings: dict[str, Any] | None = None  # for a learner of its usual inputs, where the file knows them
 
 
 def check_size(n_values: int, n_columns: int = 0) -> None:

@@ -45,7 +45,9 @@ class _Layout:
 def read_text(path: Path) -> Table:
     try:
         layout = _find_layout(list(itertools.islice(_lines(path), SAMPLE_LINES)))
-        return _read_values(itertools.islice(_lines(path), layout.first_data_line - 1, None), layout)
+        return _read_values(
+            itertools.islice(enumerate(_lines(path), 1), layout.first_data_line - 1, None), layout
+        )
     except csv.Error as error:
         raise ValueError(f"it is not delimited text ({error}); is a quotation mark left open?") from error
 
@@ -58,11 +60,21 @@ def _lines(path: Path) -> Iterator[str]:
             yield line
 
 
-def _rows(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:
+def _rows(lines: list[str], separator: str, first_line: int = 1, rest: Iterable[str] = ()) -> Iterator[Row]:
+    """Those that begin in `lines`. A quoted cell may go on into `rest`."""
+    source: Iterable[str] = itertools.chain(lines, rest)
     if separator == " ":
-        lines = (" ".join(line.split()) for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return ((first_line - 1 + reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
+        source = (" ".join(line.split()) for line in source)
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
+    while (n_read := reader.line_num) < len(lines):
+        if any(map(str.strip, cells := next(reader))):
+            yield first_line + n_read, cells
+
+
+def _until_quote_closes(lines: Iterator[tuple[int, str]]) -> Iterator[str]:
+    """Left to itself, the csv module would take all the remaining rows for one cell."""
+    yield from (line for _, line in lines)
+    raise csv.Error("it ends inside a quoted cell")
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -138,19 +150,18 @@ def _find_header(rows_above: list[list[str]], width: int) -> list[str]:
     return candidates[-2] if are_units and len(candidates) > 1 else last
 
 
-def _read_values(lines: Iterator[str], layout: _Layout) -> Table:
+def _read_values(lines: Iterator[tuple[int, str]], layout: _Layout) -> Table:
     chunk_lines = CHUNK_VALUES // len(layout.header)
     chunks: list[Floats] = []
     first_gaps: dict[int, str] = {}
     n_values = 0
-    for first_line in itertools.count(layout.first_data_line, chunk_lines):
-        if not (chunk := list(itertools.islice(lines, chunk_lines))):
-            break
+    while numbered := list(itertools.islice(lines, chunk_lines)):
+        first_line, chunk = numbered[0][0], [line for _, line in numbered]
         values = _parse_plain(chunk, layout)
         if values is None:
             rows = [
                 (line, cells)
-                for line, cells in _rows(chunk, layout.separator, first_line)
+                for line, cells in _rows(chunk, layout.separator, first_line, _until_quote_closes(lines))
                 if cells != layout.header and not _is_comment(cells)
             ]
             values = _parse_cells(rows, layout)

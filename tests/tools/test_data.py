@@ -46,6 +46,7 @@ SAVED_FORMS = {
     "two files joined": "\n".join([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
     "pandas index": "\n".join(["," + HEADER, *(f"{n},{row}" for n, row in enumerate(ROWS))]),
     "a text column": "\n".join([HEADER + ",mode", *(row + ',"run, slow"' for row in ROWS)]),
+    "notes of two lines": "\n".join([HEADER + ",note", *(row + ',"run\nslow"' for row in ROWS)]),
     "typographic minus": CLEAN.replace("-", "−"),
 }
 
@@ -89,6 +90,11 @@ def test_columns_are_chosen_by_name_number_range_or_pattern(tmp_path, inputs, ou
         (CLEAN + '0.6,1,2,"1,234",4\n', (), "'1,234'"),
         (SAVED_FORMS["semicolons and decimal commas"] + "0,6;1;2;1.234;4\n", (), "'1.234'.*decimal comma"),
         ("\n".join([HEADER, *ROWS[:3]]), (), "at least 10"),
+        (
+            "\n".join([HEADER + ",note", *(f"{row},ok" for row in ROWS)]).replace("ok\n0.4", '"ok\n0.4', 1),
+            (),
+            "left open",
+        ),
         ("", (), "empty"),
         ("1," * 20_000, (), "limit is 10,000"),
     ],
@@ -167,3 +173,11 @@ def test_a_fault_deep_in_a_long_file_is_placed_on_its_line(tmp_path):
         read_recording(write(tmp_path, "\n".join(lines)))
     recording = read_recording(tmp_path / "log.csv", drop_incomplete=True)
     np.testing.assert_array_equal(recording.outputs, np.tile(VALUES[:, 2:], (801, 1)))
+
+
+def test_a_quoted_cell_may_straddle_two_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr("hil.tables.text.CHUNK_VALUES", 6 * 7)
+    text = SAVED_FORMS["notes of two lines"]
+    np.testing.assert_array_equal(read_recording(write(tmp_path, text)).outputs, VALUES[:, 2:])
+    with pytest.raises(ValueError, match="line 62 has 'oops'"):
+        read_recording(write(tmp_path, text + "\n0.6,1,2,oops,4,"))
