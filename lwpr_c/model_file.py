@@ -1,6 +1,7 @@
 """The model file: a JSON header, named arrays of doubles, and a checksum (docs/model-files.md)."""
 
 import hashlib
+import io
 import json
 import struct
 
@@ -41,11 +42,12 @@ def encode(arena: Arena) -> bytes:
     arrays = _model_arrays(arena) | _field_arrays(arena)
     shapes = {name: array.shape for name, array in arrays.items()}
     header = json.dumps({"settings": arena.settings.keywords(), "arrays": shapes}).encode()
-    body = b"".join(
-        [PREFIX.pack(MAGIC, VERSION, len(header)), header]
-        + [array.astype("<f8", copy=False).tobytes() for array in arrays.values()]
-    )
-    return body + hashlib.sha256(body).digest()
+    file = io.BytesIO()  # It hands its buffer over without a copy, and a model can take gigabytes.
+    file.write(PREFIX.pack(MAGIC, VERSION, len(header)) + header)
+    for array in arrays.values():
+        file.write(np.ascontiguousarray(array, "<f8").data)
+    file.write(hashlib.sha256(file.getbuffer()).digest())
+    return file.getvalue()
 
 
 def decode(data: bytes) -> Arena:
@@ -68,7 +70,7 @@ def decode(data: bytes) -> Arena:
         _fill(_field_arrays(arena), stored)
     except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(f"the model file's header is malformed: {error!r}") from None
-    check_fields(arena)
+    _check_fields(arena)
     return arena
 
 
@@ -99,7 +101,7 @@ def _check_counts(arena: Arena) -> None:
     _check_range("n_samples", arena.stream["n_samples"], 0, 2**53)
 
 
-def check_fields(arena: Arena) -> None:
+def _check_fields(arena: Arena) -> None:
     for table in range(n_tables(arena.settings)):
         fields = arena.fields(table)
         if arena.settings.local == "pls":

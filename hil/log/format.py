@@ -10,6 +10,7 @@ import re
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from hil_drivers.signal_info import Signal
 
 FORMAT = 1
 METADATA_NAME = "lwpr-hil"
+NAME_IN_FOLDER = "log.mcap"
 MAGIC = b"\x89MCAP0\r\n"
 CDR_HEADER = b"\x00\x01\x00\x00"  # Little-endian.
 # Only the second differs between two runs on the virtual clock.
@@ -28,6 +30,11 @@ MAX_CHUNK_BYTES = 2**24
 RECORD_HEAD = [("opcode", "u1"), ("length", "<u8")]
 RECORD_HEAD_BYTES = np.dtype(RECORD_HEAD).itemsize
 MESSAGE_HEAD = [("channel", "<u2"), ("sequence", "<u4"), ("log_time", "<u8"), ("publish_time", "<u8")]
+
+
+def log_at(path: Path) -> Path:
+    """A run's folder stands for its log."""
+    return path / NAME_IN_FOLDER if path.is_dir() else path
 
 
 def columns_by_topic(signals: Mapping[str, Signal]) -> dict[str, slice]:

@@ -26,7 +26,7 @@ class Log:
     condition: Literal["complete", "cut off", "salvaged"]
 
     def __init__(self, path: str | os.PathLike[str], *, salvage: bool = False) -> None:
-        self.path = Path(path)
+        self.path = format.log_at(Path(path))
         self._places: list[ChunkPlace] = []
         with self._opened() as file:
             self.signals, self.about = format.from_metadata(chunks.read_metadata(file))

@@ -38,6 +38,9 @@ class Histogram:
         }
         return {name: round(value_us, 3) for name, value_us in found.items()}
 
+    def __str__(self) -> str:
+        return "median {p50:.1f}, p99 {p99:.1f}, max {max:.0f} µs".format(**self.summary())
+
 
 class Curve:
     """The root mean square of a signal over time. When its bins run out, neighbours merge."""

@@ -1,6 +1,5 @@
 """Writes cycles to an MCAP file as they come, so that even SIGKILL costs less than the last second."""
 
-import errno
 import os
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -12,6 +11,7 @@ from hil.log import format
 from hil.log.container import Container
 from hil.log.rows import Rows
 from hil_drivers.signal_info import Signal
+from lwpr_c.files import refuse_other_files
 
 CHUNK_S = 0.4
 
@@ -27,9 +27,11 @@ class LogWriter:
         epoch_ns: int,
         about: Mapping[str, object],
     ) -> None:
-        _refuse_other_files(path)
+        refuse_other_files(
+            path, "a log", lambda start: start.startswith(format.MAGIC) and b"lwpr-hil" in start
+        )
         self.error: OSError | None = None
-        self.n_written = self.n_lost = 0
+        self.n_lost = 0
         self._epoch_ns = epoch_ns
         self._columns = format.columns_by_topic(signals)
         dtype = format.cycle_dtype(signals)
@@ -65,7 +67,6 @@ class LogWriter:
         if n_cycles and self.error is None:
             try:
                 self._container.add_chunk(self._cycles[:n_cycles], self._times_ns[:n_cycles])
-                self.n_written += n_cycles
                 return
             except OSError as error:
                 self.error = error
@@ -85,11 +86,3 @@ class LogWriter:
             self.error = error
         with suppress(OSError):
             self._files.close()
-
-
-def _refuse_other_files(path: Path) -> None:
-    if path.is_file():
-        with path.open("rb") as old:
-            beginning = old.read(64)
-        if beginning and not (beginning.startswith(format.MAGIC) and b"lwpr-hil" in beginning):
-            raise FileExistsError(errno.EEXIST, "it exists and is not a log; choose another name", str(path))

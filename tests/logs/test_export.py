@@ -6,10 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import hil
-import lwpr_c
 from hil.log.rows import Rows
-from hil_tools.data import read_recording
 
 
 def test_npz_holds_every_signal_exactly(command, arm_run):
@@ -56,7 +53,7 @@ def test_no_cell_is_a_formula_and_odd_numbers_survive(command, edited):
         (["--save", "x.csv", "--format", "npz"], "ends in .csv"),
         (["--start", 2, "--end", 1], "before --end"),
         (["--start", 100], "no cycle lies"),
-        (["--save", "missing/x.csv"], "not a writable folder"),
+        (["--save", "missing/x.csv"], "folder is missing"),
     ],
 )
 def test_bad_requests_are_explained_and_write_nothing(command, sample, options, message):
@@ -73,34 +70,3 @@ def test_damage_leaves_an_earlier_export_alone(command, sample):
     assert "damaged" in command("export", "bad.mcap", "--save", "old.csv", "--force")[1]
     assert Path("old.csv").read_text() == "old"
     assert command("export", "bad.mcap", "--salvage", "--json")[1]["rows"] == 80
-
-
-def test_a_recording_from_a_log_is_its_valid_samples(arm_run):
-    rows = arm_run.rows.where(
-        (arm_run.rows["sample_valid"] == 1) & (arm_run.rows["mode"] == hil.Mode.RUNNING)
-    )
-    recording = read_recording(arm_run.path)
-    inputs = np.hstack([rows[f"sample_{name}"] for name in ("position", "velocity", "acceleration")])
-    np.testing.assert_array_equal(recording.inputs, inputs)
-    np.testing.assert_array_equal(recording.outputs, rows["sample_torque"])
-    assert recording.rate_hz == 480
-    elbow = read_recording(arm_run.path, outputs="sample_torque.elbow")
-    assert (len(elbow.input_names), elbow.output_names) == (21, ["sample_torque.elbow"])
-
-
-def test_an_export_is_not_mistaken_for_samples_that_are_all_valid(command, sample):
-    command("export", sample, "--signals", "sample_*")
-    assert "cannot tell inputs from outputs" in command("fit", "log-v1.csv")[1]
-
-
-def test_a_model_fitted_to_a_run_without_a_learner_helps_the_next_run(command):
-    alone = hil.run_task(hil.load_rig("arm", learner={"name": "none"}), 6, fast=True, log="alone.mcap")
-    assert command("fit", "alone.mcap")[0] == 0
-    helped = hil.run_task(hil.load_rig("arm"), 3, fast=True, model=lwpr_c.load("alone.lwpr"))
-    assert helped.fault is None
-    assert helped.error_rms < alone.error_rms / 3
-
-
-def test_tune_takes_a_log(command, arm_run):
-    code, result = command("tune", arm_run.path, "--trials", 2, "--jobs", 1, "--json")
-    assert (code, len(result["inputs"]), len(result["outputs"])) == (0, 21, 7)

@@ -173,7 +173,7 @@ def test_a_full_disk_ends_the_log_and_counts_what_is_lost(arm_run, tmp_path):
     writer(rows.where(slice(500, None)))
     writer.close()
     assert writer.error.strerror == "No space left on device"
-    assert hil.Log(path).n_cycles == writer.n_written == rows.n_cycles - writer.n_lost == 384
+    assert hil.Log(path).n_cycles == rows.n_cycles - writer.n_lost == 384
 
 
 def test_other_peoples_files_are_neither_read_nor_overwritten(arm_run, tmp_path):

@@ -27,6 +27,7 @@ TUNED = {
     "sys/class/net/eth0/type": "1",
     "sys/class/net/eth0/tx_queue_len": "1000",
 }
+CAPABLE = {"proc/self/limits": LIMITS.format(65536, 0), "proc/self/status": "CapEff:\t0000000000804000"}
 
 
 @pytest.fixture
@@ -55,7 +56,7 @@ def complaints(tmp_path):
     [
         ({}, {}),
         ({"proc/version": "PREEMPT_DYNAMIC", "sys/kernel/realtime": "1"}, {}),
-        ({"proc/self/limits": LIMITS.format(65536, 0), "proc/self/status": "CapEff:\t0000000000804000"}, {}),
+        (CAPABLE | {"proc/self/uid_map": "  0   0 4294967295"}, {}),
         ({f"{CPU}/cpu3/cpuidle/state2/disable": "0", "dev/cpu_dma_latency": ""}, {}),
         ({"sys/class/net/can0/tx_queue_len": "1000"}, {"link": {"info_kind": "vcan"}}),
     ],
@@ -72,6 +73,7 @@ def test_a_tuned_host_draws_no_complaint(complaints, changes, options):
         ({"proc/self/limits": LIMITS.format("unlimited", 0)}, {"granted": False}, "wrong", "rtprio 90"),
         ({}, {"granted": False}, "wrong", "outside any container"),
         ({"proc/self/limits": LIMITS.format(8388608, 90)}, {}, "wrong", "memlock unlimited"),
+        (CAPABLE | {"proc/self/uid_map": "0 1000 1"}, {}, "wrong", "memlock unlimited"),
         ({"proc/sys/kernel/sched_rt_runtime_us": "950000"}, {}, "advice", "sched_rt_runtime_us=-1"),
         ({"proc/sys/kernel/sched_rt_runtime_us": "100000"}, {}, "wrong", "sched_rt_runtime_us=-1"),
         ({f"{CPU}/cpu3/cpufreq/scaling_governor": "powersave"}, {}, "advice", f"tee /{CPU}/cpu3/cpufreq/"),

@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -8,8 +7,7 @@ import numpy as np
 import pytest
 
 import lwpr_c
-from hil_tools.cli import main
-from hil_tools.fit_settings import load_settings
+from hil_tools.fit_settings import load_settings, parse_assignments
 from hil_tools.scoring import score
 from hil_tools.tuning import tune
 
@@ -19,22 +17,11 @@ OUTPUTS = np.column_stack([np.cos(2 * INPUTS[:, 0]), INPUTS.prod(axis=1)])
 
 
 @pytest.fixture
-def hil(tmp_path, monkeypatch, capsys):
-    """Runs the command in a folder that holds arm.csv. Returns its exit code and what it printed."""
-    monkeypatch.chdir(tmp_path)
+def hil(command):
+    """Runs the command in a folder that holds arm.csv."""
     rows = np.column_stack([TIMES_S, INPUTS, OUTPUTS, np.zeros(2000)])
     np.savetxt("arm.csv", rows, delimiter=",", header="time,q1,q2,tau1,tau2,tau3", comments="")
-
-    def run(command):
-        monkeypatch.setattr(sys, "argv", ["hil", *command.split()])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        printed = capsys.readouterr()
-        return stopped.value.code, json.loads(
-            printed.out
-        ) if "--json" in command else printed.out + printed.err
-
-    return run
+    return lambda line: command(*line.split())
 
 
 def test_fit_beats_the_line_and_saves_a_model_that_works_in_the_files_units(hil):
@@ -65,21 +52,23 @@ def test_fit_replaces_a_file_only_when_told_to(hil):
 
 
 @pytest.mark.parametrize(
-    ("command", "message"),
+    ("line", "message"),
     [
         ("fit missing.csv", "No such file"),
-        ("fit arm.csv --save nowhere/arm.lwpr", "not a writable folder"),
+        ("fit arm.csv --save nowhere/arm.lwpr", "folder is missing"),
         ("fit arm.csv --set metrik=1", "metric"),
         ("fit arm.csv --set metric", "NAME=VALUE"),
         ("fit arm.csv --set n_inputs=3", "comes from the data"),
         ("fit arm.csv --settings arm.csv", "not JSON"),
         ("fit arm.csv --rate 0", "positive"),
+        ("fit arm.csv --rate fast", "--rate"),
+        ("fit", "Missing argument"),
         ("fit arm.csv --outputs tau3", "constant"),
         ("tune arm.csv --set w_gen=7", "w_gen"),
     ],
 )
-def test_bad_input_gets_one_line_and_leaves_no_file(hil, command, message):
-    code, result = hil(command + " --json")
+def test_bad_input_gets_one_line_and_leaves_no_file(hil, line, message):
+    code, result = hil(line + " --json")
     assert code == 2
     assert message in result["error"]
     assert [path.name for path in Path().iterdir()] == ["arm.csv"]
@@ -111,7 +100,25 @@ def test_a_version_1_settings_file_still_works(hil):
     assert result["n_fields"] == 3
 
 
+def test_values_are_read_as_people_type_them():
+    typed = [
+        "w-gen=.5",
+        "width = 1, INF",
+        "adaptive=False",
+        "local=pls",
+        "label='Left Arm'",
+        "metric=[1,2e3]",
+    ]
+    expected = [0.5, (1, 1e100), False, "pls", "Left Arm", [1, 2000]]
+    assert list(parse_assignments(typed).values()) == expected
+
+
+def test_an_infinite_setting_does_not_spoil_the_json(hil):
+    code, result = hil("fit arm.csv --set extrapolation=1e999 --json")
+    assert (code, result["settings"]) == (0, {"extrapolation": None})
+
+
 def test_help_imports_nothing_heavy():
-    probe = "import sys, hil_tools.commands.fit, hil_tools.commands.tune; print(*sys.modules)"
+    probe = "import sys, hil_tools.cli; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout
     assert not {"numpy", "scipy", "joblib"} & set(modules.split())

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from hil_tools.scoring import LinearRLS, Standardised, linear_baseline, score
+from hil_tools.baselines import LINEAR_FORGETTING, LINEAR_RIDGES, LinearRLS, Standardised, linear_baseline
+from hil_tools.scoring import score
 
 
 class LastOutput:
@@ -16,13 +17,16 @@ class LastOutput:
         self.last = outputs[-1, 0]
 
 
-def test_each_block_is_predicted_before_it_is_learned():
+def test_each_block_is_predicted_before_it_is_learned(monkeypatch):
+    monkeypatch.setattr("hil_tools.scoring.FROZEN_ROWS_AT_ONCE", 7)
     ramp = np.arange(100.0)[:, None]
     heard = []
     result = score(LastOutput(), ramp, ramp, 10, heard.append)
     assert result.stream == pytest.approx(np.mean(np.arange(1, 11) ** 2) / ramp.var())
     assert result.frozen == pytest.approx(np.mean(np.arange(1, 21) ** 2) / ramp.var())
     assert heard == [10] * 10
+    errors = np.tile(np.arange(1, 8), 15)[20:100]  # The first fifth ends inside a block.
+    assert score(LastOutput(), ramp, ramp, 7).stream == pytest.approx(np.mean(errors**2) / ramp.var())
 
 
 def test_a_constant_output_is_left_out_and_a_blown_up_learner_is_not():
@@ -51,6 +55,20 @@ def test_linear_rls_equals_weighted_ridge_regression():
         np.vstack([root_weights * outputs, np.zeros((4, 2))]),
     )[0]
     np.testing.assert_allclose(learner.predict(inputs), features @ weights, atol=1e-12)
+
+
+def test_the_baseline_is_the_best_of_its_models_scored_one_by_one():
+    rng = np.random.default_rng(2)
+    inputs = rng.normal(3, 2, size=(503, 3))
+    outputs = inputs[:, :2] * np.linspace(1, 2, 503)[:, None] + rng.normal(size=(503, 2))
+    scores = [
+        score(Standardised(LinearRLS(3, 2, ridge, forgetting), inputs, outputs), inputs, outputs, 7)
+        for [ridge] in LINEAR_RIDGES
+        for forgetting in LINEAR_FORGETTING
+    ]
+    best = linear_baseline(inputs, outputs, 7)
+    assert best.stream == pytest.approx(min(each.stream for each in scores))
+    assert best.frozen == pytest.approx(min(each.frozen for each in scores))
 
 
 def test_plain_rls_on_sarcos_has_its_known_errors(shared):

@@ -41,7 +41,7 @@ GROWING = [
     "fit spreadsheet.csv",
     "fit rows.npz --rate 1",
     "fit wide.npz",
-    "tune rows.npz --trials 20",
+    "tune rows.npz --trials 10",
 ]
 LOADED = "import lwpr_c; model = lwpr_c.load('full.lwpr')"
 REGRESSOR = "import numpy, lwpr_c.sklearn as s; X, Y = numpy.load('rows.npz').values(); r = s.LWPRRegressor()"

@@ -15,7 +15,7 @@ from hil_tools.commands.report import report
 from hil_tools.commands.run import run
 from hil_tools.commands.sim import sim
 from hil_tools.commands.tune import tune
-from hil_tools.output import fail
+from hil_tools.output import fail, print_json
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -44,3 +44,8 @@ def main() -> None:
         app(prog_name="hil")
     except (ValueError, OSError) as error:
         fail(error, as_json="--json" in sys.argv)
+    except SystemExit as stop:
+        # Typer has explained a wrong option on standard error, and does not export that exception's class.
+        if "--json" in sys.argv and (explain := getattr(stop.__context__, "format_message", None)):
+            print_json({"error": explain()})
+        raise

@@ -1,5 +1,6 @@
 """The learner's settings as `hil fit` and `hil tune` exchange them: a versioned file, and NAME=VALUE."""
 
+import ast
 import json
 import os
 import re
@@ -16,6 +17,9 @@ from lwpr_c.files import atomic_write
 FORMAT = "lwpr-hil settings"
 VERSION = 1
 MAX_FILE_BYTES = 10_000_000
+# JSON has no infinity, and to the learner this is as good.
+WORDS = {"inf": "1e100", "true": "True", "false": "False", "null": "None"}
+LONGEST_LIST_SHOWN = 3
 
 
 def new_model(inputs: Floats, outputs: Floats, settings: Mapping[str, Any]) -> lwpr_c.LWPR:
@@ -27,27 +31,34 @@ def new_model(inputs: Floats, outputs: Floats, settings: Mapping[str, Any]) -> l
     return lwpr_c.LWPR(inputs.shape[1], outputs.shape[1], **keywords)
 
 
+def overlay(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A width is another way to give the metric, so either replaces the other."""
+    replaced = {"width", "metric"} if changes.keys() & {"width", "metric"} else set()
+    return {name: value for name, value in settings.items() if name not in replaced} | dict(changes)
+
+
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """A value is JSON (a number, true, false or a list), or else a word."""
+    """A value is a number, inf, true, false or a list, or else a word."""
     settings = {}
     for assignment in assignments:
         name, _, text = (part.strip() for part in assignment.partition("="))
         if not (name[:1].isalpha() and text):
             raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}")
         try:
-            # JSON has no infinity, and to the learner this is as good.
-            value = json.loads(re.sub(r"\binf\b", "1e100", text.lower()))
-        except (ValueError, RecursionError):
+            value = ast.literal_eval(re.sub(r"\w+", lambda word: WORDS.get(word[0].lower(), word[0]), text))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             value = text
         settings[name.replace("-", "_")] = value
     return settings
 
 
 def format_assignments(settings: Mapping[str, Any]) -> str:
-    return " ".join(
-        f"{name}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"
-        for name, value in settings.items()
-    )
+    def shown(value: object) -> str:
+        if isinstance(value, list) and len(value) > LONGEST_LIST_SHOWN:
+            return f"[{shown(value[0])},...,{shown(value[-1])}]"
+        return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+
+    return " ".join(f"{name}={shown(value)}" for name, value in settings.items())
 
 
 def save_settings(path: str | os.PathLike[str], settings: Mapping[str, Any]) -> None:

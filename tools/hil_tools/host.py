@@ -80,6 +80,8 @@ class Host:
         return float(found[1].replace("unlimited", "inf")) if found else 0
 
     def _is_capable(self, capability: int) -> bool:
+        if self._read("proc/self/uid_map").split() not in ([], ["0", "0", "4294967295"]):
+            return False  # In a rootless container, capabilities give neither priority nor locked memory.
         found = re.search(r"^CapEff:\s*(\w+)", self._read("proc/self/status"), re.MULTILINE)
         return bool(found and int(found[1], 16) >> capability & 1)
 

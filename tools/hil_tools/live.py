@@ -14,15 +14,12 @@ from rich.text import Text
 
 from hil.log.summary import Summary
 from hil.robot import Robot
+from hil_tools.output import in_units
 
 REDRAW_EVERY_S = 0.2
 PRINT_EVERY_S = 2.0
 SPARKS = "▁▂▃▄▅▆▇█"
 N_SPARKS = 40
-
-
-def in_units(value: float | None, unit: str) -> str:
-    return "none" if value is None else f"{1000 * value:.2f} m{unit}"
 
 
 def _status(robot: Robot, summary: Summary, seconds: float) -> dict[str, str]:
@@ -62,7 +59,7 @@ class LiveView:
         self._next_s = 0.0
 
     def __call__(self, robot: Robot, summary: Summary) -> None:
-        if not robot.read("fault") and (time.monotonic() < self._next_s or not summary.cycles):
+        if not robot.read("fault") and (time.monotonic() < self._next_s or not summary.error.end_s):
             return
         status = _status(robot, summary, self._seconds)
         self._next_s = time.monotonic() + (REDRAW_EVERY_S if self._live.is_started else PRINT_EVERY_S)

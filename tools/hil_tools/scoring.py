@@ -10,7 +10,6 @@ rows go by once, in order, in blocks: each block is predicted and then learned.
 Both are nMSE: an output's mean squared error over its variance in the whole recording.
 """
 
-import itertools
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,12 +21,11 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 MIN_BLOCKS = 5
-LINEAR_RIDGES = (0.01, 1.0, 30.0, 1000.0)
-LINEAR_FORGETTING = (1.0, 0.9997, 0.997, 0.99)
+FROZEN_ROWS_AT_ONCE = 4096
 
 
 class Learner(Protocol):
-    """Anything that predicts and learns rows of samples."""
+    """Anything that predicts and learns rows of samples. Axes before a prediction's rows stay in its Score."""
 
     def predict(self, inputs: Floats, /) -> Floats: ...
 
@@ -76,101 +74,38 @@ def score(
     first_scored = n_rows // 5
     first_frozen = n_rows * 4 // 5 // block_rows * block_rows
 
-    predictions = np.empty(outputs.shape)
+    squares = np.zeros(outputs.shape[1])
     predict_s = update_s = 0.0
     for start in range(0, n_rows, block_rows):
         if start == first_frozen:
-            frozen_mse = np.mean((learner.predict(inputs[start:]) - outputs[start:]) ** 2, axis=0)
+            parts = (slice(at, at + FROZEN_ROWS_AT_ONCE) for at in range(start, n_rows, FROZEN_ROWS_AT_ONCE))
+            frozen_squares = np.sum(
+                [_squares(learner.predict(inputs[p]) - outputs[p]) for p in parts], axis=0
+            )
         block = slice(start, min(start + block_rows, n_rows))
         began_s = time.thread_time()
-        predictions[block] = learner.predict(inputs[block])
+        predictions = learner.predict(inputs[block])
         predicted_s = time.thread_time()
         learner.update(inputs[block], outputs[block])
         update_s += time.thread_time() - predicted_s
         predict_s += predicted_s - began_s
+        squares = squares + _squares((predictions - outputs[block])[..., max(first_scored - start, 0) :, :])
         if on_rows:
             on_rows(block.stop - start)
 
-    stream_mse = np.mean((predictions[first_scored:] - outputs[first_scored:]) ** 2, axis=0)
     variance = np.where(varies, outputs.var(axis=0), np.nan)
     return Score(
-        stream_per_output=_normalise(stream_mse, variance),
-        frozen_per_output=_normalise(frozen_mse, variance),
+        stream_per_output=_normalise(squares / (n_rows - first_scored), variance),
+        frozen_per_output=_normalise(frozen_squares / (n_rows - first_frozen), variance),
         predict_us=1e6 * predict_s / n_rows,
         update_us=1e6 * update_s / n_rows,
     )
 
 
+def _squares(errors: Floats) -> Floats:
+    return np.asarray(np.square(errors).sum(axis=-2))
+
+
 def _normalise(mse: Floats, variance: Floats) -> Floats:
     # A learner that blew up must rank last, not vanish from the mean as a constant output does.
     return np.where(np.isnan(mse), np.inf, mse) / variance
-
-
-class Standardised:
-    """Gives a learner inputs and outputs of zero mean and unit variance over a whole recording."""
-
-    def __init__(self, learner: Learner, inputs: Floats, outputs: Floats) -> None:
-        self.learner = learner
-        self._input_mean, self._input_spread = inputs.mean(axis=0), spread(inputs)
-        self._output_mean, self._output_spread = outputs.mean(axis=0), spread(outputs)
-
-    def predict(self, inputs: Floats) -> Floats:
-        scaled = self.learner.predict((inputs - self._input_mean) / self._input_spread)
-        return np.asarray(scaled * self._output_spread + self._output_mean)
-
-    def update(self, inputs: Floats, outputs: Floats) -> None:
-        self.learner.update(
-            (inputs - self._input_mean) / self._input_spread,
-            (outputs - self._output_mean) / self._output_spread,
-        )
-
-
-class LinearRLS:
-    """Recursive least squares with an offset, solved once per block from running sums.
-
-    Unlike the covariance form, it cannot wind up: the ridge is never forgotten.
-    """
-
-    def __init__(self, n_inputs: int, n_outputs: int, ridge: float = 1.0, forgetting: float = 1.0) -> None:
-        self._forgetting = forgetting
-        self._penalty = ridge * np.eye(n_inputs + 1)
-        self._gram = np.zeros((n_inputs + 1, n_inputs + 1))
-        self._moments = np.zeros((n_inputs + 1, n_outputs))
-        self._weights = np.zeros((n_inputs + 1, n_outputs))
-
-    def predict(self, inputs: Floats) -> Floats:
-        return np.asarray(inputs @ self._weights[:-1] + self._weights[-1])
-
-    def update(self, inputs: Floats, outputs: Floats) -> None:
-        n_rows = len(inputs)
-        features = np.column_stack([inputs, np.ones(n_rows)])
-        aged = features.T * self._forgetting ** np.arange(n_rows - 1, -1, -1)
-        self._gram = self._forgetting**n_rows * self._gram + aged @ features
-        self._moments = self._forgetting**n_rows * self._moments + aged @ outputs
-        self._weights = np.linalg.solve(self._gram + self._penalty, self._moments).astype(np.float64)
-
-
-def best_of(scores: list[Score]) -> Score:
-    """The best stream and the best frozen errors of a grid, each chosen with the answers in view."""
-    by_stream = min(scores, key=lambda each: each.stream)
-    by_frozen = min(scores, key=lambda each: each.frozen)
-    return Score(
-        by_stream.stream_per_output, by_frozen.frozen_per_output, by_stream.predict_us, by_stream.update_us
-    )
-
-
-def linear_baseline(inputs: Floats, outputs: Floats, block_rows: int) -> Score:
-    """Linear RLS at its best over a grid of ridges and forgetting factors."""
-    scaled_inputs = (inputs - inputs.mean(axis=0)) / spread(inputs)
-    centred_outputs = outputs - outputs.mean(axis=0)
-    return best_of(
-        [
-            score(
-                LinearRLS(inputs.shape[1], outputs.shape[1], ridge, forgetting),
-                scaled_inputs,
-                centred_outputs,
-                block_rows,
-            )
-            for ridge, forgetting in itertools.product(LINEAR_RIDGES, LINEAR_FORGETTING)
-        ]
-    )

@@ -9,7 +9,7 @@ import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hil_tools.fit_settings import new_model
+from hil_tools.fit_settings import new_model, overlay
 from hil_tools.scoring import Floats, Score, score
 
 MIN_GAIN = 0.005  # a smaller share of the error is not worth leaving a default for
@@ -39,12 +39,13 @@ def tune(
     outputs: ArrayLike,
     block_rows: int,
     *,
+    start: Mapping[str, Any] | None = None,
     fixed: Mapping[str, Any] | None = None,
     max_trials: int = 60,
     n_jobs: int = -1,
     on_trial: Callable[[Trial], object] | None = None,
 ) -> Tuning:
-    """Search from the defaults, leaving the settings in `fixed` as they are.
+    """Search from `start` or the defaults, leaving the settings in `fixed` as they are.
 
     Each round tries, in parallel, every single change to the best settings so far, and then all the
     changes that helped at once. The result does not depend on `n_jobs`. Trials run on threads, since the
@@ -74,7 +75,7 @@ def tune(
                 on_trial(trial)
         return trials[first:]
 
-    (best,) = run([fixed])
+    (best,) = run([overlay(start or {}, fixed)])
     while len(trials) < max_trials:
         changes = _changes(new_model(x, y, best.settings).settings, fixed)
         candidates = [each for change in changes if is_new_and_legal(each := best.settings | change)]
@@ -108,10 +109,14 @@ def _changes(current: Settings, fixed: Settings) -> Iterator[Settings]:
     def memory_scaled(name: str, *factors: float) -> list[float]:
         return [round(1 - loss, 10) for loss in scaled(1 - current[name], *factors)]
 
+    def metric_scaled(factor: float) -> Any:
+        metric = np.array(current["metric"])
+        return scaled(metric.flat[0], factor)[0] if np.ptp(metric) == 0 else (factor * metric).tolist()
+
     is_pls = current["local"] == "pls"
     follows_gradient = current["learn_metric"] in ("diagonal", "full")
     options: dict[str, list[Any]] = {
-        "metric": [] if "width" in fixed else scaled(float(np.mean(current["metric"])), 0.5, 2),
+        "metric": [] if "width" in fixed else [metric_scaled(0.5), metric_scaled(2)],
         "forgetting_start": memory_scaled("forgetting_start", 5, 0.2),
         "w_gen": scaled(current["w_gen"], 1 / math.sqrt(3), math.sqrt(3)),
         "forgetting_end": memory_scaled("forgetting_end", 30),

@@ -10,9 +10,10 @@ from benchmarks.learner.options import Options, Settings, grid
 from benchmarks.peers import RandomFeatureGP
 from benchmarks.reference import ReferenceLWPR
 from benchmarks.results import plot, write_table
+from hil_tools.baselines import LinearRLS, Standardised, best_of, linear_baseline
 from hil_tools.data import Recording
 from hil_tools.fit_settings import new_model
-from hil_tools.scoring import Learner, LinearRLS, Score, Standardised, best_of, linear_baseline, score
+from hil_tools.scoring import Learner, Score, score
 
 FILES = ("sarcos_slow", "sarcos_fast", "wam", "baxter", "ur10")
 

@@ -1,23 +1,20 @@
-"""What `hil fit` and `hil tune` share: their options, their opening lines, and where they save."""
+"""What `hil fit` and `hil tune` share: their options and their opening lines."""
 
 from __future__ import annotations
 
-import itertools
-import math
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
-
     from hil_tools.data import Recording
 
 DataArgument = Annotated[
     Path,
-    typer.Argument(metavar="DATA", help="A recording in time order (.npz, .mat or .csv), or a log (.mcap)."),
+    typer.Argument(
+        metavar="DATA", help="A recording in time order (.npz, .mat, .csv), a log or a run's folder."
+    ),
 ]
 InputsOption = Annotated[
     str | None,
@@ -38,33 +35,6 @@ SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Fix a setting of the learner. Repeatable."),
 ]
-ForceFlag = Annotated[bool, typer.Option("--force", help="Let --save replace an existing file.")]
-
-
-def choose_destination(asked: Path | None, data: Path, suffix: str, force: bool) -> Path:
-    """Decide before the work starts, so that none is lost. By default: the data's name, numbered if taken."""
-    if asked is None:
-        names = (Path(f"{data.stem}{f'-{n}' if n > 1 else ''}{suffix}") for n in itertools.count(1))
-        asked = next(name for name in names if not os.path.lexists(name))
-    if asked.exists():
-        if not asked.is_file():
-            raise ValueError(f"{asked} is not a regular file; --save takes a file name")
-        if asked.samefile(data):
-            raise ValueError(f"{asked} is the recording itself; save under another name")
-        if not force:
-            raise ValueError(f"{asked} exists; choose another name, or replace it with --force")
-    if not (asked.parent.is_dir() and os.access(asked.parent, os.W_OK)):
-        raise ValueError(f"cannot save {asked}: {asked.parent.absolute()} is not a writable folder")
-    return asked
-
-
-def progress_bar() -> Progress:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
 def print_recording(recording: Recording) -> None:
@@ -94,7 +64,3 @@ def describe_recording(recording: Recording) -> dict[str, object]:
         "outputs": recording.output_names,
         "unused": recording.unused_names,
     }
-
-
-def finite_or_none(value: float) -> float | None:
-    return value if math.isfinite(value) else None

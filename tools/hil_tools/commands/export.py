@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from hil_tools.commands import log_options as shared
-from hil_tools.commands.data_options import ForceFlag, choose_destination
-from hil_tools.output import JsonFlag, print_json
+from hil_tools.output import ForceFlag, JsonFlag, print_json
 
 
 def export(
@@ -24,6 +23,7 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a log's signals as CSV or NPZ, with every digit kept."""
+    from hil_tools.destinations import choose_destination
     from hil_tools.export import WRITERS, choose_signals, cycles_between
 
     ending = save.suffix[1:].lower() if save else ""

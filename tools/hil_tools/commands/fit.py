@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hil_tools.commands import data_options as shared
-from hil_tools.output import JsonFlag, print_json
+from hil_tools.output import ForceFlag, JsonFlag, print_json, progress_bar
 
 if TYPE_CHECKING:
+    from hil_tools.data import Recording
     from hil_tools.scoring import Score
+    from lwpr_c import LWPR
 
 
 def fit(
@@ -26,33 +28,32 @@ def fit(
     save: Annotated[
         Path | None, typer.Option(help="Where to save the model.", show_default="DATA's name, .lwpr")
     ] = None,
-    force: shared.ForceFlag = False,
+    force: ForceFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Learn a recording row by row, print the errors beside a linear baseline, and save the model."""
     import lwpr_c
+    from hil_tools.baselines import linear_baseline
     from hil_tools.data import read_recording
-    from hil_tools.fit_settings import load_settings, new_model, parse_assignments
-    from hil_tools.scoring import linear_baseline, score
+    from hil_tools.destinations import choose_destination
+    from hil_tools.fit_settings import load_settings, new_model, overlay, parse_assignments
+    from hil_tools.scoring import score
 
-    settings = (load_settings(settings_file) if settings_file else {}) | parse_assignments(assignments or [])
-    if load and (settings_file or settings):
+    if load and (settings_file or assignments):
         raise ValueError("a loaded model keeps its own settings; leave out --set and --settings")
-    destination = shared.choose_destination(save, data, ".lwpr", force)
-    with shared.progress_bar() as progress:
+    saved = load_settings(settings_file) if settings_file else None
+    changes = parse_assignments(assignments or [])
+    destination = choose_destination(save, data, ".lwpr", force)
+    with progress_bar() as progress:
         task = progress.add_task("Reading", total=None)
         recording = read_recording(data, inputs, outputs, rate_hz=rate_hz, drop_incomplete=drop_incomplete)
         x, y = recording.inputs, recording.outputs
-        if not load:
-            # The user's settings start from the learner's defaults, as those that hil tune finds do.
-            label = {key: value for key, value in recording.settings.items() if key == "label"}
-            settings = label | settings if settings else recording.settings
-        model = lwpr_c.load(load) if load else new_model(x, y, settings)
-        if (model.n_inputs, model.n_outputs) != (x.shape[1], y.shape[1]):
-            raise ValueError(
-                f"{load} has {model.n_inputs} inputs and {model.n_outputs} outputs, "
-                f"but the recording has {x.shape[1]} and {y.shape[1]}"
-            )
+        if load:
+            model, settings = lwpr_c.load(load), {}
+            _check_fits(load, model, recording)
+        else:
+            settings = overlay(recording.settings if saved is None else saved, changes)
+            model = new_model(x, y, settings | ({"label": recording.label} if recording.label else {}))
         progress.update(task, description="Learning", total=len(x))
         learned = score(model, x, y, recording.block_rows, lambda n_rows: progress.advance(task, n_rows))
         model.save(destination)
@@ -81,12 +82,24 @@ def fit(
     print(f"Saved {destination}")
 
 
+def _check_fits(path: Path, model: LWPR, recording: Recording) -> None:
+    sizes = len(recording.input_names), len(recording.output_names)
+    if (model.n_inputs, model.n_outputs) != sizes:
+        raise ValueError(
+            f"{path} has {model.n_inputs} inputs and {model.n_outputs} outputs, "
+            f"but the recording has {sizes[0]} and {sizes[1]}"
+        )
+    label = model.settings["label"]
+    if recording.label and ("residual" in label) != ("residual" in recording.label):
+        raise ValueError(f"{path} models {label or 'whole dynamics'}, but the log holds {recording.label}")
+
+
 def _describe(result: Score) -> dict[str, object]:
     return {
-        "stream_nmse": shared.finite_or_none(result.stream),
-        "frozen_nmse": shared.finite_or_none(result.frozen),
-        "stream_nmse_per_output": list(map(shared.finite_or_none, result.stream_per_output.tolist())),
-        "frozen_nmse_per_output": list(map(shared.finite_or_none, result.frozen_per_output.tolist())),
+        "stream_nmse": result.stream,
+        "frozen_nmse": result.frozen,
+        "stream_nmse_per_output": result.stream_per_output.tolist(),
+        "frozen_nmse_per_output": result.frozen_per_output.tolist(),
         "predict_us": result.predict_us,
         "update_us": result.update_us,
     }

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from hil_tools.commands import rig_options as shared
-from hil_tools.commands.data_options import progress_bar
 from hil_tools.jitter.loads import Load
-from hil_tools.output import JsonFlag, print_json
+from hil_tools.output import JsonFlag, print_json, progress_bar
 
 DEFAULT_RATE_HZ = 480.0
 LONGEST_DEFAULT_PEER_S = 10.0

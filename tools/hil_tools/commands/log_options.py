@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hil_tools.commands.data_options import progress_bar
+from hil_tools.output import progress_bar
 
 if TYPE_CHECKING:
     from hil.log.reader import Log
@@ -25,7 +25,7 @@ SalvageFlag = Annotated[bool, typer.Option("--salvage", help="Read the sound par
 def open_log(path: Path, salvage: bool) -> Log:
     from hil.log.reader import Log
 
-    log = Log(path / "log.mcap" if path.is_dir() else path, salvage=salvage)
+    log = Log(path, salvage=salvage)
     if not log.n_cycles:
         raise ValueError(f"{log.path}: it ends before its first cycle")
     if log.condition != "complete":

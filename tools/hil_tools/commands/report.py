@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from hil_tools.commands import log_options as shared
-from hil_tools.commands.data_options import ForceFlag, choose_destination
-from hil_tools.output import JsonFlag, print_json
+from hil_tools.output import ForceFlag, JsonFlag, print_json
 
 
 def report(
@@ -19,6 +18,7 @@ def report(
     as_json: JsonFlag = False,
 ) -> None:
     """Write one self-contained HTML page about a log, or about two side by side."""
+    from hil_tools.destinations import choose_destination
     from hil_tools.report.digest import Digest
     from hil_tools.report.page import outcome, render
     from lwpr_c.files import atomic_write

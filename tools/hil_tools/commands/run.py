@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hil_tools.commands import rig_options as shared
-from hil_tools.output import JsonFlag, print_json
+from hil_tools.output import ForceFlag, JsonFlag, print_json
 
 
 def run(
@@ -26,6 +26,7 @@ def run(
         Path | None,
         typer.Option(help="The folder for all other files.", show_default="a new one in hil-runs"),
     ] = None,
+    force: ForceFlag = False,
     mock: shared.MockFlag = False,
     allow_motion: shared.MotionFlag = False,
     allow_non_realtime: shared.NonRealtimeFlag = False,
@@ -38,6 +39,7 @@ def run(
     from hil.tasks.task import MODELS
     from hil_tools import run_output
     from hil_tools.live import live_view
+    from hil_tools.run_files import RunFiles
 
     changes = {"learner": {"name": learner.lower()}} if learner else {}
     rig = load_rig(source, **changes, **({"task": {"motion": motion.lower()}} if motion else {}))
@@ -46,7 +48,7 @@ def run(
     if save and rig.learner.name not in MODELS:
         raise ValueError(f"there is no model to --save when the learner is {rig.learner.name}")
     model = lwpr_c.load(load) if load else None
-    files = run_output.RunFiles.prepare(rig, out, log, save)
+    files = RunFiles.prepare(rig, out, log, save, force)
     try:
         with live_view(seconds) as view:
             result = run_task(
@@ -60,9 +62,8 @@ def run(
                 allow_motion=allow_motion,
                 allow_non_realtime=allow_non_realtime,
             )
-        with Interrupts(
-            lambda _: None, deferred=True
-        ).installed():  # A second Ctrl-C must not cost the model.
+        # A second Ctrl-C must not cost the model.
+        with Interrupts(lambda _: None, deferred=True).installed():
             files.save(rig, result)
     finally:
         files.remove_if_unused()

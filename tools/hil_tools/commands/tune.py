@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hil_tools.commands import data_options as shared
-from hil_tools.output import JsonFlag, print_json
+from hil_tools.output import ForceFlag, JsonFlag, print_json, progress_bar
 
 if TYPE_CHECKING:
     from hil_tools.tuning import Trial, Tuning
@@ -38,23 +38,25 @@ def tune(
         Path | None,
         typer.Option(help="Where to save the settings.", show_default="DATA's name, .settings.json"),
     ] = None,
-    force: shared.ForceFlag = False,
+    force: ForceFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Search for the settings with the lowest stream error, and save them for `hil fit --settings`."""
     from hil_tools import tuning
     from hil_tools.data import read_recording
+    from hil_tools.destinations import choose_destination
     from hil_tools.fit_settings import parse_assignments, save_settings
 
     fixed = parse_assignments(assignments or [])
-    destination = shared.choose_destination(save, data, ".settings.json", force)
+    destination = choose_destination(save, data, ".settings.json", force)
     recording = read_recording(data, inputs, outputs, rate_hz=rate_hz, drop_incomplete=drop_incomplete)
-    with _cluster(dask), shared.progress_bar() as progress:
+    with _cluster(dask), progress_bar() as progress:
         task = progress.add_task("Trying settings", total=trials)
         result = tuning.tune(
             recording.inputs,
             recording.outputs,
             recording.block_rows,
+            start=recording.settings,
             fixed=fixed,
             max_trials=trials,
             n_jobs=jobs or -1,
@@ -73,7 +75,7 @@ def tune(
         )
         return
     shared.print_recording(recording)
-    _print_trials(result)
+    _print_trials(result, recording.settings)
     command = ["hil", "fit", str(data), "--settings", str(destination)]
     for option, value in (("--inputs", inputs), ("--outputs", outputs), ("--rate", rate_hz)):
         command += [option, str(value)] if value else []
@@ -98,15 +100,15 @@ def _cluster(address: str | None) -> Iterator[None]:
 def _describe(trial: Trial) -> dict[str, object]:
     return {
         "settings": trial.settings,
-        "stream_nmse": shared.finite_or_none(trial.score.stream),
-        "frozen_nmse": shared.finite_or_none(trial.score.frozen),
+        "stream_nmse": trial.score.stream,
+        "frozen_nmse": trial.score.frozen,
         "n_fields": trial.n_fields,
         "predict_us": trial.score.predict_us,
         "update_us": trial.score.update_us,
     }
 
 
-def _print_trials(result: Tuning) -> None:
+def _print_trials(result: Tuning, usual: Mapping[str, object]) -> None:
     from hil_tools.fit_settings import format_assignments
 
     start = result.trials[0]
@@ -118,7 +120,11 @@ def _print_trials(result: Tuning) -> None:
         ("chosen", result.best),
         *(("", each) for each in others[:SHOWN_TRIALS]),
     ]:
-        errors, settings = trial.score, format_assignments(trial.settings) or "defaults"
+        changes = {name: value for name, value in trial.settings.items() if usual.get(name) != value}
+        errors, settings = (
+            trial.score,
+            format_assignments(changes) or ("the task's own" if usual else "defaults"),
+        )
         print(
             f"{label:7}{errors.stream:>#9.3g}{errors.frozen:>#9.3g}{trial.n_fields:>8}"
             f"{errors.predict_us + errors.update_us:>8.1f}  {settings}"

@@ -26,6 +26,8 @@ def read_samples(path: Path) -> Table:
         found = block.table[:, places][(block[VALID] == 1) & (block["mode"] == Mode.RUNNING)]
         samples[n_samples : n_samples + len(found)] = found
         n_samples += len(found)
+    if not n_samples:
+        raise ValueError("its task did not run for long enough to give a valid sample")
     names = [(name, signal.name) for signal in signals for name in signal.element_names]
     columns = [Column(name, samples[:n_samples, i], array) for i, (name, array) in enumerate(names)]
     return Table(columns, log.rate_hz, log.about.get("sample_settings"))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hil.log.format import log_at
 from hil.tables.table import MAX_FILE_BYTES, Column, Table
 from hil.tables.text import read_text
 from hil_tools.data.arrays import read_mat, read_npz
@@ -41,7 +42,8 @@ class Recording:
     unused_names: list[str]
     rate_hz: float | None
     dropped_rows: int
-    settings: dict[str, Any]  # what the loop that logged it would learn it with
+    settings: dict[str, Any]  # those that its task gives a learner of these inputs, if it is a log
+    label: str  # what the outputs of a log mean
 
     @property
     def block_rows(self) -> int:
@@ -58,7 +60,7 @@ def read_recording(
     drop_incomplete: bool = False,
 ) -> Recording:
     """Read a file. `inputs` and `outputs` are comma-separated names, patterns, numbers or ranges."""
-    path = Path(path)
+    path = log_at(Path(path))
     size_bytes = path.stat().st_size
     try:
         if path.suffix.lower() not in READERS:
@@ -95,6 +97,8 @@ def _extract(
             matrix[:, place] = used[index].values[complete]
         return matrix
 
+    settings = dict(table.settings or {})
+    label = settings.pop("label", "")
     return Recording(
         inputs=gather(input_indices),
         outputs=gather(output_indices),
@@ -103,7 +107,10 @@ def _extract(
         unused_names=[column.name for index, column in enumerate(table.columns) if index not in used],
         rate_hz=rate_hz,
         dropped_rows=len(complete) - n_rows,
-        settings=dict(table.settings or {}) if inputs is None and outputs is None else {},
+        settings=settings
+        if settings and input_indices == choose_columns(table.columns, None, None)[0]
+        else {},
+        label=label,
     )
 
 

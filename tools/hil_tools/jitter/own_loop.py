@@ -53,6 +53,8 @@ def measure_rig(trial: Trial, rig: Rig) -> Measurement:
 
 def measure_task(trial: Trial, rig: Rig) -> Measurement:
     result = run_task(rig, trial.seconds, watch=lambda _, summary: trial.show_progress(summary.error.end_s))
+    if result.refusal:
+        raise result.refusal
     assert result.scheduling
     return Measurement.of(result.summary, result.scheduling, result.records_dropped, result.fault)
 

@@ -76,7 +76,6 @@ def _alerts(runs: Mapping[str, Digest]) -> Iterator[Element]:
 
 def _overview(run: Digest) -> dict[str, str]:
     about, summary, last = run.log.about, run.summary, run.last
-    spread = "median {p50:.1f}, p99 {p99:.1f}, max {max:.0f} µs".format
     first, final = (
         number(error and 1000 * error, f"m{run.unit('task_error')}")
         for error in (summary.error.rms(0, summary.error.end_s / 5), summary.error_rms)
@@ -89,8 +88,8 @@ def _overview(run: Digest) -> dict[str, str]:
         "Ran": f"{run.log.n_cycles:,} cycles at {run.log.rate_hz:g} Hz, {run.duration_s:,.1f} s",
         "Error (RMS)": f"{about['error_name']}: {first} in the first fifth, {final} in the last",
         "Scheduling": str(Scheduling(**scheduling)) if scheduling else "the virtual clock",
-        "Compute": spread(**run.timing.compute.summary()),
-        "Lateness": f"{spread(**run.timing.wake.summary())}; {run.timing.missed_deadlines:,} deadlines missed",
+        "Compute": str(run.timing.compute),
+        "Lateness": f"{run.timing.wake}; {run.timing.missed_deadlines:,} deadlines missed",
         "Faults": ", ".join(f"{fault.name} ({fault.device})" for fault in run.faults) or "none",
     }
     if "fields" in last:
