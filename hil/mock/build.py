@@ -10,6 +10,7 @@ import numpy as np
 
 from hil.core.exchange import Board
 from hil.mock import drives
+from hil.mock.canopen_node import FluidPowerDrive, MotionDrive
 from hil.mock.dictionary import Dictionary
 from hil.mock.plant import Plant
 from hil.mock.schedule import Schedule
@@ -50,7 +51,7 @@ def _station(rig: Rig, plan: LinkPlan, name: str, plant: Plant, schedule: Schedu
     drive, joint, faults = plan.drives[name], rig.joint_names.index(name), schedule.windows_of(name)
     if isinstance(drive, DbcDrive):
         return drives.DbcDrive(plant, joint, faults, drive, plan.traffic[name])
-    kind = drives.MotionDrive if drive.profile == "cia402-torque" else drives.FluidPowerDrive
+    kind = MotionDrive if drive.profile == "cia402-torque" else FluidPowerDrive
     return kind(plant, joint, faults, Dictionary(drive, is_fd=plan.link.data_bitrate is not None))
 
 

@@ -4,18 +4,19 @@ import struct
 from typing import TYPE_CHECKING
 
 from hil_drivers.canbus import dictionary as objects
+from hil_drivers.canbus.cia301 import N_PDOS, RPDO_BASE, TPDO_BASE
 from hil_drivers.canbus.codec import pack
+from hil_drivers.canbus.dictionary import PDO_OFF
 from hil_drivers.canbus.message import Message, Quantity
-from hil_drivers.canbus.profiles import PROFILES, RPDO_BASE, TPDO_BASE, objects_of, pdo_message
+from hil_drivers.canbus.profiles import PROFILES, objects_of, pdo_message
 from hil_drivers.canbus.settings import CanopenDrive
 
 if TYPE_CHECKING:
-    from hil.mock import drives
+    from hil.mock.canopen_node import CanopenNode
 
 SDO = struct.Struct("<BHB4s")
 NO_OBJECT, NO_SUBINDEX, READ_ONLY, WRONG_LENGTH = 0x06020000, 0x06090011, 0x06010002, 0x06070010
 NOT_MAPPABLE, PDO_TOO_LONG, WRONG_STATE, BAD_COMMAND = 0x06040041, 0x06040042, 0x08000022, 0x05040001
-PDO_OFF = 0x8000_0000
 MAPPING_OFFSET = objects.RPDO_MAPPING - objects.RPDO_PARAMETERS
 MEASURED: tuple[Quantity, ...] = ("status_word", "position", "torque")
 
@@ -48,7 +49,7 @@ class Dictionary:
             (objects.RPDO_PARAMETERS, RPDO_BASE, "control_word"),
             (objects.TPDO_PARAMETERS, TPDO_BASE, "status_word"),
         ):
-            for number in range(objects.N_PDOS):
+            for number in range(N_PDOS):
                 index = parameters + number
                 self._values[index, 0] = objects.EVENT_TIMER
                 self._values[index, 1] = base_id + 0x100 * number + self.drive.node
@@ -66,7 +67,7 @@ class Dictionary:
     def pdos(self) -> tuple[list[Pdo], list[Pdo]]:
         """Those that it receives, and those that it transmits."""
         received, transmitted = (
-            [self._pdo(i) for i in range(first, first + objects.N_PDOS) if not self._values[i, 1] & PDO_OFF]
+            [self._pdo(i) for i in range(first, first + N_PDOS) if not self._values[i, 1] & PDO_OFF]
             for first in (objects.RPDO_PARAMETERS, objects.TPDO_PARAMETERS)
         )
         return received, transmitted
@@ -85,7 +86,7 @@ class Dictionary:
             raise Abort(PDO_TOO_LONG)
         return [self._entries[entry] for entry in entries]
 
-    def serve(self, request: bytes, device: "drives.CanopenDrive") -> bytes:
+    def serve(self, request: bytes, device: "CanopenNode") -> bytes:
         command, index, subindex, data = SDO.unpack(request)
         address = (index, subindex)
         try:
@@ -103,13 +104,13 @@ class Dictionary:
         except Abort as abort:
             return SDO.pack(0x80, index, subindex, abort.args[0].to_bytes(4, "little"))
 
-    def _read(self, address: tuple[int, int], device: "drives.CanopenDrive") -> bytes:
+    def _read(self, address: tuple[int, int], device: "CanopenNode") -> bytes:
         quantity = self._quantities.get(address)
         if quantity and quantity in MEASURED:
             return pack(pdo_message(self.drive, 0, [quantity], is_fd=False), device.readings())
         return self._values[address].to_bytes(self._sizes[address], "little")
 
-    def _write(self, address: tuple[int, int], value: int, device: "drives.CanopenDrive") -> None:
+    def _write(self, address: tuple[int, int], value: int, device: "CanopenNode") -> None:
         index, subindex = address
         if index == objects.DEVICE_TYPE or self._quantities.get(address) in MEASURED:
             raise Abort(READ_ONLY)

@@ -1,13 +1,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hil.mock.dictionary import Dictionary
 from hil.mock.plant import Plant
 from hil.mock.wire import Station
 from hil_drivers.canbus import settings
-from hil_drivers.canbus.message import Quantity, Traffic
+from hil_drivers.canbus.message import Traffic
 
-class DbcDrive(Station):
+class MockDrive(Station): ...
+
+class DbcDrive(MockDrive):
     def __init__(
         self,
         plant: Plant,
@@ -16,14 +17,3 @@ class DbcDrive(Station):
         settings: settings.DbcDrive,
         traffic: Traffic,
     ) -> None: ...
-
-class CanopenDrive(Station):
-    heartbeat_s: float
-    def __init__(
-        self, plant: Plant, joint: int, faults: NDArray[np.void], dictionary: Dictionary
-    ) -> None: ...
-    def write_control_word(self, word: int) -> None: ...
-    def readings(self) -> dict[Quantity, float]: ...
-
-class FluidPowerDrive(CanopenDrive): ...
-class MotionDrive(CanopenDrive): ...

@@ -110,6 +110,7 @@ def test_silence_babble_and_old_images_are_stale_after_the_timeout(line):
     assert connection.newest("unusable_bytes") == [1024], "one cycle reads no more"
     send(camera.frame(age_s=0.3))
     assert vision.poll(0.38)[0] == Fault.STALE_FEEDBACK
+    assert not any(connection.newest("seen") + connection.newest("slip"))
 
 
 def test_an_unplugged_port_is_lost_at_once(line):

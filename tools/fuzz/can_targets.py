@@ -15,8 +15,9 @@ from hil_drivers.canbus.codec import pack, unpack
 from hil_drivers.canbus.drives import make_drive
 from hil_drivers.canbus.message import Field, Message, Quantity
 from hil_drivers.canbus.plan import LinkPlan, plan_link
+from hil_drivers.canbus.port import ERROR_FRAME
 from hil_drivers.canbus.settings import DriveSettings, LinkSettings
-from hil_drivers.canbus.transport import ERROR_FRAME, HEADER, socket_pair
+from hil_drivers.canbus.transport import HEADER, socket_pair
 from hil_drivers.joints import Joints
 from hil_drivers.signals import Signals
 

@@ -15,7 +15,7 @@ from hil_drivers.sensors.gyro_decoder import GyroDecoder
 from hil_drivers.sensors.iio import Channel
 from hil_drivers.sensors.sensor import Sensor
 from hil_drivers.sensors.vision_decoder import VisionDecoder
-from hil_drivers.sensors.xsens_decoder import XsensDecoder, item_size
+from hil_drivers.sensors.xsens_decoder import Item, Message, XsensDecoder, item_size
 from hil_drivers.signals import Signals
 from hil_drivers.vision_sender import EyeView, VisionSender
 
@@ -42,7 +42,7 @@ def feed(make: Callable[[Signals], Sensor], stream: bytes, random: Random) -> in
 
 
 def xsens_item(random: Random) -> bytes:
-    kind = random.choice([*xbus.Item, *ORIENTATIONS, random.getrandbits(12) << 4])
+    kind = random.choice([*Item, *ORIENTATIONS, random.getrandbits(12) << 4])
     identifier = kind | random.choice((0, 0, 3, random.getrandbits(4)))
     value = random.randbytes(item_size(identifier) or random.choice((0, 12, 255)))
     if kind in ORIENTATIONS and identifier & 3 in (0, 3):
@@ -52,7 +52,7 @@ def xsens_item(random: Random) -> bytes:
 
 def xsens(random: Random) -> int:
     mode, settings = random.getrandbits(4), random.getrandbits(7) & ~0x2 & ~random.choice((0x4, 0x8))
-    items, size = xbus.legacy_layout(mode, settings | random.choice((0, xbus.FIXED_12_20)))
+    items, size = xbus.legacy_layout(mode, settings | random.choice((0, xbus.FIXED_POINT)))
 
     def make(signals: Signals) -> Sensor:
         decoder = XsensDecoder(signals, "it", 0.1, 1e-4)
@@ -61,10 +61,10 @@ def xsens(random: Random) -> int:
 
     stream = b""
     for _ in range(20):
-        message, data = xbus.Message.LEGACY_DATA, bytes(size)
+        message, data = Message.LEGACY_DATA, bytes(size)
         if random.random() < 0.8:
             n_items = random.choice((1, 2, 3, 6, 70))
-            message, data = xbus.Message.DATA2, b"".join(xsens_item(random) for _ in range(n_items))
+            message, data = Message.DATA2, b"".join(xsens_item(random) for _ in range(n_items))
         # Damage under a valid checksum reaches the item decoder; damage on top of it, the frame search.
         stream += mutated(xbus.encode(message, mutated(data, random)), random)
     return feed(make, stream, random)

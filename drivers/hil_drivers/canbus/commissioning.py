@@ -9,7 +9,7 @@ import can
 import canopen
 from canopen.pdo import PdoMap
 
-from hil_drivers.canbus.dictionary import DEVICE_TYPE, EVENT_TIMER, HEARTBEAT_TIME, load_dictionary
+from hil_drivers.canbus.dictionary import DEVICE_TYPE, EVENT_TIMER, HEARTBEAT_TIME, PDO_OFF, load_dictionary
 from hil_drivers.canbus.message import Message, Traffic
 from hil_drivers.canbus.profiles import HEARTBEAT_PERIOD_MS, PROFILES, objects_of
 from hil_drivers.canbus.settings import CanopenDrive
@@ -17,7 +17,6 @@ from hil_drivers.canbus.transport import SocketBus
 from hil_drivers.errors import DeviceError
 
 ON_ARRIVAL, ON_SYNC = 255, 1
-PDO_OFF = 0x8000_0000
 SDO_TIMEOUT_S = 1.0
 
 # canopen takes every PDO over eight bytes for a mistake. The link's plan allows them only on CAN FD.

@@ -3,6 +3,7 @@
 import canopen
 from canopen import objectdictionary as od
 
+from hil_drivers.canbus.cia301 import N_PDOS
 from hil_drivers.canbus.profiles import PROFILES, objects_of
 from hil_drivers.canbus.settings import CanopenDrive
 
@@ -17,7 +18,7 @@ DATA_TYPES = {
 DEVICE_TYPE, HEARTBEAT_TIME = 0x1000, 0x1017
 RPDO_PARAMETERS, RPDO_MAPPING, TPDO_PARAMETERS, TPDO_MAPPING = 0x1400, 0x1600, 0x1800, 0x1A00
 EVENT_TIMER = 5  # On an RPDO, this sub-index is the command watchdog.
-N_PDOS = 4
+PDO_OFF = 0x8000_0000  # In its identifier, sub-index 1.
 MAX_EDS_BYTES = 16 * 2**20
 
 

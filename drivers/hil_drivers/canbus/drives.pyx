@@ -3,6 +3,7 @@
 from libc.math cimport fabs, isfinite, rint
 from libc.stdint cimport int64_t
 
+from hil_drivers.canbus.cia301 cimport BOOT_UP, EMCY_BASE, HEARTBEAT_BASE
 from hil_drivers.canbus.codec cimport (
     CONTROL_WORD, POSITION, SETPOINT, STATUS_WORD, TORQUE, compile_layout, decode, encode, matches,
 )
@@ -16,9 +17,6 @@ from hil_drivers.canbus.profiles import PROFILES
 
 
 cdef enum:
-    EMCY_BASE = 0x080
-    HEARTBEAT_BASE = 0x700
-    BOOT_UP = 0
     N_STEPS = 4
     BAD_REPORTS_TO_FAULT = 2  # One alone may be a damaged frame.
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
+from hil_drivers.canbus.cia301 import EMCY_BASE, HEARTBEAT_BASE
 from hil_drivers.canbus.dbc import dbc_traffic
 from hil_drivers.canbus.message import Message, Traffic
 from hil_drivers.canbus.port import wire_time_s
-from hil_drivers.canbus.profiles import EMCY_BASE, HEARTBEAT_BASE, HEARTBEAT_PERIOD_MS, SYNC, pdo_traffic
+from hil_drivers.canbus.profiles import HEARTBEAT_PERIOD_MS, SYNC, pdo_traffic
 from hil_drivers.canbus.settings import DbcDrive, DriveSettings, LinkSettings
 
 MAX_LOAD = 0.8  # The rest is for retransmissions, emergencies and the drives' reply time.

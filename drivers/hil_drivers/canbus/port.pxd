@@ -21,10 +21,12 @@ cdef enum:
     MAX_FRAMES = 128  # For each direction and call, which bounds the work of a cycle.
     MAX_PAYLOAD = 64
     FD_FLAGS = 0x05  # CAN FD, with the fast data phase.
-    ERROR_FRAME = 0x20000000  # In an identifier. The bits below it then give the error's class.
     ERROR_CONTROLLER = 0x04
     ERROR_NO_ACKNOWLEDGEMENT = 0x20
     ERROR_BUS_OFF = 0x40
+
+cpdef enum:
+    ERROR_FRAME = 0x20000000  # In an identifier. The bits below it then give the error's class.
 
 
 # SocketCAN's canfd_frame. A classic frame is its first 16 bytes.

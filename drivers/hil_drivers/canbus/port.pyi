@@ -1,6 +1,5 @@
 from hil_drivers.canbus.message import Message
 
-class FramePort:
-    def __init__(self, stamped: bool = False) -> None: ...
+ERROR_FRAME: int
 
 def wire_time_s(message: Message, bitrate: float, data_bitrate: float) -> float: ...

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from hil_drivers.canbus.cia301 import RPDO_BASE, SYNC_ID, TPDO_BASE
 from hil_drivers.canbus.message import Field, Message, Quantity, Traffic
 from hil_drivers.canbus.settings import CanopenDrive, IntegerType, ObjectSettings, SpoolDrive
 
-SYNC = Message(0x080, b"")
-EMCY_BASE, TPDO_BASE, RPDO_BASE, HEARTBEAT_BASE = 0x080, 0x180, 0x200, 0x700
+SYNC = Message(SYNC_ID, b"")
 HEARTBEAT_PERIOD_MS = 250
 FULL_SPOOL = 16384  # Beyond this, some valves go into float.
 FD_LENGTHS = (*range(9), 12, 16, 20, 24, 32, 48, 64)

@@ -10,11 +10,12 @@ from contextlib import contextmanager, suppress
 import can
 
 from hil_drivers.canbus.message import EXTENDED_ID
+from hil_drivers.canbus.port import ERROR_FRAME
 from hil_drivers.canbus.settings import LinkSettings
 from hil_drivers.errors import DeviceError
 
 HEADER = struct.Struct("=IBB2x")
-ERROR_FRAME, REMOTE_FRAME = 0x2000_0000, 0x4000_0000
+REMOTE_FRAME = 0x4000_0000
 FAST_DATA_PHASE = 0x01
 POLL_S = 0.01
 

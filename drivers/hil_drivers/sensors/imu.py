@@ -14,8 +14,7 @@ from hil_drivers.errors import DeviceError
 from hil_drivers.sensors import xbus
 from hil_drivers.sensors.link import IDENTITY, Matrix, SensorConnection, SensorName
 from hil_drivers.sensors.serial_port import SerialSettings, inspect_line, open_port
-from hil_drivers.sensors.xbus import Item, Message
-from hil_drivers.sensors.xsens_decoder import XsensDecoder, item_size
+from hil_drivers.sensors.xsens_decoder import Item, Message, XsensDecoder, item_size
 from hil_drivers.signals import Signals
 
 ANSWER_S = 1.5
@@ -60,10 +59,9 @@ class ImuSettings(SerialSettings):
                 'a legacy Xsens unit needs number_format = "float32" or "fixed12.20", '
                 "and rate_hz from 100 to 512"
             )
-        bits = {item: bits for bits, item in xbus.LEGACY_ORIENTATIONS.items()}[
-            xbus.ORIENTATIONS[self.orientation]
-        ]
-        bits |= xbus.FIXED_12_20 if self.number_format == "fixed12.20" else 0
+        wanted = xbus.ORIENTATIONS[self.orientation]
+        bits = next(bits for bits, item in xbus.LEGACY_ORIENTATIONS.items() if item == wanted)
+        bits |= xbus.FIXED_POINT if self.number_format == "fixed12.20" else 0
         mode = xbus.MODE_CALIBRATED | xbus.MODE_ORIENTATION
         return mode, bits | xbus.WITH_COUNTER | xbus.NO_MAGNETIC_FIELD, period
 

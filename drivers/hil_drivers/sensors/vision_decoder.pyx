@@ -33,22 +33,21 @@ cdef class VisionDecoder(FramedSensor):
             return NOT_A_FRAME
         if self.advance(little_endian(frame + SEQUENCE, 2)) == 0:
             return SIZE
-        self.read_eye(0, frame)
-        self.read_eye(1, frame)
         cdef uint32_t age = little_endian(frame + AGE, 4)
         cdef uint32_t sent = little_endian(frame + CAPTURED, 4) + age
         cdef double captured_at_s = self.loop_time(cycle, sent, TICK_S, SIZE) - age * TICK_S
         # A camera computer that has fallen behind keeps sending, but what it sends is no feedback.
-        if age * TICK_S <= self.timeout_s:
+        cdef bint is_fresh = age * TICK_S <= self.timeout_s
+        self.read_eye(0, frame, is_fresh)
+        self.read_eye(1, frame, is_fresh)
+        if is_fresh:
             self.publish(cycle, captured_at_s)
             self.transcribe()
-        else:
-            self.seen[0] = self.seen[1] = 0
         return SIZE
 
-    cdef void read_eye(self, int eye, const uint8_t* frame) noexcept nogil:
+    cdef void read_eye(self, int eye, const uint8_t* frame, bint is_fresh) noexcept nogil:
         cdef double values[6]
-        cdef bint seen = frame[SEEN] >> eye & 1
+        cdef bint seen = is_fresh and frame[SEEN] >> eye & 1
         cdef int index
         for index in range(6):
             values[index] = as_float32(little_endian(frame + EYES + 24 * eye + 4 * index, 4))

@@ -1,12 +1,20 @@
-"""Xsens' Xbus protocol outside the loop: messages, identifiers and the legacy packet's layout."""
+"""Xsens' Xbus protocol outside the loop: messages, the handshake's errors and the legacy packet's layout."""
 
 import time
 from collections.abc import Iterator
-from enum import IntEnum
 
 import serial
 
 from hil_drivers.errors import DeviceError
+from hil_drivers.sensors.xsens_decoder import (
+    FIXED_12_20,
+    FIXED_16_32,
+    FLOAT32,
+    FLOAT64,
+    NORTH_WEST_UP,
+    Item,
+    Message,
+)
 
 START = b"\xfa\xff"
 FRAME_OVERHEAD = 5
@@ -14,37 +22,13 @@ ITEM_OVERHEAD = 3
 EVERY_PACKET = 0xFFFF
 LEGACY_CLOCK_HZ = 115200
 
-
-class Message(IntEnum):
-    """Each is acknowledged by the next number. A setting sent without data is a query."""
-
-    PERIOD = 0x04
-    GO_TO_MEASUREMENT = 0x10
-    GO_TO_CONFIG = 0x30
-    LEGACY_DATA = 0x32
-    DATA2 = 0x36
-    WAKE_UP = 0x3E
-    ERROR = 0x42
-    OUTPUT_CONFIGURATION = 0xC0
-    OUTPUT_MODE = 0xD0
-    OUTPUT_SETTINGS = 0xD2
-
-
-class Item(IntEnum):
-    COUNTER = 0x1020
-    SAMPLE_TIME = 0x1060
-    QUATERNION = 0x2010
-    MATRIX = 0x2020
-    EULER = 0x2030
-    ACCELERATION = 0x4020
-    RATE = 0x8020
-    MAGNETIC_FIELD = 0xC020
-    STATUS = 0xE020
-
-
 ORIENTATIONS = {"quaternion": Item.QUATERNION, "euler": Item.EULER, "matrix": Item.MATRIX}
-NUMBER_FORMATS = {"float32": 0, "fixed12.20": 1, "fixed16.32": 2, "float64": 3}
-NORTH_WEST_UP = 0x8
+NUMBER_FORMATS = {
+    "float32": FLOAT32,
+    "fixed12.20": FIXED_12_20,
+    "fixed16.32": FIXED_16_32,
+    "float64": FLOAT64,
+}
 
 UNKNOWN_MESSAGE = 4
 ERRORS = {
@@ -59,7 +43,7 @@ LEGACY_SETTING_BYTES = {Message.OUTPUT_MODE: 2, Message.OUTPUT_SETTINGS: 4, Mess
 LEGACY_PERIODS = range(225, 1153)
 # The bits of the legacy output mode and settings.
 MODE_TEMPERATURE, MODE_CALIBRATED, MODE_ORIENTATION, MODE_AUXILIARY = 0x1, 0x2, 0x4, 0x8
-WITH_COUNTER, NO_ACCELERATION, NO_RATE, NO_MAGNETIC_FIELD, FIXED_12_20 = 0x1, 0x10, 0x20, 0x40, 0x100
+WITH_COUNTER, NO_ACCELERATION, NO_RATE, NO_MAGNETIC_FIELD, FIXED_POINT = 0x1, 0x10, 0x20, 0x40, 0x100
 LEGACY_ORIENTATIONS = {0x0: Item.QUATERNION, 0x4: Item.EULER, 0x8: Item.MATRIX}
 REALS = {Item.QUATERNION: 4, Item.MATRIX: 9}
 
@@ -109,10 +93,10 @@ def ask(name: str, port: serial.Serial, message: Message, data: bytes = b"", *, 
 
 def legacy_layout(mode: int, settings: int) -> tuple[list[tuple[int, int]], int]:
     """Legacy MTData as MTData2 identifiers with their offsets, and its size in bytes."""
-    known_settings = WITH_COUNTER | 0xC | NO_ACCELERATION | NO_RATE | NO_MAGNETIC_FIELD | FIXED_12_20
+    known_settings = WITH_COUNTER | 0xC | NO_ACCELERATION | NO_RATE | NO_MAGNETIC_FIELD | FIXED_POINT
     if mode & ~0xF or settings & ~known_settings or settings & 0xC not in LEGACY_ORIENTATIONS:
         raise ValueError(f"legacy output mode {mode:#x} with settings {settings:#x} is not supported")
-    number_format = NUMBER_FORMATS["fixed12.20" if settings & FIXED_12_20 else "float32"]
+    number_format = FIXED_12_20 if settings & FIXED_POINT else FLOAT32
     vectors = {NO_ACCELERATION: Item.ACCELERATION, NO_RATE: Item.RATE, NO_MAGNETIC_FIELD: Item.MAGNETIC_FIELD}
     present = [item for omit, item in vectors.items() if mode & MODE_CALIBRATED and not settings & omit]
     if mode & MODE_ORIENTATION:

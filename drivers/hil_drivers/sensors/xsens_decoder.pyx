@@ -16,7 +16,7 @@ cdef double LARGEST_RATE_RAD_S = 100
 cdef double LARGEST_ACCELERATION_M_S2 = 2000
 
 
-cdef struct Item:
+cdef struct Place:
     int identifier
     int offset  # From the start of the frame's data.
 
@@ -31,7 +31,7 @@ cdef struct Packet:
 
 cdef class XsensDecoder(FramedSensor):
     cdef double latency_s
-    cdef Item legacy_items[MOST_ITEMS]
+    cdef Place legacy_items[MOST_ITEMS]
     cdef int n_legacy_items
     cdef int legacy_size
     cdef double legacy_period_s
@@ -57,7 +57,7 @@ cdef class XsensDecoder(FramedSensor):
         if any(offset < 0 or offset + item_size(identifier) > size for identifier, offset in items):
             raise ValueError("an item of this legacy layout lies outside its packet")
         for index, (identifier, offset) in enumerate(items):
-            self.legacy_items[index] = Item(identifier, offset)
+            self.legacy_items[index] = Place(identifier, offset)
         self.n_legacy_items = len(items)
         self.legacy_size = size
         self.legacy_period_s = period_s
@@ -80,8 +80,8 @@ cdef class XsensDecoder(FramedSensor):
         if available < size:
             return UNFINISHED
 
-        cdef Item listed[MOST_ITEMS]
-        cdef Item* items = self.legacy_items
+        cdef Place listed[MOST_ITEMS]
+        cdef Place* items = self.legacy_items
         cdef int n_items = self.n_legacy_items
         if message == DATA2:
             items = listed
@@ -94,7 +94,7 @@ cdef class XsensDecoder(FramedSensor):
         return size if self.use_packet(cycle, frame + header, items, n_items, size) else NOT_A_FRAME
 
     cdef bint use_packet(
-        self, Cycle* cycle, const uint8_t* data, const Item* items, int n_items, int size
+        self, Cycle* cycle, const uint8_t* data, const Place* items, int n_items, int size
     ) noexcept nogil:
         # Packets hold different items when the outputs have different rates: the others keep their values.
         cdef Packet packet
@@ -139,7 +139,7 @@ cpdef int item_size(int identifier) noexcept nogil:
     return real_size(identifier) * (9 if kind == MATRIX else 4 if kind == QUATERNION else 0)
 
 
-cdef int list_items(const uint8_t* data, int length, Item* items) noexcept nogil:
+cdef int list_items(const uint8_t* data, int length, Place* items) noexcept nogil:
     """Return the number of items, or -1 unless they have their right sizes and fill the packet exactly."""
     cdef int offset = 0, count = 0, identifier, size
     while offset + 3 <= length and count < MOST_ITEMS:

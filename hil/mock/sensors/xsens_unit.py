@@ -4,8 +4,7 @@ import struct
 
 from hil.rig.sensor_schema import Imu
 from hil_drivers.sensors import xbus
-from hil_drivers.sensors.xbus import Message
-from hil_drivers.sensors.xsens_decoder import item_size
+from hil_drivers.sensors.xsens_decoder import Item, Message, item_size
 
 BAD_PERIOD, BAD_PARAMETER = 3, 0x21
 FASTEST_HZ = 400
@@ -19,7 +18,7 @@ class XsensUnit:
         self._is_legacy_model = settings.mock.legacy
         self._is_measuring = True
         self._received = b""
-        self._outputs = [(int(xbus.Item.COUNTER), xbus.EVERY_PACKET), (xbus.Item.QUATERNION, 100)]
+        self._outputs = [(int(Item.COUNTER), xbus.EVERY_PACKET), (Item.QUATERNION, 100)]
         self._legacy = {Message.OUTPUT_MODE: 0x4, Message.OUTPUT_SETTINGS: 0x1, Message.PERIOD: 1152}
         if self._is_legacy_model or settings.protocol == "legacy":
             self._outputs = []
@@ -70,11 +69,8 @@ class XsensUnit:
     def _configure(self, data: bytes) -> bytes:
         if data:
             outputs = [] if len(data) % 4 else list(struct.iter_unpack(">HH", data))
-            if (
-                not 0
-                < sum(xbus.ITEM_OVERHEAD + item_size(identifier) for identifier, _ in outputs)
-                <= LONGEST_DATA
-            ):
+            size = sum(xbus.ITEM_OVERHEAD + item_size(identifier) for identifier, _ in outputs)
+            if not 0 < size <= LONGEST_DATA:
                 return _refusal(BAD_PARAMETER)
             self._outputs = [
                 (item, rate if rate == xbus.EVERY_PACKET else min(rate, FASTEST_HZ)) for item, rate in outputs

@@ -1,0 +1,9 @@
+NMT_ID: int
+SYNC_ID: int
+EMCY_BASE: int
+TPDO_BASE: int
+RPDO_BASE: int
+SDO_REPLY_BASE: int
+SDO_REQUEST_BASE: int
+HEARTBEAT_BASE: int
+N_PDOS: int
