@@ -35,10 +35,7 @@ class Dictionary:
             address: int(kind[1:]) // 8 for address, kind in objects.standard_objects(drive).items()
         }
         self._quantities = {entry.address: quantity for quantity, entry in objects_of(drive).items()}
-        self._entries = {
-            entry.address[0] << 16 | entry.address[1] << 8 | entry.width: quantity
-            for quantity, entry in objects_of(drive).items()
-        }
+        self._entries = {entry.mapping_entry: quantity for quantity, entry in objects_of(drive).items()}
         self.restore_defaults()
 
     def restore_defaults(self) -> None:
@@ -121,6 +118,8 @@ class Dictionary:
             if subindex == 0:
                 self._mapped(index, value)
         self._values[address] = value
+        if display := PROFILES[self.drive.profile].mode_displays.get(index):
+            self._values[display, 0] = value
         if index == objects.HEARTBEAT_TIME:
             device.heartbeat_s = value / 1000
         elif self._quantities.get(address) == "control_word":

@@ -5,18 +5,22 @@ import struct
 import uuid
 from contextlib import ExitStack
 
+import can
 import canopen
 import pytest
 from rig_samples import edited, load, served
 
 import hil
 from hil.assembly import make_connections, make_joints, probe
+from hil.mock.dictionary import Dictionary
 from hil.mock.hardware import MockHardware
 from hil_drivers.canbus import commissioning
 from hil_drivers.canbus.dictionary import standard_dictionary
 from hil_drivers.canbus.transport import socket_pair
 from hil_drivers.cycle import Fault
 from hil_drivers.errors import DeviceError
+
+SPOOL = {"profile": "cia408-spool", "spool_per_torque": 0.01, "full_spool_speed": 5}
 
 
 @pytest.fixture
@@ -93,6 +97,64 @@ def test_an_eds_file_and_vendor_objects_are_used(tmp_path):
         hil.Robot(bench_with(eds=str(eds)), fast=True),
     ):
         pass
+
+
+@pytest.mark.parametrize(
+    ("joint", "ignored", "complaint"),
+    [
+        ("servo", 0x6060, "shows mode 0 in 0x6061, not 10"),
+        ("valve", 0x6043, "shows mode 0 in 0x6043, not 8"),
+        ("valve", 0x1400, "did not keep its command watchdog"),
+        ("valve", 0x1600, "did not keep the mapping of PDO 0x201"),
+        ("valve", 0x1A00, "did not keep the mapping of PDO 0x181"),
+    ],
+)
+def test_a_drive_that_takes_a_setting_and_ignores_it_is_refused(wire, monkeypatch, joint, ignored, complaint):
+    def is_ignored(address):
+        return address[0] == ignored and address != (0x1400, 1)
+
+    write = Dictionary._write
+    monkeypatch.setattr(
+        Dictionary, "_write", lambda self, at, *rest: is_ignored(at) or write(self, at, *rest)
+    )
+    with pytest.raises(DeviceError, match=f"{joint} .*{complaint}"), hil.Robot(bench_with(), fast=True):
+        pass
+
+
+def test_the_rig_may_choose_a_vendors_own_mode():
+    with hil.Robot(bench_with(sdo=[{"object": "0x6043", "type": "i8", "value": -2}]), fast=True) as robot:
+        assert robot.fault is None
+
+
+@pytest.mark.parametrize(
+    ("joint", "keys", "complaint"),
+    [
+        (0, {"sdo": [{"object": "0x2830:256", "type": "i8", "value": 1}]}, "at most 255"),
+        (0, SPOOL | {"objects": {"setpoint": {"object": "0x6300:1", "type": "u16"}}}, "must be i16 or i32"),
+        (2, {"feedback_id": 0}, "motor and CANopen's NMT both use identifier 0x0"),
+        (2, {"node": 0x81}, "motor and CANopen node 1 both use identifier 0x81"),
+        (2, {"setup_frames": [[-1, "00"]]}, "greater than or equal to 0"),
+        (2, {"setup_frames": [[5, "00" * 9]]}, "at most 8 bytes"),
+    ],
+)
+def test_settings_that_would_put_wrong_frames_on_the_bus_are_refused(joint, keys, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        bench_with(joint=joint, **keys)
+
+
+@pytest.mark.parametrize("channel", ["", 0])
+def test_socketcan_needs_the_name_of_one_bus(channel):
+    with pytest.raises(ValueError, match='such as channel = "can0"'):
+        bench_with({"interface": "socketcan", "channel": channel})
+
+
+def test_an_adapter_without_its_makers_library_is_explained(wire, monkeypatch):
+    def bus(*_, **__):
+        raise NameError("name 'canGetNumberOfChannels' is not defined")
+
+    monkeypatch.setattr(can, "Bus", bus)
+    [finding] = probe(bench_with(wire))
+    assert "its driver is installed" in finding.message
 
 
 def test_the_mock_refuses_what_a_device_would():

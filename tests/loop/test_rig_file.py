@@ -49,7 +49,7 @@ def one_bus(data):
         ),
         (change(["joints", 3, "drive", "encoder_period"], 1), "would be ambiguous"),
         (change(["joints", 3, "name"], "wrist"), "'wrist' is used twice"),
-        (change(["links", "wrist", "interface"], "socketcan"), "some are mocks and some are real"),
+        (change(["links", "wrist", "interface"], "pcan"), "some are mocks and some are real"),
         (change(["links", "wrist", "interface"], "udp_multicast"), "whole local network"),
         (change(["model"], "absent.xml"), "model: there is no file"),
         (change(["format"], 2), "upgrade lwpr-hil"),
@@ -83,7 +83,8 @@ def test_slcan_at_loop_rates_is_refused():
         (change(["joint_defaults", "drive", "dbc"], "desk_arm.urdf"), "not a valid DBC file"),
         (
             change(
-                ["joint_defaults", "drive", "constants"], {"position": 13, "velocity": 50, "kp": 500, "kd": 5}
+                ["joint_defaults", "drive", "constants"],
+                {"position": 12.5, "velocity": 50, "kp": 500, "kd": 5},
             ),
             "could equal the special frame",
         ),

@@ -37,7 +37,7 @@ cdef class CanBus(Device):
         self.port = FramePort()
         self.drives = tuple(drives)
         compile_layout(SYNC, &self.sync)
-        self.sends_sync = plan.n_canopen_nodes > 0
+        self.sends_sync = bool(plan.canopen_nodes)
         self.counters = <Counters*>signals.claim(f"can_{plan.name}", "", COUNTERS)
         # Sooner than the silence that follows, so that the fault names the cause.
         self.blocked_timeout_s = timeout_s / 2

@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -18,6 +19,7 @@ from hil_drivers.errors import DeviceError
 
 ON_ARRIVAL, ON_SYNC = 255, 1
 SDO_TIMEOUT_S = 1.0
+MODE_POLL_S = 0.01
 
 # canopen takes every PDO over eight bytes for a mistake. The link's plan allows them only on CAN FD.
 logging.getLogger("canopen.pdo.base").addFilter(lambda record: "Max size of PDO" not in str(record.msg))
@@ -36,6 +38,10 @@ class _DataOnly(can.Listener):
 
     def on_error(self, exc: Exception) -> None:
         """A dead link shows as a failed transfer, which is where it is reported."""
+
+
+class _NotKeptError(Exception):
+    """A drive took a setting without complaint, yet does not have it."""
 
 
 @contextmanager
@@ -62,6 +68,8 @@ def talking_to(network: canopen.Network, joint: str, drive: CanopenDrive) -> Ite
         if found != PROFILES[drive.profile].device_type:
             raise DeviceError(f"{where} is a CiA {found} device, not {drive.profile}; check node and profile")
         yield node
+    except _NotKeptError as error:
+        raise DeviceError(f"{where} {error}") from None
     except canopen.SdoAbortedError as error:
         raise DeviceError(
             f"{where} refused a setting: {error}. Compare objects and sdo with the drive's manual"
@@ -74,12 +82,40 @@ def talking_to(network: canopen.Network, joint: str, drive: CanopenDrive) -> Ite
         ) from error
 
 
+def _set_modes(node: canopen.RemoteNode, drive: CanopenDrive) -> None:
+    """In another mode, enabling it could send the joint to a stored position at full force."""
+    profile = PROFILES[drive.profile]
+    settings = [((index, 0), bytes([mode])) for index, mode in profile.modes.items()]
+    settings += [(e.address, e.value.to_bytes(e.width // 8, "little", signed=e.signed)) for e in drive.sdo]
+    for address, data in settings:
+        node.sdo.download(*address, data)
+    give_up_s = time.monotonic() + SDO_TIMEOUT_S
+    for index, display in profile.mode_displays.items():
+        wanted = dict(settings)[index, 0][0]  # The rig may have chosen a vendor's own mode.
+        while (shown := node.sdo.upload(display, 0)[0]) != wanted:
+            if time.monotonic() > give_up_s:
+                raise _NotKeptError(
+                    f"shows mode {shown} in {display:#x}, not {wanted}; check that it has that mode"
+                )
+            time.sleep(MODE_POLL_S)
+
+
 def _map(pdo: PdoMap, drive: CanopenDrive, message: Message, kind: int, timer_ms: int | None) -> None:
+    entries = [objects_of(drive)[field.quantity] for field in message.fields]
     pdo.clear()
-    for field in message.fields:
-        pdo.add_variable(*objects_of(drive)[field.quantity].address)
+    for entry in entries:
+        pdo.add_variable(*entry.address)
     pdo.cob_id, pdo.enabled, pdo.trans_type, pdo.event_timer = message.can_id, True, kind, timer_ms
     pdo.save()
+    # canopen passes over what an EDS file calls read-only, and pads a mapping of fixed length with zeros.
+    kept = [pdo.map_array[number].raw for number in range(1, int(pdo.map_array[0].raw) + 1)]
+    if [entry for entry in kept if entry] != [entry.mapping_entry for entry in entries]:
+        raise _NotKeptError(
+            f"did not keep the mapping of PDO {message.can_id:#x}, so its frames would be misread; "
+            "this driver needs a drive whose PDOs can be mapped"
+        )
+    if timer_ms is not None and pdo.com_record[EVENT_TIMER].raw != timer_ms:
+        raise _NotKeptError("did not keep its command watchdog, so it would run on if the host died")
 
 
 def _map_pdos(node: canopen.RemoteNode, drive: CanopenDrive, traffic: Traffic, watchdog_ms: int) -> None:
@@ -102,17 +138,9 @@ def configure(
         node.nmt.state = "PRE-OPERATIONAL"
         for word in profile.reset_words:
             node.sdo.download(*control.address, word.to_bytes(control.width // 8, "little"))
-        for index, mode in profile.modes.items():
-            node.sdo.download(index, 0, bytes([mode]))
-        for entry in drive.sdo:
-            data = entry.value.to_bytes(entry.width // 8, "little", signed=entry.signed)
-            node.sdo.download(*entry.address, data)
+        _set_modes(node, drive)
         node.sdo.download(HEARTBEAT_TIME, 0, HEARTBEAT_PERIOD_MS.to_bytes(2, "little"))
         _map_pdos(node, drive, traffic, watchdog_ms)
-        if node.rpdo[1].com_record[EVENT_TIMER].raw != watchdog_ms:
-            raise DeviceError(
-                f"{joint} did not keep its command watchdog, so it would run on if the host died"
-            )
         node.nmt.state = "OPERATIONAL"
 
 

@@ -1,5 +1,6 @@
 """Compiles the messages of a DBC file for one drive."""
 
+import re
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -13,13 +14,18 @@ if TYPE_CHECKING:
     from cantools.database import can as dbc
 
 MAX_DBC_BYTES = 16 * 2**20
+MAX_NAMES_LISTED = 20
+# Units that drives use and joints do not, in lower case.
+NEEDS_A_SCALE = re.compile(
+    r"°|%|deg(ree)?s?|revs?|rot|turns?|counts?|ticks?|[cm]m|mrad|m?a|amps?|[ckm]n.?m?|n.?[cm]m"
+)
 
 
 @lru_cache(maxsize=8)
 def _parse(text: str, path: Path) -> "dict[str, dbc.Message]":
     import cantools.database  # Slow to import, and most rigs have no DBC file.
 
-    database = cantools.database.Database()
+    database = cantools.database.Database(strict=False)  # A maker's file may have flaws in other messages.
     try:
         database.add_dbc_string(text)
     except Exception as error:  # Its parser and its checks share no base class.
@@ -32,7 +38,9 @@ def _find_message(path: Path, name: str) -> "dbc.Message":
         raise ValueError(f"{path} is larger than {MAX_DBC_BYTES // 2**20} MiB")
     messages = _parse(path.read_text(encoding="utf-8-sig", errors="replace"), path)
     if name not in messages:
-        raise ValueError(f"{path} has no message {name!r}; it has {', '.join(messages)}")
+        names = sorted(messages, key=lambda other: other.lower() != name.lower())[:MAX_NAMES_LISTED]
+        more = " and more" if len(messages) > len(names) else ""
+        raise ValueError(f"{path} has no message {name!r}; it has {', '.join(names) or 'none'}{more}")
     if messages[name].is_multiplexed():
         raise ValueError(f"message {name!r} is multiplexed; describe the one page in use as a plain message")
     return messages[name]
@@ -58,19 +66,24 @@ def signal_field(message: "dbc.Message", name: str, quantity: Quantity) -> Field
     if signal.minimum is None or signal.maximum is None:
         return field
     low, high = sorted((limit - signal.offset) / signal.scale for limit in (signal.minimum, signal.maximum))
-    return replace(field, limits=(max(low, field.raw_range[0]), min(high, field.raw_range[1])))
+    low, high = max(low, field.raw_range[0]), min(high, field.raw_range[1])
+    if low > high:
+        raise ValueError(f"the range of signal {name!r} lies outside what its bits can hold")
+    return replace(field, limits=(low, high))
 
 
 def _with_value(template: bytes, field: Field, value: float) -> bytes:
     return pack(Message(0, template, (field,), is_fd=True), {field.quantity: value})
 
 
-def _in_joint_units(field: Field, drive: DbcDrive) -> Field:
-    if field.quantity == "status_word":
+def _in_joint_units(message: "dbc.Message", name: str, quantity: Quantity, drive: DbcDrive) -> Field:
+    field = signal_field(message, name, quantity)
+    if quantity == "status_word":
         return replace(field, scale=1.0, offset=0.0)
-    is_position = field.quantity == "position"
-    scale = drive.position_scale if is_position else drive.torque_scale
-    offset = drive.position_offset if is_position else 0.0
+    key, offset = ("position_scale", drive.position_offset) if quantity == "position" else ("torque_scale", 0)
+    scale, unit = getattr(drive, key), (message.get_signal_by_name(name).unit or "").strip()
+    if key not in drive.model_fields_set and NEEDS_A_SCALE.fullmatch(unit.lower()):
+        raise ValueError(f"signal {name!r} is in {unit}; set {key} to what one of those is in SI units")
     return replace(field, scale=field.scale * scale, offset=field.offset * scale + offset)
 
 
@@ -80,14 +93,32 @@ def _can_id(message: "dbc.Message", number: int) -> int:
     return number | (EXTENDED_ID if message.is_extended_frame else 0)
 
 
+def _template(source: "dbc.Message", drive: DbcDrive) -> bytes:
+    """Zero bits need not mean zero: in some drives they ask for full speed backwards."""
+    from cantools.database.errors import Error
+
+    try:
+        source.refresh(strict=True)
+    except Error as error:
+        raise ValueError(f"{drive.dbc}: {error}") from error
+    if drive.signals["setpoint"] in drive.constants:
+        raise ValueError(f"constants.{drive.signals['setpoint']}: this signal is the setpoint; remove it")
+    others = [signal.name for signal in source.signals if signal.name != drive.signals["setpoint"]]
+    template = bytes(source.length)
+    for name, value in (dict.fromkeys(others, 0.0) | drive.constants).items():
+        field = signal_field(source, name, "setpoint")
+        (low, high), rounding = field.value_range, abs(field.scale) / 2
+        if not low - rounding <= value <= high + rounding:
+            raise ValueError(f"constants.{name}: give it a value from {low:g} to {high:g}, not {value:g}")
+        template = _with_value(template, field, value)
+    return template
+
+
 def _command(drive: DbcDrive) -> Message:
     source = _find_message(drive.dbc, drive.command)
-    setpoint = _in_joint_units(signal_field(source, drive.signals["setpoint"], "setpoint"), drive)
-    template = bytes(source.length)
-    # Zero bits need not mean zero: in some drives they ask for full speed backwards.
-    for name, value in ({signal.name: 0.0 for signal in source.signals} | drive.constants).items():
-        template = _with_value(template, signal_field(source, name, "setpoint"), value)
-    command = Message(_can_id(source, source.frame_id + drive.node), template, (setpoint,), source.is_fd)
+    setpoint = _in_joint_units(source, drive.signals["setpoint"], "setpoint", drive)
+    can_id = _can_id(source, source.frame_id + drive.node)
+    command = Message(can_id, _template(source, drive), (setpoint,), source.is_fd)
     for special in map(bytes.fromhex, (drive.enable_frame, drive.disable_frame)):
         values = unpack(command, command.can_id, special)
         if values and pack(command, values) == special and special != pack(command, {"setpoint": 0}):
@@ -99,7 +130,7 @@ def _feedback(drive: DbcDrive) -> Message:
     source = _find_message(drive.dbc, drive.feedback)
     names = drive.signals
     fields = tuple(
-        _in_joint_units(signal_field(source, name, quantity), drive)
+        _in_joint_units(source, name, quantity, drive)
         for quantity, name in names.items()
         if quantity != "node" and quantity != "setpoint"
     )
@@ -118,4 +149,8 @@ def dbc_traffic(drive: DbcDrive) -> Traffic:
     for needed in ("setpoint", "position"):
         if needed not in drive.signals:
             raise ValueError(f"signals needs an entry for {needed!r}")
-    return Traffic(_command(drive), (_feedback(drive),))
+    traffic = Traffic(_command(drive), (_feedback(drive),))
+    status = traffic.field("status_word")
+    if drive.fault_bits >> (status.width if status else 0):
+        raise ValueError("fault_bits could never be seen; signals needs a status_word that holds them all")
+    return traffic

@@ -30,7 +30,7 @@ def standard_objects(drive: CanopenDrive) -> dict[tuple[int, int], str]:
             for subindex, kind in ((0, "u8"), (1, "u32"), (2, "u8"), (3, "u16"), (EVENT_TIMER, "u16")):
                 types[parameters + number, subindex] = kind
             types |= {(mapping + number, subindex): "u32" if subindex else "u8" for subindex in range(9)}
-    types |= {(index, 0): "i8" for index in PROFILES[drive.profile].modes}
+    types |= {(index, 0): "i8" for pair in PROFILES[drive.profile].mode_displays.items() for index in pair}
     return types | {entry.address: entry.type for entry in (*objects_of(drive).values(), *drive.sdo)}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
-from hil_drivers.canbus.cia301 import EMCY_BASE, HEARTBEAT_BASE
+from hil_drivers.canbus.cia301 import EMCY_BASE, HEARTBEAT_BASE, NMT_ID, SDO_REPLY_BASE, SDO_REQUEST_BASE
 from hil_drivers.canbus.dbc import dbc_traffic
 from hil_drivers.canbus.message import Message, Traffic
 from hil_drivers.canbus.port import wire_time_s
@@ -25,13 +25,13 @@ class LinkPlan:
     rate_hz: float
 
     @property
-    def n_canopen_nodes(self) -> int:
-        return sum(not isinstance(drive, DbcDrive) for drive in self.drives.values())
+    def canopen_nodes(self) -> list[int]:
+        return [drive.node for drive in self.drives.values() if not isinstance(drive, DbcDrive)]
 
     @property
     def outgoing(self) -> list[Message]:
         """SYNC goes last, so that the replies do not hold the commands up."""
-        return [traffic.command for traffic in self.traffic.values()] + [SYNC] * bool(self.n_canopen_nodes)
+        return [traffic.command for traffic in self.traffic.values()] + [SYNC] * bool(self.canopen_nodes)
 
     @property
     def incoming(self) -> list[Message]:
@@ -39,8 +39,7 @@ class LinkPlan:
 
     @property
     def incoming_ids(self) -> set[int]:
-        nodes = [drive.node for drive in self.drives.values() if not isinstance(drive, DbcDrive)]
-        services = {base + node for base in (EMCY_BASE, HEARTBEAT_BASE) for node in nodes}
+        services = {base + node for base in (EMCY_BASE, HEARTBEAT_BASE) for node in self.canopen_nodes}
         return services | {message.can_id for message in self.incoming}
 
     def wire_time_s(self, messages: list[Message]) -> float:
@@ -57,7 +56,7 @@ class LinkPlan:
     @property
     def load(self) -> float:
         """The share of time for which the bus is busy, with worst-case bit stuffing."""
-        heartbeats = [Message(HEARTBEAT_BASE, bytes(1))] * self.n_canopen_nodes
+        heartbeats = [Message(HEARTBEAT_BASE, bytes(1))] * len(self.canopen_nodes)
         return (
             self.wire_time_s(self.outgoing + self.incoming) * self.rate_hz
             + self.wire_time_s(heartbeats) * 1000 / HEARTBEAT_PERIOD_MS
@@ -70,6 +69,10 @@ def _traffic(joint: str, drive: DriveSettings, link: LinkSettings) -> Traffic:
         traffic = dbc_traffic(drive) if isinstance(drive, DbcDrive) else pdo_traffic(drive, is_fd)
         if not is_fd and any(m.is_fd or len(m.template) > 8 for m in (traffic.command, *traffic.feedback)):
             raise ValueError("its messages need CAN FD; set the link's data_bitrate")
+        if isinstance(drive, DbcDrive) and not traffic.command.is_fd:
+            payloads = (drive.enable_frame, drive.disable_frame, *(data for _, data in drive.setup_frames))
+            if any(len(bytes.fromhex(payload)) > 8 for payload in payloads):
+                raise ValueError("its command is a classic frame, so its other frames take at most 8 bytes")
     except ValueError as error:
         raise ValueError(f"joints.{joint}.drive: {error}") from error
     return traffic
@@ -77,13 +80,18 @@ def _traffic(joint: str, drive: DriveSettings, link: LinkSettings) -> Traffic:
 
 def _check_identifiers(plan: LinkPlan) -> None:
     owned = [(joint, m) for joint, t in plan.traffic.items() for m in (t.command, *t.feedback)]
-    owned += [("SYNC", SYNC)] * bool(plan.n_canopen_nodes)
+    owned += [("CANopen's SYNC", SYNC), ("CANopen's NMT", Message(NMT_ID, b""))] * bool(plan.canopen_nodes)
+    owned += [
+        (f"CANopen node {node}", Message(base + node, b""))
+        for node in set(plan.canopen_nodes)
+        for base in (EMCY_BASE, SDO_REPLY_BASE, SDO_REQUEST_BASE, HEARTBEAT_BASE)
+    ]
     for (one, first), (other, second) in combinations(owned, 2):
         told_apart = first.selector and second.selector and first.template != second.template
         if first.can_id == second.can_id and not told_apart:
             raise ValueError(
                 f"links.{plan.name}: {one} and {other} both use identifier {first.can_id & 0x1FFFFFFF:#x}; "
-                "give each drive its own node"
+                "give each drive its own node, and a DBC drive identifiers that CANopen leaves free"
             )
 
 

@@ -26,6 +26,7 @@ class Profile:
     device_type: int
     objects: dict[Quantity, ObjectSettings]
     modes: dict[int, int]  # 8-bit objects to write, and their values.
+    mode_displays: dict[int, int]  # Where the drive shows each of those to be in effect.
     steps: tuple[Step, ...]  # Up to the last one, in which the drive follows commands.
     disable_word: int
     reset_words: tuple[int, ...]
@@ -48,6 +49,7 @@ _FORCE = Profile(
         "position": _at("0x6601:1", "i32"),
     },
     modes={0x6042: 1, 0x6043: 8},
+    mode_displays={0x6042: 0x6042, 0x6043: 0x6043},
     steps=(Step(0xF, 0x8, 0x1), Step(0xF, 0x9, 0x3), Step(0xF, 0xB, 0x7), Step(0xF, 0xF, 0x7)),
     disable_word=0x1,
     reset_words=(0x1, 0x9, 0x1),
@@ -66,6 +68,7 @@ PROFILES = {
             "position": _at("0x6064", "i32"),
         },
         modes={0x6060: 10},
+        mode_displays={0x6060: 0x6061},
         steps=(Step(0x4F, 0x40, 0x6), Step(0x6F, 0x21, 0x7), Step(0x6F, 0x23, 0xF), Step(0x6F, 0x27, 0xF)),
         disable_word=0x2,  # Quick stop: the drive brakes by itself before it lets go.
         reset_words=(0x0, 0x80, 0x0),
@@ -86,6 +89,10 @@ def pdo_message(drive: CanopenDrive, can_id: int, quantities: list[Quantity], is
         if quantity == "position":
             field = replace(field, scale=drive.position_scale, offset=drive.position_offset)
         elif quantity == "setpoint" and isinstance(drive, SpoolDrive):
+            if field.raw_range[0] > -FULL_SPOOL:
+                raise ValueError(
+                    f"objects.setpoint: a spool takes ±{FULL_SPOOL}, so its type must be i16 or i32"
+                )
             direction = 1 if drive.torque_scale > 0 else -1
             field = replace(field, scale=direction / FULL_SPOOL, limits=(-FULL_SPOOL, FULL_SPOOL))
         elif quantity in ("setpoint", "torque"):

@@ -9,6 +9,7 @@ from hil_drivers.settings import MOCK, Name, RigPath, Scale, Settings
 
 HexBytes = Annotated[str, Field(pattern=r"^ *([0-9A-Fa-f]{2} *){1,64}$")]
 ObjectAddress = Annotated[str, Field(pattern=r"^0[xX][0-9A-Fa-f]{4}(:\d{1,3})?$")]
+CanId = Annotated[int, Field(ge=0, lt=2**29)]
 IntegerType = Literal["i8", "i16", "i32", "u8", "u16", "u32"]
 
 
@@ -25,6 +26,13 @@ class LinkSettings(Settings):
     data_bitrate: PositiveInt | None = None  # Setting it turns CAN FD on.
     options: dict[str, str | int | float | bool] = Field(default_factory=dict)  # For python-can.
 
+    @model_validator(mode="after")
+    def _names_one_bus(self) -> Self:
+        # With no name, SocketCAN would listen to every bus of the computer.
+        if self.interface == "socketcan" and not (isinstance(self.channel, str) and self.channel):
+            raise ValueError('socketcan needs the name of a network interface, such as channel = "can0"')
+        return self
+
 
 class ObjectSettings(Settings):
     """Where a quantity lives in a CANopen drive."""
@@ -32,10 +40,21 @@ class ObjectSettings(Settings):
     object: ObjectAddress
     type: IntegerType
 
+    @model_validator(mode="after")
+    def _is_addressable(self) -> Self:
+        if self.address[1] > 255:
+            raise ValueError(f"the sub-index of {self.object} is decimal, and at most 255")
+        return self
+
     @property
     def address(self) -> tuple[int, int]:
         index, _, subindex = self.object.partition(":")
         return int(index, 16), int(subindex or 0)
+
+    @property
+    def mapping_entry(self) -> int:
+        """How a PDO's mapping names it."""
+        return self.address[0] << 16 | self.address[1] << 8 | self.width
 
     @property
     def width(self) -> int:
@@ -97,14 +116,14 @@ class DbcDrive(_Drive):
     feedback: str
     signals: dict[Literal["setpoint", "position", "torque", "status_word", "node"], str]
     constants: dict[str, float] = Field(default_factory=dict)  # The command's other signals.
-    feedback_id: Annotated[int, Field(ge=0, lt=2**29)] | None = None
+    feedback_id: CanId | None = None
     enable_frame: HexBytes
     disable_frame: HexBytes
     fault_bits: Annotated[int, Field(ge=0, lt=2**32)] = 0  # Of the status word.
     position_scale: Scale = 1.0  # On top of the file's own.
     torque_scale: Scale = 1.0
     watchdog_s: PositiveFloat  # What the drive's command timeout is set to: no DBC file can say how.
-    setup_frames: tuple[tuple[int, HexBytes], ...] = ()  # (identifier, payload), sent at every set-up.
+    setup_frames: tuple[tuple[CanId, HexBytes], ...] = ()  # (identifier, payload), sent at every set-up.
 
 
 CanopenDrive = TorqueDrive | SpoolDrive

@@ -106,7 +106,7 @@ def open_link(name: str, link: LinkSettings) -> Iterator[socket.socket]:
         options |= {"fd": True, "data_bitrate": link.data_bitrate}
     try:
         bus = can.Bus(link.channel, link.interface, ignore_config=True, **options)  # type: ignore[arg-type]
-    except (can.CanError, OSError, ValueError, TypeError, ImportError) as error:
+    except Exception as error:  # Without its maker's library, an adapter's module raises all sorts.
         raise DeviceError(
             f"links.{name}: cannot open {link.interface} channel {link.channel!r}: {error}. "
             "Check that the adapter is plugged in, its driver is installed and the interface is up"
