@@ -1,6 +1,7 @@
 """Calibrates a robot head: its zero from gravity, its gyro, and its map from joint angles to orientation."""
 
-from hil_calib.alignment import AlignmentError, HeadAlignment, Pose, align_head
+from hil_calib.alignment import HeadAlignment, align_head
+from hil_calib.checked_neck import AlignmentError, Pose
 from hil_calib.gravity import pan_from_gravity
 from hil_calib.gyro import GyroCalibration, calibrate_gyro
 from hil_calib.orientation_map import OrientationMap

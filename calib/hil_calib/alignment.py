@@ -1,74 +1,30 @@
 """Finds the neck's encoder offsets and the body's heading from an IMU in the head.
 
-Broyden's method levels the head, as in Santos (2009), with safeguards against noise. The head then
-tilts on purpose, since a level head hides its pan, and one least-squares fit uses every pose.
+Two small moves show that the neck turns as it should. Broyden's method levels the head, as in Santos (2009),
+with safeguards against noise. The head then tilts on purpose, since a level head hides its pan, and one
+least-squares fit uses every pose.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hil_calib import stillness
-from hil_calib.gravity import angles_showing, fit_offsets, fit_scale_errors, up_vector
-from hil_calib.rotation import (
-    Floats,
-    angle_between,
-    axis_rotation,
-    finite_array,
-    head_rotation,
-    nearest_rotation,
-    skew_vector,
-)
+from hil_calib.checked_neck import JOINTS, NOISE_SIGMAS, CheckedNeck, Measure, Pose
+from hil_calib.gravity import fit_scale_errors
+from hil_calib.rotation import Floats, finite_array, nearest_rotation
 
-JOINTS = ("tilt", "swing", "pan")
 ICUB_MOUNTING = ((-1.0, 0.0, 0.0), (0.0, -1.0, 0.0), (0.0, 0.0, 1.0))
 DEFAULT_LIMITS_RAD = ((-1.0, 1.0), (-1.0, 1.0), (-math.pi / 2, math.pi / 2))
 
-N_POSES = 10  # the start, levelling, at least three tilts, and zero
-MAX_LEVELLING_MOVES = 5
+N_POSES = 10  # the start, two checks, levelling, at least three tilts, and zero
+MAX_LEVELLING_MOVES = 3
 MAX_STEP_RAD = 0.5
 MIN_SECANT_STEP_RAD = 0.05  # over a shorter step, the secant update would fit the noise
 TILT_RAD = 0.55
 PAN_RAD = 0.3
-PROBE_RAD = 0.15
-LIMIT_SLACK_RAD = 0.1  # how far outside its limits the head may be found without a failure
-MAX_STILLNESS_TRIES = 10
-NOISE_SIGMAS = 5.0
 MAX_SCALE_ERROR = 0.02
-MAX_HEADING_SHIFT_RAD = 0.15  # loose, since magnets bend an IMU's heading
-CANDIDATE_PANS_RAD = np.linspace(-np.pi, np.pi, 720, endpoint=False)
-
-Measure = Callable[[Floats], ArrayLike]
-Stage = Literal["start", "level", "tilt", "zero", "probe"]
-Failure = Literal[
-    "stuck_joint",
-    "frozen_imu",
-    "bad_reading",
-    "not_still",
-    "outside_limits",
-    "inconsistent",
-    "wrong_scale",
-    "too_uncertain",
-]
-
-
-@dataclass(frozen=True)
-class Pose:
-    """One row of the iteration table."""
-
-    stage: Stage
-    encoders_rad: Floats
-    rotation: Floats  # the head in the world: the IMU's mean, projected, with the mounting taken off
-    noise_rad: float  # of that mean, about one axis
-
-    @property
-    def lean_rad(self) -> float:
-        """How far the head is from level."""
-        return math.atan2(math.hypot(*self.rotation[2, :2]), self.rotation[2, 2])
 
 
 @dataclass(frozen=True)
@@ -86,18 +42,6 @@ class HeadAlignment:
     @property
     def n_moves(self) -> int:
         return len(self.history) - 1
-
-
-class AlignmentError(ValueError):
-    """No calibration was found. `failure` names the cause, and `joint` the joint where one is to blame."""
-
-    def __init__(
-        self, failure: Failure, explanation: str, history: tuple[Pose, ...], joint: str | None = None
-    ) -> None:
-        super().__init__(f"{failure}: {explanation}")
-        self.failure = failure
-        self.history = history
-        self.joint = joint
 
 
 def align_head(
@@ -138,7 +82,8 @@ def align_head(
     if not (0 < tolerance_rad < math.inf and max_std_rad > 0):
         raise ValueError("tolerance_rad and max_std_rad must be positive")
 
-    neck = _Neck(measure, limits, nearest_rotation(sensor_axes), tolerance_rad)
+    neck = CheckedNeck(measure, limits, nearest_rotation(sensor_axes), tolerance_rad)
+    neck.check_directions()
     _level(neck)
     n_tilts = N_POSES - 1 - len(neck.poses)
     for index in range(n_tilts):
@@ -151,127 +96,11 @@ def align_head(
     return _conclude(neck, max_std_rad)
 
 
-class _Neck:
-    """Moves the head within its limits, and checks every new pose against all the others."""
-
-    def __init__(self, measure: Measure, limits: Floats, mounting: Floats, tolerance_rad: float) -> None:
-        self._measure = measure
-        self._lower, self._upper = limits.T
-        self._mounting = mounting
-        self._tolerance_rad = tolerance_rad
-        self.poses: list[Pose] = []
-        self._visit("start", np.zeros(3))
-        # One reading leaves one unknown: each pan implies a tilt and a swing.
-        self._candidates = angles_showing(self.ups[0], CANDIDATE_PANS_RAD)
-        self._narrow_candidates()
-
-    @property
-    def encoders(self) -> Floats:
-        return np.array([pose.encoders_rad for pose in self.poses])
-
-    @property
-    def ups(self) -> Floats:
-        return np.array([pose.rotation[2] for pose in self.poses])
-
-    @property
-    def noise_rad(self) -> float:
-        return math.sqrt(np.mean([pose.noise_rad**2 for pose in self.poses]))
-
-    @property
-    def allowance_rad(self) -> float:
-        """How far one pose may be from where it should be."""
-        return math.hypot(NOISE_SIGMAS * self.noise_rad, 2 * self._tolerance_rad)
-
-    def move(self, stage: Stage, encoders_rad: Floats) -> None:
-        target = np.clip(encoders_rad, *self._safe_range())
-        if len(self.poses) == 1 and np.linalg.norm(target) < MIN_SECANT_STEP_RAD:
-            # No direction is sure to be safe until some move has shown the pan.
-            target = np.clip(encoders_rad, -LIMIT_SLACK_RAD, LIMIT_SLACK_RAD)
-        self._visit(stage, target)
-        self._narrow_candidates()
-
-    def fail(self, failure: Failure, explanation: str, joint: str | None = None) -> NoReturn:
-        raise AlignmentError(failure, explanation, tuple(self.poses), joint)
-
-    def _safe_range(self) -> tuple[Floats, Floats]:
-        """The encoder angles that are within the limits whichever of the plausible offsets is true."""
-        margin = self.allowance_rad
-        lower = self._lower + margin - self._plausible.min(axis=0)
-        upper = self._upper - margin - self._plausible.max(axis=0)
-        here = self.poses[-1].encoders_rad
-        return np.where(lower <= upper, lower, here), np.where(lower <= upper, upper, here)
-
-    def _narrow_candidates(self) -> None:
-        encoders, ups = self.encoders, self.ups
-        misses = np.linalg.norm(up_vector(self._candidates[:, None] + encoders) - ups, axis=2).max(axis=1)
-        plausible = misses <= misses.min() + self.allowance_rad
-        outside = np.maximum(self._lower - self._candidates, self._candidates - self._upper).max(axis=1)
-        possible = plausible & (outside <= LIMIT_SLACK_RAD + self.allowance_rad)
-        guess = self._candidates[np.where(possible | ~possible.any(), misses, np.inf).argmin()]
-        self.offsets, self.std_per_noise, self.misfits = fit_offsets(encoders, ups, guess)
-        if self.misfits.max() > self.allowance_rad:
-            self.diagnose(
-                "inconsistent", f"a pose is {self.misfits.max():.3f} rad from where the others put it"
-            )
-        if not possible.any():
-            self.diagnose("outside_limits", "the IMU puts the starting pose outside the joint limits")
-        inside = possible & (outside <= self.allowance_rad)
-        self._plausible = self._candidates[inside if inside.any() else possible]
-
-    def diagnose(self, failure: Failure, explanation: str) -> NoReturn:
-        """Move each joint alone, back towards the start: whatever the offsets, the head must follow."""
-        if len(self.poses) > 1:
-            unmoved = []
-            for index, joint in enumerate(JOINTS):
-                before = self.poses[-1]
-                target = before.encoders_rad.copy()
-                target[index] -= math.copysign(PROBE_RAD, target[index] or self.offsets[index])
-                self._visit("probe", target)
-                if angle_between(before.rotation, self.poses[-1].rotation) < PROBE_RAD / 2:
-                    unmoved.append(joint)
-            if len(unmoved) == len(JOINTS):
-                self.fail(
-                    "frozen_imu",
-                    "the IMU showed no motion of any joint; it is frozen, or the neck has no power",
-                )
-            if unmoved:
-                self.fail(
-                    "stuck_joint", f"the head did not follow the {' and '.join(unmoved)} joint", unmoved[0]
-                )
-        self.fail(
-            failure,
-            f"{explanation}; check the sensor's mounting, each joint's direction, scale and limits, "
-            "and that the body stands level and still",
-        )
-
-    def _visit(self, stage: Stage, encoders_rad: Floats) -> None:
-        for _ in range(MAX_STILLNESS_TRIES):
-            reading = np.asarray(self._measure(encoders_rad.copy()), dtype=np.float64)
-            if reading.shape[-2:] != (3, 3) or reading.size == 0 or not np.isfinite(reading).all():
-                self.fail(
-                    "bad_reading", f"the IMU must give finite 3×3 matrices (the shape was {reading.shape})"
-                )
-            samples = reading.reshape(-1, 3, 3)
-            mean = samples.mean(axis=0)
-            rotation = nearest_rotation(mean)
-            turns = skew_vector(rotation.T @ samples)
-            if len(samples) >= stillness.MIN_SAMPLES:
-                if not stillness.is_still(turns, self._tolerance_rad / 5):
-                    continue
-                noise_rad = math.sqrt(turns.var(axis=0, ddof=1).mean() / len(samples))
-            else:
-                # Noise puts six of a mean's nine dimensions off the rotations; an angle averages two entries.
-                noise_rad = math.sqrt(np.sum((mean - rotation) ** 2) / 6 / 2)
-            if np.linalg.norm(mean - rotation) > 0.5:
-                self.fail("bad_reading", "the IMU's mean is far from any rotation matrix")
-            self.poses.append(Pose(stage, encoders_rad, rotation @ self._mounting.T, noise_rad))
-            return
-        self.fail("not_still", f"the head was still moving after {MAX_STILLNESS_TRIES} measurements")
-
-
-def _level(neck: _Neck) -> None:
+def _level(neck: CheckedNeck) -> None:
     """Broyden's method on the two horizontal components of gravity."""
-    jacobian = _level_jacobian(0.0)
+    pan_rad = neck.poses[-1].encoders_rad[2] + neck.offsets[2]
+    # By tilt and swing, for a level head.
+    jacobian = np.array([[-math.cos(pan_rad), math.sin(pan_rad)], [math.sin(pan_rad), math.cos(pan_rad)]])
     for _ in range(MAX_LEVELLING_MOVES):
         before = neck.poses[-1]
         if before.lean_rad < max(3 * neck.noise_rad, 1e-3):
@@ -280,21 +109,12 @@ def _level(neck: _Neck) -> None:
         step *= min(1.0, MAX_STEP_RAD / max(math.hypot(*step), 1e-12))
         neck.move("level", before.encoders_rad + np.append(step, 0.0))
         taken = (neck.poses[-1].encoders_rad - before.encoders_rad)[:2]
-        if np.linalg.norm(taken) < MIN_SECANT_STEP_RAD:
-            continue
-        if neck.poses[-1].lean_rad > before.lean_rad:
-            jacobian = _level_jacobian(neck.offsets[2])  # the pan is far from zero: start again
-        else:
+        if np.linalg.norm(taken) >= MIN_SECANT_STEP_RAD:
             change = neck.ups[-1, :2] - before.rotation[2, :2]
             jacobian += np.outer(change - jacobian @ taken, taken) / (taken @ taken)
 
 
-def _level_jacobian(pan_rad: float) -> Floats:
-    """Of gravity's horizontal components by tilt and swing, for a level head."""
-    return np.array([[-math.cos(pan_rad), math.sin(pan_rad)], [math.sin(pan_rad), math.cos(pan_rad)]])
-
-
-def _check_scales(neck: _Neck) -> None:
+def _check_scales(neck: CheckedNeck) -> None:
     """An error of a few per cent fits each pose well enough, yet shifts the offsets."""
     errors, std_per_noise, misfit_rad = fit_scale_errors(neck.encoders, neck.ups, neck.offsets)
     noise_rad = max(neck.noise_rad, misfit_rad)
@@ -305,7 +125,7 @@ def _check_scales(neck: _Neck) -> None:
             )
 
 
-def _conclude(neck: _Neck, max_std_rad: float) -> HeadAlignment:
+def _conclude(neck: CheckedNeck, max_std_rad: float) -> HeadAlignment:
     n_poses = len(neck.poses)
     misfit_rad = math.sqrt(np.sum(neck.misfits**2) / (2 * n_poses - 3))
     offsets = (neck.offsets + np.pi) % (2 * np.pi) - np.pi
@@ -319,19 +139,12 @@ def _conclude(neck: _Neck, max_std_rad: float) -> HeadAlignment:
             joint,
         )
 
-    bodies = np.array([pose.rotation for pose in neck.poses]) @ head_rotation(neck.encoders + offsets).mT
-    mean_body = bodies.mean(axis=0)
-    heading = math.atan2(mean_body[1, 0] - mean_body[0, 1], mean_body[0, 0] + mean_body[1, 1])
-    shifts = skew_vector(axis_rotation(2, -heading) @ bodies)[:, 2]
-    # Gravity cannot see a pan that sticks on the last move, to level. The heading can.
-    if np.abs(shifts).max() > max(MAX_HEADING_SHIFT_RAD, neck.allowance_rad):
-        neck.diagnose("inconsistent", f"the body's heading seems to shift by {np.ptp(shifts):.2f} rad")
     return HeadAlignment(
         offsets_rad=offsets,
         offsets_std_rad=offsets_std,
-        heading_rad=heading,
+        heading_rad=neck.heading_rad,
         # An error in pan turns the heading the other way by about as much.
-        heading_std_rad=math.hypot(shifts.std(ddof=1) / math.sqrt(n_poses), offsets_std[2]),
+        heading_std_rad=math.hypot(neck.heading_shifts.std(ddof=1) / math.sqrt(n_poses), offsets_std[2]),
         noise_rad=neck.noise_rad,
         misfit_rad=misfit_rad,
         history=tuple(neck.poses),

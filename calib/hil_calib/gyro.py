@@ -59,11 +59,11 @@ def calibrate_gyro(
     rest, times, moving, angles = _checked(rest_readings, times_s, readings, angles_rad)
     problems = []
     edges = np.arange(times[0] - DELAYS_S[0], times[-1] - DELAYS_S[-1], WINDOW_S)
-    mean_readings = _window_means(times, _trapezoids(times, moving), edges)
+    mean_readings = _window_means(times, _integral(times, moving), edges)
     usable = np.ones(len(mean_readings), dtype=bool)
     if reading_range is not None:
         clipped = ((moving <= reading_range[0]) | (moving >= reading_range[1])).any(axis=1, keepdims=True)
-        usable = _window_means(times, _trapezoids(times, clipped.astype(float)), edges)[:, 0] == 0
+        usable = _window_means(times, _integral(times, clipped.astype(float)), edges)[:, 0] == 0
         if usable.sum() < MIN_WINDOWS:
             problems.append(
                 "saturated: the readings are nearly always at the end of their range; move slower"
@@ -72,7 +72,7 @@ def calibrate_gyro(
     mean_readings = mean_readings[usable]
 
     orientations = head_rotation(angles)
-    turns = skew_vector(orientations[:-1].mT @ orientations[1:])
+    turns = _totals(skew_vector(orientations[:-1].mT @ orientations[1:]))
 
     def regress(delay_s: float) -> tuple[Floats, Floats, Floats]:
         rates = _window_means(times, turns, edges - delay_s)[usable]
@@ -141,17 +141,23 @@ def _checked(
         raise ValueError("the times must increase")
     if len(times) < 2 * MIN_WINDOWS or times[-1] - times[0] < (MIN_WINDOWS + 2) * WINDOW_S:
         raise ValueError(f"the motion must last at least {(MIN_WINDOWS + 2) * WINDOW_S:.1f} s")
+    if times[-1] - times[0] > len(times) * WINDOW_S / 2:
+        raise ValueError(f"the times must be in seconds, with at least {2 / WINDOW_S:g} readings in each")
     if len(rest) < 100:
         raise ValueError(f"the rest must have at least 100 readings, not {len(rest)}")
     return rest, times, moving, angles
 
 
-def _trapezoids(times_s: Floats, values: Floats) -> Floats:
-    return np.diff(times_s)[:, None] * (values[1:] + values[:-1]) / 2
+def _totals(increments: Floats) -> Floats:
+    """A row for each column of `increments`, from zero."""
+    return np.ascontiguousarray(np.cumsum(np.insert(increments, 0, 0, axis=0), axis=0).T)
 
 
-def _window_means(times_s: Floats, increments: Floats, edges_s: Floats) -> Floats:
-    """Mean rates between `edges_s`, from what accrued between each two of `times_s`."""
-    totals = np.vstack([np.zeros(increments.shape[1]), increments.cumsum(axis=0)])
-    at_edges = np.column_stack([np.interp(edges_s, times_s, column) for column in totals.T])
+def _integral(times_s: Floats, values: Floats) -> Floats:
+    return _totals(np.diff(times_s)[:, None] * (values[1:] + values[:-1]) / 2)
+
+
+def _window_means(times_s: Floats, totals: Floats, edges_s: Floats) -> Floats:
+    """Mean rates between `edges_s`, from what had accrued by each of `times_s`."""
+    at_edges = np.column_stack([np.interp(edges_s, times_s, row) for row in totals])
     return np.diff(at_edges, axis=0) / WINDOW_S

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hil_calib.rotation import finite_array
+
 N_BLOCKS = 5
 MIN_SAMPLES = 2 * N_BLOCKS
 # Of measured to expected variance. White noise on three channels exceeds it about once in 10,000.
@@ -17,7 +19,7 @@ def is_still(samples: ArrayLike, tolerance: float) -> bool:
     Samples lie along the first axis. The noise is taken from successive differences, which slow
     motion hardly affects.
     """
-    series = np.asarray(samples, dtype=np.float64)
+    series = finite_array(samples, (), "the samples")
     if len(series) < MIN_SAMPLES:
         raise ValueError(f"judging stillness takes at least {MIN_SAMPLES} samples, not {len(series)}")
     squared_steps = np.diff(series, axis=0) ** 2

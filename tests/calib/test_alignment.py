@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from benchmarks.simulated_neck import SimulatedNeck, true_rotation
+from benchmarks.simulated_neck import ICUB_MOUNTING, SimulatedNeck, true_rotation
 from hil_calib import AlignmentError, align_head, nearest_rotation, pan_from_gravity
 
 
@@ -26,7 +26,9 @@ def test_offsets_are_accurate_and_their_uncertainty_is_honest():
         errors.append(result.offsets_rad - neck.offsets_rad)
         deviations.append(result.offsets_std_rad)
         assert len(neck.visited_rad) == len(result.history) <= 10
-        assert min(pose.lean_rad for pose in result.history if pose.stage in ("start", "level")) < 0.03
+        assert (
+            min(pose.lean_rad for pose in result.history if pose.stage in ("start", "check", "level")) < 0.03
+        )
         assert np.abs(neck.visited_rad[-1]).max() < 0.025
     assert (np.sqrt(np.mean(np.square(errors), axis=0)) < [0.002, 0.002, 0.005]).all()
     assert np.std(np.divide(errors, deviations)) == pytest.approx(1, abs=0.15)
@@ -105,6 +107,26 @@ def test_a_reversed_or_misscaled_joint_gives_no_calibration(gains):
     for neck in random_necks(8):
         failure, _ = failure_of(lambda encoders, neck=neck: neck(encoders * gains))
         assert failure in ("inconsistent", "outside_limits", "wrong_scale")
+
+
+@pytest.mark.parametrize(
+    ("gains", "sensor_turn_rad"),
+    [(gains, (0, 0, 0)) for gains in itertools.product([-1, 1], repeat=3) if min(gains) < 0]
+    + [((1, 1, 1), turn) for turn in (np.pi / 2 * np.diag([1, 1, 2])).tolist()],
+)
+def test_a_reversed_joint_or_turned_sensor_shows_within_small_moves(gains, sensor_turn_rad):
+    mounting = ICUB_MOUNTING @ true_rotation(sensor_turn_rad)
+    for neck in random_necks(30, np.array([1, 1, 1.35]), mounting=mounting):
+        failure_of(lambda encoders, neck=neck: neck(encoders * gains))
+        assert np.abs(np.subtract(neck.visited_rad, neck.offsets_rad)).max() < 0.2
+
+
+@pytest.mark.parametrize("pan_rad", [-1.5, 1.5])
+def test_a_backward_sensor_is_not_taken_for_a_pan_at_the_other_limit(pan_rad):
+    neck = SimulatedNeck((0.5, -0.4, pan_rad), 0, np.random.default_rng(0))
+    assert failure_of(neck, mounting=np.eye(3))[0] == "outside_limits"
+    assert np.abs(neck.visited_rad)[:, 2].max() < 1.5 + 0.16
+    assert align_head(neck).offsets_rad[2] == pytest.approx(pan_rad, abs=0.015)
 
 
 def test_other_faults_are_named():

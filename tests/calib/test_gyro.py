@@ -72,6 +72,18 @@ def test_it_lists_its_own_problems(fault, problem):
     assert calibrate_gyro(*record(**fault)).problems[0].startswith(problem)
 
 
+@pytest.mark.parametrize("ticks_per_s", [1e3, 1e9])
+def test_times_in_another_unit_are_refused(ticks_per_s):
+    rest, times_s, readings, angles = record()
+    with pytest.raises(ValueError, match="must be in seconds"):
+        calibrate_gyro(rest, ticks_per_s * times_s, readings, angles)
+
+
+def test_a_sensor_that_sends_no_number_is_not_still():
+    with pytest.raises(ValueError, match="must be finite"):
+        is_still(np.full((20, 3), np.nan), tolerance=1)
+
+
 def test_stillness_on_a_real_gyro(shared):
     counts = np.load(shared / "data" / "imu_raw_counts.npz")["gyro"]
     seconds = counts[:51_000].reshape(-1, 100, 3)

@@ -12,7 +12,7 @@ from hil.rig.files import BUILT_IN
 from hil.rig.schema import Rig
 from hil.rig.sensor_schema import Gyro
 from hil_calib import GyroCalibration, HeadAlignment, Pose
-from hil_calib.alignment import JOINTS
+from hil_calib.checked_neck import JOINTS
 from lwpr_c.files import atomic_write
 
 N_STAGES = 6
