@@ -30,9 +30,8 @@ def measure_gyro(rig: Rig, **robot_options: Any) -> GyroCalibration:
     samples = new_samples(cycles, name)
     # After a late cycle, the mean of many records can be dated before the sample that came first.
     times_s, order = np.unique(samples[f"{name}_sampled_at_s"], return_index=True)
-    readings = np.where(samples[f"{name}_saturated"][:, None], CLIPPED_MV, samples[f"{name}_millivolts"])[
-        order
-    ]
+    readings = np.where(samples[f"{name}_saturated"][:, None], CLIPPED_MV, samples[f"{name}_millivolts"])
+    readings = readings[order]
     angles = np.column_stack([np.interp(times_s, cycles["time_s"], joint) for joint in neck.angles(cycles).T])
     return calibrate_gyro(
         rest[f"{name}_millivolts"], times_s, readings, angles, reading_range=(-CLIPPED_MV, CLIPPED_MV)

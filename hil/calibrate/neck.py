@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from hil.log.rows import Rows
+from hil.rig.calibration import calibration_of
 from hil.rig.schema import Rig
 from hil.rig.task_schema import LearnerSettings, SweepTask
 from hil.robot import Robot
 from hil.tasks.motions import PIECE_S, Array, SmoothMotion
+from hil.zero_check import check_zero
 
 SPEED_SHARE = 0.4
 
@@ -72,13 +74,20 @@ class Neck:
 
 
 @contextmanager
-def armed_neck(rig: Rig, **robot_options: Any) -> Iterator[Neck]:
+def armed_neck(rig: Rig, *, needs_zero: bool = True, **robot_options: Any) -> Iterator[Neck]:
     """Under feedback alone, whatever the rig's own task is."""
     rig.neck_joints()
     plain = rig.model_copy(update={"task": SweepTask(), "learner": LearnerSettings(name="none")})
     tape: deque[Rows] = deque()
     listeners = [tape.append, *robot_options.pop("listeners", ())]
     with Robot(plain, listeners=listeners, **robot_options) as robot:
+
+        def watch(seconds: float) -> Rows:
+            robot.wait(seconds)
+            return robot.signals()
+
+        if needs_zero and calibration_of(rig).neck is None:  # Arming checks a calibrated one.
+            check_zero(rig, watch, even_uncalibrated=True)
         robot.arm()
         yield Neck(robot, tape)
 

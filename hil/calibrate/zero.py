@@ -28,7 +28,7 @@ def find_zero(rig: Rig, *, n_samples: int = 100, **robot_options: Any) -> HeadAl
     if not MIN_SAMPLES <= n_samples <= 10_000:
         raise ValueError(f"a pose takes from {MIN_SAMPLES} to 10,000 samples, not {n_samples}")
     limits_rad = [rig.joints[index].position_limits for index in rig.neck_joints()]
-    with armed_neck(_with_unknown_zero(rig), **robot_options) as neck:
+    with armed_neck(_with_unknown_zero(rig), needs_zero=False, **robot_options) as neck:
         start = neck.angles(neck.robot.signals())
         reached: dict[bytes, Array] = {}
 

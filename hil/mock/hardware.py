@@ -1,13 +1,13 @@
 """The mock as the host sees it: some descriptors to open, a clock, and a way backstage."""
 
-import json
+import pickle
 import socket
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 from hil.core.clock import Clock
 from hil.mock.build import Backstage, Ends, build_world
@@ -19,6 +19,18 @@ from hil_drivers.errors import DeviceError
 ANSWER_EVERY_S = 0.0002
 
 
+@contextmanager
+def _scratch_folder() -> Iterator[str]:
+    """A shell removes it, and so does even if this process is killed."""
+    folder = mkdtemp(prefix="hil-mock-")
+    command = ["/bin/sh", "-c", 'read -r line; command -p rm -rf -- "$0"', folder]
+    janitor = subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0)
+    try:
+        yield folder
+    finally:
+        janitor.communicate(b"\n")
+
+
 class MockHardware:
     """In lockstep with the loop if given no real clock, and otherwise in a process of its own."""
 
@@ -28,7 +40,7 @@ class MockHardware:
         pairs = {plan.name: [resources.enter_context(end) for end in socket_pair()] for plan in rig.plans()}
         self._wires = {name: near for name, (near, _) in pairs.items()}
         ends = {name: (far.fileno(), near.fileno()) for name, (near, far) in pairs.items()}
-        self.folder = resources.enter_context(TemporaryDirectory(prefix="hil-mock-")) if rig.sensors else ""
+        self.folder = resources.enter_context(_scratch_folder()) if rig.sensors else ""
         self._world: World | None = None
         if real_clock is None:
             self._world = build_world(rig, seed, ends, self.backstage, self.folder, resources)
@@ -45,21 +57,16 @@ class MockHardware:
             [sys.executable, "-P", "-m", "hil.mock.server"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            encoding="utf-8",
             pass_fds=[backstage_fd, *(fd for pair in ends.values() for fd in pair)],
             process_group=0,  # Ctrl-C is for the host, which still has to stop the drives.
         )
         resources.enter_context(process)
         assert process.stdin
         assert process.stdout
-        job = {"rig": rig.model_dump(mode="json"), "seed": seed, "ends": ends, "backstage": backstage_fd}
-        print(
-            json.dumps(job | {"folder": self.folder, "origin_ns": self.clock.origin_ns}),
-            file=process.stdin,
-            flush=True,
-        )
-        if (answer := process.stdout.readline()).strip() != "ready":
-            raise DeviceError(f"the mock did not start: {answer}{process.stdout.read()}".strip())
+        pickle.dump((rig, seed, ends, backstage_fd, self.folder, self.clock.origin_ns), process.stdin)
+        process.stdin.flush()
+        if (answer := process.stdout.readline()).strip() != b"ready":
+            raise DeviceError(f"the mock did not start: {(answer + process.stdout.read()).decode()}".strip())
 
     @contextmanager
     def open_wire(self, link: str) -> Iterator[socket.socket]:

@@ -1,7 +1,7 @@
 """Which fault strikes which device when, in memory that the mock's process shares."""
 
 import math
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,34 +11,40 @@ from hil.rig.schema import Rig
 
 KINDS: tuple[FaultKind, ...] = get_args(FaultKind)
 WINDOW = np.dtype([(name, float) for name in ("start_s", "end_s", "amount", "fired_for_s")])
-MAX_PAYLOAD_KG = 10_000
 
-# What each kind strikes, and its amount if none is given.
-TARGETS: dict[FaultKind, tuple[str, float]] = {
-    "lost_frames": ("link", 0.1),  # The share of frames.
-    "late_frames": ("link", 0.005),  # Seconds.
-    "duplicated_frames": ("link", 0.1),
-    "corrupt_frames": ("link", 0.02),
-    "bus_off": ("link", 0),
-    "full_queue": ("link", 0),
-    "silent_node": ("joint", 0),
-    "node_reboot": ("joint", 0.02),  # Seconds to boot.
-    "emergency": ("joint", 0x4210),  # The error code.
-    "encoder_jump": ("joint", 0.3),
-    "encoder_wrap": ("joint", 2 * math.pi),  # What the count loses.
-    "encoder_freeze": ("joint", 0),
-    "stuck_valve": ("hydraulic joint", 0.1),  # Where the spool sticks.
-    "lost_supply": ("host with hydraulics", 0),
-    "payload": ("host", 1.0),  # Kilograms in the hand.
-    "diverging_learner": ("host", 0.05),  # Seconds in which the error doubles.
-    "overrun": ("host", 0.007),  # Seconds.
-    "unplugged_port": ("sensor", 0),
-    "babbling_port": ("serial sensor", 0),
-    "saturated_gyro": ("gyro", 0),
-    "frozen_imu": ("imu", 0),
-    "lost_target": ("vision", 0),
-    "full_disk": ("host", 0),
-    "kill_host": ("host", 0),
+
+class Kind(NamedTuple):
+    target: str
+    default_amount: float = 0
+    amounts: tuple[float, float] = (-math.inf, math.inf)
+
+
+SHARE, SECONDS = (0, 1), (0, 60)
+FAULTS: dict[FaultKind, Kind] = {
+    "lost_frames": Kind("link", 0.1, SHARE),
+    "late_frames": Kind("link", 0.005, SECONDS),
+    "duplicated_frames": Kind("link", 0.1, SHARE),
+    "corrupt_frames": Kind("link", 0.02, SHARE),
+    "bus_off": Kind("link"),
+    "full_queue": Kind("link"),
+    "silent_node": Kind("joint"),
+    "node_reboot": Kind("joint", 0.02, SECONDS),  # To boot.
+    "emergency": Kind("joint", 0x4210, (0x100, 0xFFFF)),  # The error code.
+    "encoder_jump": Kind("joint", 0.3),
+    "encoder_wrap": Kind("joint", 2 * math.pi),  # What the count loses.
+    "encoder_freeze": Kind("joint"),
+    "stuck_valve": Kind("hydraulic joint", 0.1, (-1, 1)),  # Where the spool sticks.
+    "lost_supply": Kind("host with hydraulics"),
+    "payload": Kind("host", 1.0, (0, 10_000)),  # Kilograms in the hand.
+    "diverging_learner": Kind("host", 0.05, (0.001, 60)),  # Seconds in which the error doubles.
+    "overrun": Kind("host", 0.007, SECONDS),
+    "unplugged_port": Kind("sensor"),
+    "babbling_port": Kind("serial sensor"),
+    "saturated_gyro": Kind("gyro"),
+    "frozen_imu": Kind("imu"),
+    "lost_target": Kind("vision"),
+    "full_disk": Kind("host"),
+    "kill_host": Kind("host"),
 }
 
 
@@ -52,7 +58,7 @@ def candidates(rig: Rig, kind: FaultKind) -> list[str]:
         "sensor": [sensor.name for sensor in rig.sensors],
         "serial sensor": [sensor.name for sensor in rig.sensors if sensor.kind != "gyro"],
         **{each: [s.name for s in rig.sensors if s.kind == each] for each in ("gyro", "imu", "vision")},
-    }[TARGETS[kind][0]]
+    }[FAULTS[kind].target]
 
 
 class Schedule:
@@ -82,16 +88,19 @@ class Schedule:
         window = self.windows_of(injection.target)[KINDS.index(injection.kind)]
         start_s = zero_s + injection.at_s
         window["start_s"] = math.inf  # The mock may be looking, so the start is written last.
-        window["amount"] = TARGETS[injection.kind][1] if injection.amount is None else injection.amount
+        window["amount"] = (
+            FAULTS[injection.kind].default_amount if injection.amount is None else injection.amount
+        )
         window["end_s"] = start_s + (injection.duration_s or math.inf)
         window["start_s"] = start_s
 
     def _check(self, injection: Injection) -> None:
-        if injection.kind == "payload" and not 0 <= (injection.amount or 0) <= MAX_PAYLOAD_KG:
-            raise ValueError(f"mock.faults: a payload's amount must be from 0 to {MAX_PAYLOAD_KG} kg")
+        low, high = FAULTS[injection.kind].amounts
+        if injection.amount is not None and not low <= injection.amount <= high:
+            raise ValueError(f"mock.faults: {injection.kind}'s amount must be from {low:g} to {high:g}")
         names = candidates(self._rig, injection.kind)
         if injection.target not in names:
             raise ValueError(
                 f"mock.faults: {injection.kind} cannot strike {injection.target!r}; "
-                f"its target must be a {TARGETS[injection.kind][0]} ({', '.join(names) or 'this rig has none'})"
+                f"its target must be a {FAULTS[injection.kind].target} ({', '.join(names) or 'this rig has none'})"
             )

@@ -1,7 +1,7 @@
 """Runs the mock against the real clock: as the child of a real-time run, or on real buses for `hil sim`."""
 
-import json
 import os
+import pickle
 import select
 import sys
 from collections.abc import Iterator
@@ -14,7 +14,6 @@ from hil.mock.world import World
 from hil.rig.schema import Rig
 from hil_drivers.canbus.transport import open_link
 
-READY = "ready"
 SLICE_S = 0.05
 
 
@@ -57,20 +56,18 @@ def serving(rig: Rig, seed: int = 0) -> Iterator[Server]:
 
 def _serve_parent(resources: ExitStack) -> None:
     """Take the job from standard input, and serve until the parent closes it or dies."""
-    job = json.loads(sys.stdin.readline())
+    rig, seed, ends, backstage_fd, folder, origin_ns = pickle.load(sys.stdin.buffer)
     try:
-        rig = Rig.model_validate(job["rig"])
-        backstage = Backstage(rig, job["backstage"])
-        world = build_world(rig, job["seed"], job["ends"], backstage, job["folder"], resources)
+        world = build_world(rig, seed, ends, Backstage(rig, backstage_fd), folder, resources)
     except (ValueError, OSError) as error:
-        print(error)
+        sys.stdout.buffer.write(str(error).encode())
         return
     # Real devices do not wait for a CPU, nor take the loop's.
     if ask_for_priority(rig.loop.mock_priority):
         os.sched_setaffinity(0, os.sched_getaffinity(0) - {loop_cpu(rig.loop)} or {loop_cpu(rig.loop)})
-    clock = Clock(origin_ns=job["origin_ns"])
+    clock = Clock(origin_ns=origin_ns)
     world.skip_to(clock.now_s)
-    print(READY, flush=True)
+    print("ready", flush=True)
     while not select.select([sys.stdin], [], [], 0)[0]:
         world.follow(clock, SLICE_S)
 

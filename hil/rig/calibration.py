@@ -2,9 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, StrictBool, ValidationError
+from pydantic import Field, NonNegativeFloat, PositiveFloat, StrictBool, ValidationError, model_validator
 
 from hil.rig.messages import explain
 from hil.rig.schema import Rig
@@ -24,6 +24,12 @@ class NeckZero(Settings):
     heading_rad: float
     heading_std_rad: NonNegativeFloat
 
+    @model_validator(mode="after")
+    def _names_three_joints(self) -> Self:
+        if len(set(self.joints)) < 3:
+            raise ValueError("joints must be three different names")
+        return self
+
 
 class GyroValues(Settings):
     null_mv: Vector
@@ -35,7 +41,7 @@ class Calibration(Settings):
     format: Literal[1] = 1
     on_mock: StrictBool
     neck: NeckZero | None = None
-    gyros: Annotated[dict[str, GyroValues], Field(default_factory=dict)]
+    gyros: dict[str, GyroValues] = Field(default_factory=dict)
 
     def save(self, path: Path) -> None:
         with atomic_write(path) as file:
@@ -67,7 +73,7 @@ def load_calibration(path: Path) -> Calibration:
 
 def calibration_of(rig: Rig) -> Calibration:
     """The calibration that holds for this rig. One of a real robot says nothing about its mock."""
-    nothing = Calibration(on_mock=rig.is_mock, gyros={})
+    nothing = Calibration(on_mock=rig.is_mock)
     found = nothing if rig.calibration is None else load_calibration(rig.calibration)
     if found.on_mock and not rig.is_mock:
         raise ValueError(
@@ -80,11 +86,8 @@ def calibration_of(rig: Rig) -> Calibration:
 def calibrated(rig: Rig) -> Rig:
     """The rig as the drivers must see it. The mock keeps the file's own, with the errors that were measured."""
     calibration = calibration_of(rig)
-    offsets = (
-        dict(zip(calibration.neck.joints, calibration.neck.offsets_rad, strict=True))
-        if calibration.neck
-        else {}
-    )
+    neck = calibration.neck
+    offsets = dict(zip(neck.joints, neck.offsets_rad, strict=True)) if neck else {}
     gyros = [sensor.name for sensor in rig.sensors if isinstance(sensor, Gyro)]
     if strangers := sorted({*offsets} - {*rig.joint_names} | {*calibration.gyros} - {*gyros}):
         raise ValueError(f"calibration: {rig.calibration} is of another rig; this one has no {strangers[0]}")

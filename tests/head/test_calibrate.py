@@ -9,7 +9,9 @@ from rig_samples import Tape
 from scipy.spatial.transform import Rotation
 
 import hil
+from hil.assembly import probe
 from hil.calibrate import find_zero
+from hil.calibrate.zero import _with_unknown_zero
 from hil.rig.calibration import calibrated, load_calibration
 from hil.rig.files import BUILT_IN, copy_rig
 from hil_calib import OrientationMap
@@ -115,6 +117,27 @@ def test_a_head_that_was_switched_on_in_another_pose_is_not_armed_on_its_old_zer
         assert not robot.read("drive_enable").any()
 
 
+@pytest.mark.parametrize("part", ["gyro", "map"])
+def test_a_head_whose_zero_was_never_found_is_not_swung(calibrate, rig_file, part):
+    edit(rig_file, 'calibration = "head.calibration.json"', "")
+    assert "from where its encoders put it" in calibrate(part, rig_file, "--fast", exit_code=2)
+
+
+def test_a_slow_imus_missing_first_samples_do_not_pass_for_noise(rig_file):
+    edit(rig_file, "encoder_offset = 0.3", "encoder_offset = 0.15")
+    edit(rig_file, 'kind = "imu"', 'kind = "imu"\nlatency_s = 0.15\ntimeout_s = 0.3')
+    with hil.Robot(rig_file, fast=True) as robot, pytest.raises(ValueError, match=r"finds the head 0\.1"):
+        robot.arm()
+
+
+def test_a_neck_whose_count_wraps_can_be_rehearsed_against_the_real_clock(rig_file):
+    edit(rig_file, "[joint_defaults]", "[joint_defaults]\ndrive.encoder_period = 6.283185307")
+    rig = _with_unknown_zero(
+        hil.load_rig(rig_file, loop={"priority": 0})
+    )  # Its limits span more than a turn.
+    assert all(finding.healthy for finding in probe(rig.model_copy(update={"sensors": ()})))
+
+
 def make_real(rig_file):
     for link in ("neck", "eyes"):
         edit(rig_file, f'{link}]\ninterface = "mock"', f'{link}]\ninterface = "virtual"\nchannel = "{link}"')
@@ -139,6 +162,13 @@ def test_the_mocks_calibration_and_a_real_one_never_take_each_others_place(calib
     assert "holds a real robot's" in calibrate("head", rig_file, "--mock", "--fast", exit_code=2)
 
 
+def test_a_rehearsal_leaves_the_real_heads_map(calibrate, rig_file):
+    make_real(rig_file)
+    Path("gaze.orientation.lwpr").write_text("the real one")
+    calibrate("map", rig_file, "--mock", "--fast", "--seconds", 1)
+    assert Path("gaze.orientation.lwpr").read_text() == "the real one"
+
+
 def test_the_built_in_calibration_is_the_built_in_heads():
     zero = load_calibration(BUILT_IN / "head.calibration.json").neck
     assert (np.abs(np.subtract(zero.offsets_rad, OFFSETS_RAD)) < 3 * np.array(zero.offsets_std_rad)).all()
@@ -151,6 +181,7 @@ def test_the_built_in_calibration_is_the_built_in_heads():
         ('"format": 1,', "", "not a calibration file"),
         ("{", "\0", "not a calibration file"),
         ('"heading_rad"', '"heading"', "neck.heading"),
+        ("neck_pan", "neck_tilt", "three different names"),
         ("neck_pan", "elbow", "of another rig"),
     ],
 )

@@ -1,7 +1,11 @@
 """The mock's physics and wires, against what their parameters say by hand."""
 
+import os
 import select
+import signal
 import struct
+import subprocess
+import sys
 
 import mujoco
 import numpy as np
@@ -67,6 +71,37 @@ def test_sensors_are_quantised_noisy_and_biased():
     assert counts.std() == pytest.approx(np.hypot(2, 12**-0.5), rel=0.1)
     assert 4 * counts.std() / np.sqrt(len(counts)) < abs(counts.mean()) < 4 * 4
     assert rows["torque_measured"][:, 0].std() == pytest.approx(0.001 * 10, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "target", "amount"),
+    [
+        ("lost_frames", "bus", 20),
+        ("stuck_valve", "valve", -5),
+        ("emergency", "valve", 0),
+        ("overrun", "host", 1e9),
+    ],
+)
+def test_an_amount_that_makes_no_sense_is_refused(mock_robot, kind, target, amount):
+    with pytest.raises(ValueError, match=f"{kind}'s amount must be from"):
+        mock_robot(bench()).inject(kind, target, amount=amount)
+
+
+def test_a_killed_host_leaves_no_sensors_behind(tmp_path):
+    script = """import os, hil
+with hil.Robot("gaze", fast=True) as robot:
+    print(robot.session.mock.folder)
+    os.kill(os.getpid(), 9)"""
+    # This returns once every process that shares the output has ended.
+    ended = subprocess.run(
+        [sys.executable, "-u", "-c", script],
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert ended.returncode == -signal.SIGKILL
+    assert ended.stdout.startswith(f"{tmp_path}/hil-mock-")
+    assert not list(tmp_path.iterdir())
 
 
 def test_frames_take_their_bit_time(mock_robot):

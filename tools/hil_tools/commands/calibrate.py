@@ -1,12 +1,11 @@
 """`hil calibrate`: the neck's zero, the gyro, and the orientation map, each measured by moving the head."""
 
-from __future__ import annotations
-
-import errno
-import os
+import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -20,153 +19,140 @@ if TYPE_CHECKING:
 
 calibrate = typer.Typer(no_args_is_help=True, help="Calibrate a head by moving its neck.")
 
-HeadRig = Annotated[str, typer.Argument(metavar="[RIG]", help="A rig with a neck.")]
 OutOption = Annotated[
     Path | None,
     typer.Option(help="The calibration file.", show_default="the rig's own, or NAME.calibration.json"),
 ]
 
 
-def _load(source: str, mock: bool, fast: bool, allow_motion: bool) -> Rig:
-    from hil import load_rig
+@dataclass(kw_only=True)
+class Run:
+    """The arguments that the three commands share."""
 
-    rig = load_rig(source)
-    rig = rig.mocked() if mock else rig
-    shared.require_permission(rig, allow_motion or fast)
-    return rig
+    source: Annotated[str, typer.Argument(metavar="[RIG]", help="A rig with a neck.")] = "gaze"
+    fast: shared.FastFlag = False
+    seed: shared.SeedOption = 0
+    mock: shared.MockFlag = False
+    allow_motion: shared.MotionFlag = False
+    allow_non_realtime: shared.NonRealtimeFlag = False
+    as_json: JsonFlag = False
+
+    @cached_property
+    def rig(self) -> "Rig":
+        from hil import load_rig
+
+        rig = load_rig(self.source).mocked() if self.mock else load_rig(self.source)
+        shared.require_permission(rig, self.allow_motion or self.fast)
+        return rig
+
+    @contextmanager
+    def moving(self) -> Iterator[dict[str, Any]]:
+        """Yield the options of `hil.Robot`, and end the command on a fault."""
+        from hil import FaultError
+
+        where = "the mock" if self.rig.is_mock else "HARDWARE"
+        print(f"Moving the neck of {self.rig.name} on {where}", file=sys.stderr)
+        try:
+            yield {key: getattr(self, key) for key in ("fast", "seed", "allow_motion", "allow_non_realtime")}
+        except FaultError as error:
+            self.fail(error.fault.name, str(error))
+
+    def fail(self, failure: str, message: str) -> NoReturn:
+        print(f"FAILED  {message}\nNothing was saved.", file=sys.stderr)
+        if self.as_json:
+            print_json({"failure": failure, "message": message})
+        raise typer.Exit(shared.FAULTED)
+
+    def succeed(self, facts: dict[str, object], *paragraphs: str) -> None:
+        if self.as_json:
+            print_json({"failure": None, **facts})
+        else:
+            print(*paragraphs, sep="\n\n")
 
 
-def _writable(path: Path) -> Path:
-    if path.is_dir() or not os.access(path.resolve().parent, os.W_OK):
-        raise OSError(errno.EINVAL, "it is a folder, or its folder is missing or not writable", str(path))
-    return path
+def _command(name: str) -> Callable[[Callable[..., None]], None]:
+    """Register a function of a Run and of options of its own. Typer reads both from one signature."""
+
+    def register(function: Callable[..., None]) -> None:
+        def command(**options: Any) -> None:
+            function(Run(**{field.name: options.pop(field.name) for field in fields(Run)}), **options)
+
+        _, *own = inspect.signature(function).parameters.values()
+        command.__signature__ = inspect.Signature([*own, *inspect.signature(Run).parameters.values()])  # type: ignore[attr-defined]
+        calibrate.command(name, help=function.__doc__)(command)
+
+    return register
 
 
-def _fail(failure: str, message: str, as_json: bool) -> NoReturn:
-    print(f"FAILED  {message}\nNothing was saved.", file=sys.stderr)
-    if as_json:
-        print_json({"failure": failure, "message": message})
-    raise typer.Exit(shared.FAULTED)
-
-
-@contextmanager
-def _moving(rig: Rig, as_json: bool) -> Iterator[None]:
-    from hil import FaultError
-
-    print(f"Moving the neck of {rig.name} on {'the mock' if rig.is_mock else 'HARDWARE'}", file=sys.stderr)
-    try:
-        yield
-    except FaultError as error:
-        _fail(error.fault.name, str(error), as_json)
-
-
-def _options(fast: bool, seed: int, allow_motion: bool, allow_non_realtime: bool) -> dict[str, Any]:
-    return {
-        "fast": fast,
-        "seed": seed,
-        "allow_motion": allow_motion,
-        "allow_non_realtime": allow_non_realtime,
-    }
-
-
-@calibrate.command()
+@_command("head")
 def head(
-    source: HeadRig = "gaze",
+    run: Run,
     out: OutOption = None,
     samples: Annotated[int, typer.Option(help="IMU samples for each pose.")] = 100,
-    fast: shared.FastFlag = False,
-    seed: shared.SeedOption = 0,
-    mock: shared.MockFlag = False,
-    allow_motion: shared.MotionFlag = False,
-    allow_non_realtime: shared.NonRealtimeFlag = False,
-    as_json: JsonFlag = False,
 ) -> None:
     """Find the neck's encoder offsets and the body's heading from gravity. Exits with 1 if it cannot."""
     from hil.calibrate import find_zero
     from hil_calib import AlignmentError
     from hil_tools import calibration_output as output
+    from hil_tools.calibration_files import Destination
 
-    rig = _load(source, mock, fast, allow_motion)
-    destination = output.Destination(rig, out)
-    _writable(destination.path)
-    with _moving(rig, as_json):
+    destination = Destination(run.rig, out)
+    with run.moving() as options:
         try:
-            result = find_zero(
-                rig, n_samples=samples, **_options(fast, seed, allow_motion, allow_non_realtime)
-            )
+            result = find_zero(run.rig, n_samples=samples, **options)
         except AlignmentError as error:
             print(output.iteration_table(error.history), file=sys.stderr)
-            _fail(error.failure, str(error), as_json)
+            run.fail(error.failure, str(error))
     zero = destination.save_zero(result)
     picture = output.save_convergence(result, Path(str(destination.path).removesuffix(".json") + ".png"))
-    if as_json:
-        print_json(output.zero_as_json(zero, result) | {"file": str(destination.path), "picture": picture})
-    else:
-        print(output.iteration_table(result.history), output.zero_as_text(zero, result), sep="\n\n")
-        print(f"\n{destination.advice}" + (f"\nConvergence: {picture}" if picture else ""))
+    run.succeed(
+        output.zero_as_json(zero, result) | {"file": str(destination.path), "picture": picture},
+        output.iteration_table(result.history),
+        output.zero_as_text(zero, result),
+        destination.advice + (f"\nConvergence: {picture}" if picture else ""),
+    )
 
 
-@calibrate.command()
-def gyro(
-    source: HeadRig = "gaze",
-    out: OutOption = None,
-    fast: shared.FastFlag = False,
-    seed: shared.SeedOption = 0,
-    mock: shared.MockFlag = False,
-    allow_motion: shared.MotionFlag = False,
-    allow_non_realtime: shared.NonRealtimeFlag = False,
-    as_json: JsonFlag = False,
-) -> None:
+@_command("gyro")
+def gyro(run: Run, out: OutOption = None) -> None:
     """Find the gyro's null at rest, and its scales and axes from neck motion. Calibrate the head first."""
     from hil.calibrate import measure_gyro
     from hil_tools import calibration_output as output
+    from hil_tools.calibration_files import Destination
 
-    rig = _load(source, mock, fast, allow_motion)
-    destination = output.Destination(rig, out)
-    _writable(destination.path)
-    with _moving(rig, as_json):
-        result = measure_gyro(
-            destination.rig_with_zero(), **_options(fast, seed, allow_motion, allow_non_realtime)
-        )
+    destination = Destination(run.rig, out)
+    with run.moving() as options:
+        result = measure_gyro(destination.rig_with_zero(), **options)
     if result.problems:
-        _fail(result.problems[0].partition(":")[0], "; ".join(result.problems), as_json)
+        run.fail(result.problems[0].partition(":")[0], "; ".join(result.problems))
     values = destination.save_gyro(result)
-    if as_json:
-        print_json(output.gyro_as_json(values, result) | {"file": str(destination.path)})
-    else:
-        print(output.gyro_as_text(values, result), destination.advice, sep="\n\n")
+    facts = output.gyro_as_json(values, result) | {"file": str(destination.path)}
+    run.succeed(facts, output.gyro_as_text(values, result), destination.advice)
 
 
-@calibrate.command("map")
+@_command("map")
 def orientation_map(
-    source: HeadRig = "gaze",
+    run: Run,
     seconds: Annotated[float, typer.Option(help="How long the neck sweeps.")] = 120.0,
     load: Annotated[Path | None, typer.Option(help="Go on from this map.")] = None,
     save: Annotated[
         Path | None, typer.Option(help="The map's file.", show_default="NAME.orientation.lwpr")
     ] = None,
-    fast: shared.FastFlag = False,
-    seed: shared.SeedOption = 0,
-    mock: shared.MockFlag = False,
-    allow_motion: shared.MotionFlag = False,
-    allow_non_realtime: shared.NonRealtimeFlag = False,
-    as_json: JsonFlag = False,
 ) -> None:
     """Learn the map from the neck's angles to the head's orientation. Calibrate the head first."""
     from hil.calibrate import learn_orientation
     from hil_calib import OrientationMap
     from hil_tools import calibration_output as output
+    from hil_tools.calibration_files import default_path, writable
 
-    rig = _load(source, mock, fast, allow_motion)
-    path = _writable(save or output.default_path(rig, "orientation.lwpr"))
+    # A rehearsal must not replace the real head's map.
+    path = writable(
+        save or default_path(run.rig, "mock.orientation.lwpr" if run.mock else "orientation.lwpr")
+    )
     chart = OrientationMap.load(load) if load else OrientationMap()
-    with _moving(rig, as_json):
-        progress = learn_orientation(
-            rig, chart, seconds, **_options(fast, seed, allow_motion, allow_non_realtime)
-        )
+    with run.moving() as options:
+        progress = learn_orientation(run.rig, chart, seconds, **options)
     chart.save(path)
-    stages = output.stages(progress)
-    if as_json:
-        print_json({"failure": None, "stages": stages, "n_fields": chart.model.n_fields, "file": str(path)})
-    else:
-        print(output.stages_as_text(stages), f"Saved {path} ({chart.model.n_fields} fields)", sep="\n\n")
+    stages, n_fields = output.stages(progress), chart.model.n_fields
+    facts = {"stages": stages, "n_fields": n_fields, "file": str(path)}
+    run.succeed(facts, output.stages_as_text(stages), f"Saved {path} ({n_fields} fields)")

@@ -1,0 +1,76 @@
+"""Where the results of `hil calibrate` go. Each place is checked before the head moves."""
+
+import errno
+import os
+from pathlib import Path
+
+import numpy as np
+
+from hil.rig.calibration import Calibration, GyroValues, NeckZero, calibration_of, load_calibration
+from hil.rig.files import BUILT_IN
+from hil.rig.schema import Rig
+from hil.rig.sensor_schema import Gyro
+from hil_calib import GyroCalibration, HeadAlignment
+
+
+def writable(path: Path) -> Path:
+    if path.is_dir() or not os.access(path.resolve().parent, os.W_OK):
+        raise OSError(errno.EINVAL, "it is a folder, or its folder is missing or not writable", str(path))
+    return path
+
+
+def default_path(rig: Rig, ending: str) -> Path:
+    return Path(f"{rig.name.replace('/', '-')}.{ending}")
+
+
+class Destination:
+    """A calibration file, of which one command replaces one part."""
+
+    def __init__(self, rig: Rig, out: Path | None) -> None:
+        self._rig = rig
+        is_built_in = rig.calibration is not None and rig.calibration.parent == BUILT_IN.resolve()
+        own = None if is_built_in else rig.calibration
+        self.path = writable(out or own or default_path(rig, "calibration.json"))
+        self._kept = Calibration(on_mock=rig.is_mock)
+        if self.path.is_file():
+            found = load_calibration(self.path)
+            if rig.is_mock and not found.on_mock:
+                raise ValueError(f"{self.path} holds a real robot's calibration; rehearse with another --out")
+            if found.on_mock == rig.is_mock:
+                self._kept = found
+
+    @property
+    def advice(self) -> str:
+        if self.path.resolve() == self._rig.calibration:
+            return f"Saved {self.path}, which the rig applies from now on."
+        return f'Saved {self.path}. To apply it, write calibration = "{self.path.resolve()}" at the top of a rig file.'
+
+    def rig_with_zero(self) -> Rig:
+        """A zero that was just saved here is newer than the rig's own."""
+        return self._rig.model_copy(update={"calibration": self.path}) if self._kept.neck else self._rig
+
+    def save_zero(self, result: HeadAlignment) -> NeckZero:
+        zero = NeckZero.model_validate(
+            {
+                "joints": self._rig.head.neck,
+                "offsets_rad": result.offsets_rad.tolist(),
+                "offsets_std_rad": result.offsets_std_rad.tolist(),
+                "heading_rad": result.heading_rad,
+                "heading_std_rad": result.heading_std_rad,
+            }
+        )
+        self._kept.model_copy(update={"neck": zero}).save(self.path)
+        return zero
+
+    def save_gyro(self, result: GyroCalibration) -> GyroValues:
+        values = GyroValues.model_validate(
+            {
+                "null_mv": result.null.tolist(),
+                "mv_per_deg_s": np.radians(result.scale_per_rad_s).tolist(),
+                "axes": result.axes.tolist(),
+            }
+        )
+        gyros = self._kept.gyros | {self._rig.sensor(Gyro).name: values}
+        zero = calibration_of(self.rig_with_zero()).neck
+        self._kept.model_copy(update={"gyros": gyros, "neck": zero}).save(self.path)
+        return values
