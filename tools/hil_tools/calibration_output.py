@@ -50,7 +50,7 @@ def zero_as_json(zero: NeckZero, result: HeadAlignment) -> dict[str, object]:
 def save_convergence(result: HeadAlignment, path: Path) -> str | None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    figure = Figure(figsize=(12, 4), layout="constrained")
     angles, lean = figure.subplots(1, 2)
     poses = result.history
     angles.plot([pose.encoders_rad + result.offsets_rad for pose in poses], "o-", label=JOINTS)
@@ -61,7 +61,7 @@ def save_convergence(result: HeadAlignment, path: Path) -> str | None:
     for axes in (angles, lean):
         axes.set_xticks(range(len(poses)), [f"{move}\n{pose.stage}" for move, pose in enumerate(poses)])
         axes.grid(alpha=0.25)
-        axes.legend(frameon=False)
+        axes.legend(framealpha=1)
     try:
         with atomic_write(path) as file:
             figure.savefig(file, format="png", dpi=100)
