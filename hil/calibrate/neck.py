@@ -81,6 +81,7 @@ def armed_neck(rig: Rig, *, needs_zero: bool = True, **robot_options: Any) -> It
     tape: deque[Rows] = deque()
     listeners = [tape.append, *robot_options.pop("listeners", ())]
     with Robot(plain, listeners=listeners, **robot_options) as robot:
+        robot.interrupts.deferred = True  # Ctrl-C ends it as a fault with a name.
 
         def watch(seconds: float) -> Rows:
             robot.wait(seconds)

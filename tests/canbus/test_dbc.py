@@ -15,10 +15,10 @@ OVERLAPPING = (
 
 @pytest.fixture
 def traffic(tmp_path):
-    def of_first_joint(old="", new="", **keys):
+    def of_first_joint(old="", new="", encoding="utf-8", **keys):
         text = (BUILT_IN / "mini_cheetah.dbc").read_text()
         assert old in text
-        (tmp_path / "drive.dbc").write_text(text.replace(old, new), encoding="utf-8")
+        (tmp_path / "drive.dbc").write_text(text.replace(old, new), encoding=encoding)
         keys["dbc"] = str(tmp_path / "drive.dbc")
         rig = edited("desk_arm", lambda data: data["joint_defaults"]["drive"].update(keys))
         return rig.plans()[0].traffic["turn"]
@@ -30,9 +30,10 @@ def test_a_flaw_in_a_message_that_is_not_used_does_no_harm(traffic):
     assert traffic("BO_ 256 Reply", OVERLAPPING + "BO_ 256 Reply") == traffic()
 
 
-def test_a_position_in_degrees_needs_its_scale(traffic):
-    change = ('(0.000381475547417,-12.5) [-12.5|12.5] "rad" Host', '(0.01,-300) [0|0] "°" Host')
-    with pytest.raises(ValueError, match="is in °; set position_scale"):
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_position_in_degrees_needs_its_scale(traffic, encoding):
+    change = ('(0.000381475547417,-12.5) [-12.5|12.5] "rad" Host', '(0.01,-300) [0|0] "°" Host', encoding)
+    with pytest.raises(ValueError, match=r"is in .; set position_scale"):
         traffic(*change)
     [reply] = traffic(*change, position_scale=math.pi / 180).feedback
     assert unpack(reply, 0, b"\1" + (39000).to_bytes(2) + bytes(5))["position"] == pytest.approx(math.pi / 2)

@@ -1,6 +1,8 @@
 """`hil calibrate` on the mock head, whose true errors are in its rig file."""
 
+import os
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -89,6 +91,17 @@ def test_a_broken_sensor_gives_a_named_failure_and_leaves_the_file(calibrate, ri
     rig_file.write_text(f"{rig_file.read_text()}\n[[mock.faults]]\n{fault}\n")
     assert calibrate(part, rig_file, "--fast", "--json", exit_code=1)["failure"] == failure
     assert Path("head.calibration.json").read_bytes() == (BUILT_IN / "head.calibration.json").read_bytes()
+
+
+def test_ctrl_c_is_a_named_fault():
+    presses = iter([True])
+
+    def interrupt(rows):
+        if rows["time_s"][-1] > 1 and next(presses, False):
+            os.kill(os.getpid(), signal.SIGINT)
+
+    with pytest.raises(hil.FaultError, match="interrupted"):
+        find_zero(hil.load_rig("gaze"), fast=True, listeners=[interrupt])
 
 
 def test_a_seized_joint_gives_a_named_failure(calibrate, rig_file):

@@ -108,6 +108,7 @@ def test_silence_babble_and_old_images_are_stale_after_the_timeout(line):
     time.sleep(0.05)  # So many bytes may cross in two parts.
     assert vision.poll(0.37)[0] == Fault.STALE_FEEDBACK
     assert connection.newest("unusable_bytes") == [1024], "one cycle reads no more"
+    vision.poll(0.375)  # Takes the rest, so that send() waits for the frame.
     send(camera.frame(age_s=0.3))
     assert vision.poll(0.38)[0] == Fault.STALE_FEEDBACK
     assert not any(connection.newest("seen") + connection.newest("slip"))

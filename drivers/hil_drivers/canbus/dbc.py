@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 MAX_DBC_BYTES = 16 * 2**20
 MAX_NAMES_LISTED = 20
-# Units that drives use and joints do not, in lower case.
+# Units that drives use and joints do not, in lower case. A Windows file's ° is read as U+FFFD.
 NEEDS_A_SCALE = re.compile(
-    r"°|%|deg(ree)?s?|revs?|rot|turns?|counts?|ticks?|[cm]m|mrad|m?a|amps?|[ckm]n.?m?|n.?[cm]m"
+    r"°|\ufffd|%|deg(ree)?s?|revs?|rot|turns?|counts?|ticks?|[cm]m|mrad|m?a|amps?|[ckm]n.?m?|n.?[cm]m"
 )
 
 
