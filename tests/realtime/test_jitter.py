@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import signal
@@ -11,6 +12,7 @@ import pytest
 import hil
 from hil.core.realtime import Scheduling
 from hil.log.timing import Timing
+from hil.tasks.tracking import Tracking
 from hil_tools.jitter import own_loop
 from hil_tools.jitter.loads import Load, under_load
 from hil_tools.jitter.measurement import Measurement, Trial
@@ -58,11 +60,16 @@ def test_a_threshold_sets_the_exit_status_and_a_missing_peer_is_explained(comman
     assert "did not run: Unable to change" in command("jitter", *BRIEFLY)[1]
 
 
-def test_a_rig_is_measured_by_stage(command):
+@pytest.fixture
+def patient_arm(command):
     command("copy-rig", "arm")
     with Path("arm.toml").open("a") as rig:  # A busy test machine must not fault it.
         rig.write("[guard]\nfeedback_timeout_s = 2\nwatchdog_s = 2\n")
-    _, result = command("jitter", "arm.toml", "--rate", 400, *BRIEFLY, "--peer-seconds", 0, "--json")
+    return "arm.toml"
+
+
+def test_a_rig_is_measured_by_stage(command, patient_arm):
+    _, result = command("jitter", patient_arm, "--rate", 400, *BRIEFLY, "--peer-seconds", 0, "--json")
     assert (result["rig"], result["rate_hz"], result["python"]) == ("arm", 400, None)
     assert result["stage_us"]["learn"]["max"] > 0
 
@@ -79,6 +86,18 @@ def test_the_way_that_hardware_is_measured_enables_no_drive(monkeypatch):
     rig = hil.load_rig("arm", loop={"priority": 0}, guard={"feedback_timeout_s": 2, "watchdog_s": 2})
     assert own_loop.measure_disarmed(Trial(480, 0.2), rig).cycles == len(enabled) > 0
     assert not any(enabled)
+
+
+def test_a_task_that_gives_up_early_is_not_passed(command, patient_arm, monkeypatch):
+    def plan(self, now, ahead_s, original=Tracking.plan):
+        if next(n_plans) > 2:
+            raise ValueError("the motion is too fast")
+        original(self, now, ahead_s)
+
+    n_plans = itertools.count()
+    monkeypatch.setattr(Tracking, "plan", plan)
+    code, printed = command("jitter", patient_arm, *BRIEFLY, "--peer-seconds", 0)
+    assert (code, "too fast" in printed) == (2, True)
 
 
 def test_ctrl_c_keeps_what_was_measured(command, monkeypatch):

@@ -111,6 +111,7 @@ def test_values_are_read_as_people_type_them():
     ]
     expected = [0.5, (1, 1e100), False, "pls", "Left Arm", [1, 2000]]
     assert list(parse_assignments(typed).values()) == expected
+    assert parse_assignments(["label=..."]) == {"label": "..."}
 
 
 def test_an_infinite_setting_does_not_spoil_the_json(hil):

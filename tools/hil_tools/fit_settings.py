@@ -46,6 +46,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
             raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}")
         try:
             value = ast.literal_eval(re.sub(r"\w+", lambda word: WORDS.get(word[0].lower(), word[0]), text))
+            json.dumps(value)  # Python has more kinds of literal than a settings file.
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             value = text
         settings[name.replace("-", "_")] = value
@@ -55,7 +56,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 def format_assignments(settings: Mapping[str, Any]) -> str:
     def shown(value: object) -> str:
         if isinstance(value, list) and len(value) > LONGEST_LIST_SHOWN:
-            return f"[{shown(value[0])},...,{shown(value[-1])}]"
+            return f"[{np.ravel(value)[0]:.3g},...,{np.ravel(value)[-1]:.3g}]"
         return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
     return " ".join(f"{name}={shown(value)}" for name, value in settings.items())
