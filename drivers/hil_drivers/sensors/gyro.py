@@ -78,7 +78,6 @@ class GyroConnection(SensorConnection):
         )
         super().__init__(decoder, signals)
         self.settings = settings
-        self.path = settings.device
 
     @contextmanager
     def configured(self) -> Iterator[int]:
@@ -104,11 +103,11 @@ class GyroConnection(SensorConnection):
 
     def _is_buffered(self) -> bool:
         if self.settings.mode == "auto":
-            return iio.scan_folder(Path(self.path)) is not None
+            return iio.scan_folder(Path(self.settings.device)) is not None
         return self.settings.mode == "buffered"
 
     def _stream(self) -> AbstractContextManager[iio.Stream]:
-        settings, folder = self.settings, Path(self.path)
+        settings, folder = self.settings, Path(self.settings.device)
         if not self._is_buffered():
             return iio.polled(folder, settings.channels, settings.rate_hz, settings.bits)
         node = Path(settings.node or f"/dev/{folder.resolve().name}")

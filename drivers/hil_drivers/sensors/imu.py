@@ -94,13 +94,12 @@ class ImuConnection(SensorConnection):
         )
         super().__init__(decoder, signals)
         self.settings = settings
-        self.path = settings.port
         self._protocol = ""
         self._packet_bytes = 0
 
     @contextmanager
     def configured(self) -> Iterator[int]:
-        with open_port(self.settings, self.path) as port:
+        with open_port(self.settings) as port:
             try:
                 self._shake_hands(port)
             except (serial.SerialException, ValueError) as error:
@@ -111,7 +110,7 @@ class ImuConnection(SensorConnection):
         findings = [self.finding(True, f"an Xsens unit that speaks {self._protocol}")]
         if self.newest("saturated")[0]:
             findings.append(self.finding(False, "its gyro or accelerometer clips; shield it from vibration"))
-        return findings + inspect_line(self.settings, self.path, self._packet_bytes)
+        return findings + inspect_line(self.settings, self._packet_bytes)
 
     def _shake_hands(self, port: serial.Serial) -> None:
         xbus.ask(self.name, port, Message.GO_TO_CONFIG, patience_s=self.settings.startup_s)

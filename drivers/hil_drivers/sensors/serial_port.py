@@ -47,7 +47,7 @@ class SerialSettings(SensorSettings):
 
 
 @contextmanager
-def open_port(settings: SerialSettings, path: str) -> Iterator[serial.Serial]:
+def open_port(settings: SerialSettings) -> Iterator[serial.Serial]:
     # With inter_byte_timeout set, an empty port reads as EAGAIN and only a lost one as end of file.
     port = serial.Serial(
         baudrate=settings.baud,
@@ -57,23 +57,23 @@ def open_port(settings: SerialSettings, path: str) -> Iterator[serial.Serial]:
         inter_byte_timeout=0,
         exclusive=True,
     )
-    port.port, port.dtr, port.rts = path, settings.dtr, settings.rts
+    port.port, port.dtr, port.rts = settings.port, settings.dtr, settings.rts
     try:
         port.open()
     except (OSError, ValueError) as error:
         cure = CURES.get(getattr(error, "errno", None) or 0, f"it is no usable serial port ({error})")
-        raise DeviceError(f"{settings.name}: cannot open {path}: {cure}") from error
+        raise DeviceError(f"{settings.name}: cannot open {settings.port}: {cure}") from error
     with port:
         with suppress(ValueError):  # Most drivers other than FTDI's have no such mode.
             port.set_low_latency_mode(True)
         yield port
 
 
-def inspect_line(settings: SerialSettings, path: str, packet_bytes: int) -> list[Finding]:
+def inspect_line(settings: SerialSettings, packet_bytes: int) -> list[Finding]:
     findings = [
         Finding(settings.name, True, f"{settings.load(packet_bytes):.0%} of {settings.baud} baud in use")
     ]
-    timer = Path("/sys/bus/usb-serial/devices", Path(path).resolve().name, "latency_timer")
+    timer = Path("/sys/bus/usb-serial/devices", Path(settings.port).resolve().name, "latency_timer")
     if timer.exists():
         hold_ms = int(timer.read_text())
         cure = "" if hold_ms <= LONGEST_HOLD_MS else f"; write 1 to {timer}"

@@ -34,13 +34,12 @@ class VisionConnection(SensorConnection):
     def __init__(self, settings: VisionSettings, signals: Signals) -> None:
         super().__init__(VisionDecoder(signals, settings.name, settings.timeout_s, settings.byte_s), signals)
         self.settings = settings
-        self.path = settings.port
 
     @contextmanager
     def configured(self) -> Iterator[int]:
-        with open_port(self.settings, self.path) as port:
+        with open_port(self.settings) as port:
             yield port.fileno()
 
     def inspect(self) -> list[Finding]:
         eyes = self.finding(True, f"{sum(self.newest('seen')):.0f} of 2 eyes see the target")
-        return [eyes, *inspect_line(self.settings, self.path, FRAME_BYTES)]
+        return [eyes, *inspect_line(self.settings, FRAME_BYTES)]

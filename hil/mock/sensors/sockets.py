@@ -46,7 +46,7 @@ class RealPort(Socket):
         self._settings = settings
 
     def plug(self) -> tuple[int, int]:
-        return self._plugged.enter_context(open_port(self._settings, self._settings.port)).fileno(), -1
+        return self._plugged.enter_context(open_port(self._settings)).fileno(), -1
 
 
 class Converter(Socket):
