@@ -22,6 +22,7 @@ cdef class Estimator:
     cdef Track* tracks
     cdef double* samples_missed
     cdef double* encoder_sound  # 1 while a joint's position can be controlled on.
+    cdef double* velocity_age_s  # How long ago the estimated velocity was true.
     cdef double velocity_lag_s
     cdef double timeout_s
     cdef double breakaway_share

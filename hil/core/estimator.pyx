@@ -24,6 +24,7 @@ cdef class Estimator:
             raise MemoryError
         self.samples_missed = joints.claim("samples_missed", "")
         self.encoder_sound = joints.claim("encoder_sound", "")
+        self.velocity_age_s = joints.claim("velocity_age_s", "s")
         self.velocity_lag_s = guard.velocity_filter_s
         self.timeout_s = guard.feedback_timeout_s
         self.breakaway_share = guard.breakaway_share
@@ -50,6 +51,7 @@ cdef class Estimator:
                 self.samples_missed[j] += track.sampled_at_s >= 0
             age_s = cycle.now_s - track.sampled_at_s
             self.joints.position[j] = track.position + self.joints.velocity[j] * fmin(age_s, self.timeout_s)
+            self.velocity_age_s[j] = fmin(age_s, self.timeout_s) + cycle.period_s / 2 + self.velocity_lag_s
             if age_s > self.timeout_s + cycle.elapsed_s:
                 self.encoder_sound[j] = 0
 
