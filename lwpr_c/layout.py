@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lwpr_c.settings import Settings, metric_root
+from lwpr_c.settings import Settings, metric_root, trend_terms
 from lwpr_c.structs import MEMBERS
 
 Array = NDArray[np.float64]
@@ -20,6 +20,7 @@ LANES = 8  # these two are as in state.pxd
 MOST_JUDGED = 16
 MAX_BYTES = 4 * 2**30
 FIRST_MIX = (0.5, 0.25, 0, 0.25, 0, 0, 0, 0)
+CONSTANT_RIDGE = 1e-3  # of the trend
 UNPADDED = {"projections", "factor"}  # the engines read these a number at a time
 
 
@@ -96,6 +97,21 @@ def model_shapes(settings: Settings) -> Shapes:
     return shapes | {"mix": (k, LANES), "mix_errors": (k, LANES, LANES)}
 
 
+def trend_shapes(settings: Settings) -> Shapes:
+    """Saved only where there is a trend."""
+    return {"trend_origin": (settings.n_inputs,), "n_regions": (1,)}
+
+
+def region_shapes(settings: Settings) -> Shapes:
+    n_terms = len(trend_terms(settings))
+    shapes: Shapes = {"head": (len(MEMBERS["region"]),), "region_centre": (settings.n_inputs,)}
+    return shapes | {"coefficients": (settings.n_outputs, n_terms), "covariance": (n_terms, n_terms)}
+
+
+def max_regions(settings: Settings) -> int:
+    return settings.max_regions if settings.trend else 0
+
+
 def derived_shapes(settings: Settings) -> Shapes:
     """Arrays that follow from the settings and the fields, and are not saved."""
     metric = field_shapes(settings)["metric"]
@@ -104,6 +120,8 @@ def derived_shapes(settings: Settings) -> Shapes:
     return {
         "given_scale": (settings.n_inputs,),
         "step_width": (settings.n_inputs,),
+        "trend_prior": (len(trend_terms(settings)),),
+        "region_metric": (settings.n_inputs,),
         "first_metric": metric,
         "first_root": metric,
         "index": index,
@@ -117,7 +135,9 @@ def scratch_shapes(settings: Settings) -> Shapes:
     shapes["field_errors"] = (MOST_JUDGED * k,)
     shapes["totals"] = (max(k * LANES, settings.max_projections),)
     shapes["system"] = ((n + k + 4) * n * LANES if settings.local == "rls" else 0,)
-    shapes |= dict.fromkeys(("bounded", "offset", "pulled"), (n,))
+    shapes |= dict.fromkeys(("bounded", "steps", "offset", "pulled"), (n,))
+    shapes |= {"factors": (1 + 2 * n,), "region_shares": (settings.max_regions,)}
+    shapes |= dict.fromkeys(("terms", "gains"), (len(trend_terms(settings)),))
     n_fits = min(settings.max_active, settings.max_fields) if descends_metric(settings) else 1
     shapes["fits"] = (n_fits, fit_size(settings))
     lists = (n_tables(settings), list_size(settings))
@@ -165,23 +185,27 @@ def new_scratch(settings: Settings) -> dict[str, Array]:
 
 
 class Arena:
-    """A model's whole state: its own arrays, the global line's record, then each table's field records."""
+    """A model's whole state: its own arrays, the global line's record, the regions', then each table's fields'."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.field = Record(field_shapes(settings))
-        self.model = Record(model_shapes(settings) | derived_shapes(settings))
-        first_record = self.model.size + self.field.size
+        self.model = Record(model_shapes(settings) | trend_shapes(settings) | derived_shapes(settings))
+        self.trend_terms = np.array(trend_terms(settings), np.intp).reshape(-1, 2)
+        self.region = Record(region_shapes(settings))
+        self._first_region = self.model.size + self.field.size
+        first_record = self._first_region + max_regions(settings) * self.region.size
         size = first_record + n_tables(settings) * settings.max_fields * self.field.size
         self.nbytes = 8 * (size + 2 * Record(scratch_shapes(settings)).size)
         if self.nbytes > MAX_BYTES:
             raise ValueError(
                 f"this model would take {self.nbytes / 2**30:.1f} GiB, over the limit of {MAX_BYTES >> 30}; "
-                "lower max_fields"
+                "lower max_fields" + (" or max_regions" if settings.trend else "")
             )
         self.memory = allocate(size)
         self.arrays = self.model.views(self.memory)
-        self.line = self.memory[self.model.size : first_record]
+        self.line = self.memory[self.model.size : self._first_region]
+        self.region_records = self.memory[self._first_region : first_record].reshape(-1, self.region.size)
         self.records = self.memory[first_record:].reshape(n_tables(settings), settings.max_fields, -1)
         self.stream = members("stream", self.arrays["stream"])
         self.tables = members("tables", self.arrays["tables"].reshape(n_tables(settings), -1))
@@ -201,15 +225,24 @@ class Arena:
             metric = np.diag(metric)
         self.arrays["first_metric"][:] = metric
         self.arrays["first_root"][:] = metric_root(metric) if metric.ndim == 2 else np.sqrt(metric)
+        ridges = (CONSTANT_RIDGE, self.settings.trend_ridge, self.settings.product_ridge)
+        self.arrays["trend_prior"][:] = 1 / np.take(ridges, np.count_nonzero(self.trend_terms, axis=1))
+        if self.settings.trend:
+            self.arrays["region_metric"][:] = (scale / self.settings.region_radius) ** 2
 
     def fields(self, table: int) -> dict[str, Array]:
         """Views of a table's fields in use, with one row for each field."""
         views = self.field.views(self.records[table, : int(self.tables["n_fields"][table])])
         return members("field", views.pop("head")) | views
 
+    def regions(self) -> dict[str, Array]:
+        """The same for the trend's regions."""
+        views = self.region.views(self.region_records[: int(self.arrays["n_regions"][0])])
+        return members("region", views.pop("head")) | views
+
     def copy_from(self, other: "Arena") -> None:
-        """Take the state of an arena with the same settings, touching only the fields in use."""
-        shared = self.model.size + self.field.size
+        """Take the state of an arena with the same settings, touching only the records in use."""
+        shared = self._first_region + int(other.arrays["n_regions"][0]) * self.region.size
         self.memory[:shared] = other.memory[:shared]
         for table, n_fields in enumerate(self.tables["n_fields"].astype(int)):
             self.records[table, :n_fields] = other.records[table, :n_fields]
@@ -235,6 +268,9 @@ def engine_config(arena: Arena) -> Mapping[str, Any]:
         "table_outputs": settings.n_outputs // n_tables(settings),
         "input_stride": padded(settings.n_inputs),
         "feature_stride": padded(n_features(settings)),
+        "n_terms": len(arena.trend_terms),
+        "term_stride": padded(len(arena.trend_terms)),
+        "region_stride": arena.region.size,
         "fit_stride": fit_size(settings),
         "list_stride": list_size(settings),
         "record_stride": arena.field.size,

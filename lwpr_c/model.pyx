@@ -154,6 +154,11 @@ cdef class LWPR:
         return self.count_fields()
 
     @property
+    def n_regions(self):
+        """Of the trend."""
+        return int(self._model.n_regions[0])
+
+    @property
     def n_samples(self):
         return int(self._model.stream.n_samples)
 
@@ -323,7 +328,7 @@ cdef cnp.ndarray ask(LWPR model, Question question, object x, object out, Py_ssi
 cdef int bind_model(Model* model, object arena) except -1:
     arrays = arena.arrays
     model.config = layout.engine_config(arena)
-    model.at = dict.fromkeys(MEMBERS["offsets"], 0) | arena.field.offsets
+    model.at = dict.fromkeys(MEMBERS["offsets"], 0) | arena.field.offsets | arena.region.offsets
     model.stream = <state.Stream*>data(arrays["stream"])
     model.tables = <state.Table*>data(arrays["tables"])
     model.records = data(arena.records)
@@ -348,6 +353,12 @@ cdef int bind_model(Model* model, object arena) except -1:
     model.emphasis = data(arrays["emphasis"])
     model.emphasis_pull = data(arrays["emphasis_pull"])
     model.metric_scale = data(arrays["metric_scale"])
+    model.trend_terms = <Py_ssize_t*>data(arena.trend_terms)
+    model.trend_prior = data(arrays["trend_prior"])
+    model.trend_origin = data(arrays["trend_origin"])
+    model.region_metric = data(arrays["region_metric"])
+    model.n_regions = data(arrays["n_regions"])
+    model.regions = data(arena.region_records)
     model.mix = data(arrays["mix"])
     model.mix_errors = data(arrays["mix_errors"])
     return 0
@@ -356,6 +367,11 @@ cdef int bind_model(Model* model, object arena) except -1:
 cdef int bind_scratch(Scratch* scratch, dict arrays) except -1:
     scratch.sample = data(arrays["sample"])
     scratch.bounded = data(arrays["bounded"])
+    scratch.steps = data(arrays["steps"])
+    scratch.factors = data(arrays["factors"])
+    scratch.terms = data(arrays["terms"])
+    scratch.gains = data(arrays["gains"])
+    scratch.region_shares = data(arrays["region_shares"])
     scratch.offset = data(arrays["offset"])
     scratch.pulled = data(arrays["pulled"])
     scratch.residual = data(arrays["residual"])

@@ -7,7 +7,7 @@ import struct
 
 import numpy as np
 
-from lwpr_c.layout import Arena, Array, members, model_shapes, n_tables
+from lwpr_c.layout import Arena, Array, members, model_shapes, n_tables, trend_shapes
 from lwpr_c.settings import resolve
 
 MAGIC = b"\x89LWPRHIL"
@@ -20,6 +20,8 @@ def _model_arrays(arena: Arena) -> dict[str, Array]:
     arrays = {
         name: arena.arrays[name] for name in model_shapes(arena.settings) if name not in ("stream", "tables")
     }
+    if arena.settings.trend:
+        arrays |= {name: arena.arrays[name] for name in trend_shapes(arena.settings)}
     arrays |= {f"stream.{name}": array for name, array in arena.stream.items()}
     arrays |= {f"tables.{name}": array for name, array in arena.tables.items()}
     line = arena.field.views(arena.line)
@@ -30,16 +32,16 @@ def _model_arrays(arena: Arena) -> dict[str, Array]:
     return arrays
 
 
-def _field_arrays(arena: Arena) -> dict[str, Array]:
-    return {
-        f"fields{table}.{name}": array
-        for table in range(n_tables(arena.settings))
-        for name, array in arena.fields(table).items()
-    }
+def _record_arrays(arena: Arena) -> dict[str, Array]:
+    """Their shapes follow from the counts among the model's own arrays."""
+    groups = {f"fields{table}": arena.fields(table) for table in range(n_tables(arena.settings))}
+    if arena.settings.trend:
+        groups["regions"] = arena.regions()
+    return {f"{group}.{name}": array for group, arrays in groups.items() for name, array in arrays.items()}
 
 
 def encode(arena: Arena) -> bytes:
-    arrays = _model_arrays(arena) | _field_arrays(arena)
+    arrays = _model_arrays(arena) | _record_arrays(arena)
     shapes = {name: array.shape for name, array in arrays.items()}
     header = json.dumps({"settings": arena.settings.keywords(), "arrays": shapes}).encode()
     file = io.BytesIO()  # It hands its buffer over without a copy, and a model can take gigabytes.
@@ -67,7 +69,7 @@ def decode(data: bytes) -> Arena:
         stored = _split(np.frombuffer(body[PREFIX.size + header_bytes :], "<f8"), header["arrays"])
         _fill(_model_arrays(arena), stored)
         _check_counts(arena)
-        _fill(_field_arrays(arena), stored)
+        _fill(_record_arrays(arena), stored)
     except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(f"the model file's header is malformed: {error!r}") from None
     _check_fields(arena)
@@ -98,6 +100,7 @@ def _check_counts(arena: Arena) -> None:
     """The engines index memory with these."""
     for name in ("n_fields", "next_to_measure", "next_to_solve"):
         _check_range(name, arena.tables[name], 0, arena.settings.max_fields)
+    _check_range("n_regions", arena.arrays["n_regions"], 0, len(arena.region_records))
     _check_range("n_samples", arena.stream["n_samples"], 0, 2**53)
 
 

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 MAX_SIZE = 4096  # inputs or outputs
 MAX_LABEL = 1000
+MAX_TREND_TERMS = 2048
+REGION_SCALES = 3  # a region's usual radius, as the inputs' root mean square distance in input scales
 MOST_RLS_INPUTS = 40  # beyond these, local="auto" takes projections, whose cost is linear in the inputs
 
 CHOICES = {
@@ -25,6 +27,7 @@ COUNTS = {
     "n_inputs": MAX_SIZE,
     "n_outputs": MAX_SIZE,
     "max_fields": 1_000_000,
+    "max_regions": 1000,
     "max_active": 1_000_000,
     "lists_from": 10_000_000,
     "max_projections": MAX_SIZE,
@@ -38,6 +41,8 @@ RANGES = {
     "forgetting_end": (0.5, 1),
     "forgetting_anneal": (0, 1),
     "ridge": (1e-12, 1e12),
+    "trend_ridge": (1e-6, 1e12),
+    "product_ridge": (1e-6, 1e12),
     "change_caution": (0, 100),
     "add_threshold": (0, 1),
     "metric_rate": (0, 1e3),
@@ -71,6 +76,11 @@ class Settings:
     adaptive: bool = True
     change_caution: float = 3.0
     ridge: float | None = None  # None: a mix of candidates
+    trend: Any = False  # True, or the pairs of inputs whose products it also has
+    trend_ridge: float = 10.0
+    product_ridge: float = 150.0
+    region_radius: Any = None  # of the trend, in input units
+    max_regions: int = 16
     max_projections: Any = None
     add_threshold: float = 0.9
     learn_metric: Any = None
@@ -110,7 +120,24 @@ def resolve(n_inputs: int, n_outputs: int, keywords: Mapping[str, Any]) -> Setti
     # Midway between two new neighbours, both have an activation of up to w_gen ** (1 / 4).
     if given.setdefault("w_prune", max(0.8, w_gen ** (1 / 6))) <= w_gen:
         raise ValueError(f"w_prune must be above w_gen ({w_gen}), or new fields would be pruned at once")
-    return Settings(**given)
+    given["trend"] = _trend(given, n_inputs)
+    given["region_radius"] = _region_radius(given, n_inputs).tolist() if given["trend"] else None
+    settings = Settings(**given)
+    if len(trend_terms(settings)) > MAX_TREND_TERMS:
+        raise ValueError(
+            f"a trend may have at most {MAX_TREND_TERMS} terms, counting the inputs and their steps"
+        )
+    return settings
+
+
+def trend_terms(settings: Settings) -> list[tuple[int, int]]:
+    """Each is the product of two factors: 0 is the constant, then come the inputs, and then their steps."""
+    if not settings.trend:
+        return []
+    n = settings.n_inputs
+    singles = [*range(1 + n), *(1 + n + i for i, width in enumerate(settings.step_width) if width)]
+    pairs = [] if settings.trend is True else settings.trend
+    return [(0, factor) for factor in singles] + [(1 + i, 1 + j) for i, j in pairs]
 
 
 def default_metric(n_inputs: int) -> float:
@@ -175,6 +202,32 @@ def _step_width(given: Mapping[str, Any], n_inputs: int) -> NDArray[np.float64]:
     if np.any((width > 0) & (np.array(given.get("input_scale", 0)) == 0)):
         raise ValueError("an input with a step_width needs an input_scale, which sets the step's height")
     return width
+
+
+def _trend(given: Mapping[str, Any], n_inputs: int) -> bool | list[list[int]]:
+    trend = np.array(given.get("trend", False), dtype=object)
+    if trend.ndim == 0 and trend.item() is False:
+        return False
+    if 0 in given.get("input_scale", [0]):
+        raise ValueError(
+            "a trend needs an input_scale for every input, since its ridges are on scaled inputs"
+        )
+    if trend.size == 0 or (trend.ndim == 0 and trend.item() is True):
+        return True
+    if trend.shape[1:] != (2,) or not all(
+        isinstance(i, numbers.Integral) and int(i) in range(n_inputs) for i in trend.flat
+    ):
+        raise ValueError(f"trend must be True, False, or pairs of inputs numbered from 0 to {n_inputs - 1}")
+    return [[int(i), int(j)] for i, j in trend]
+
+
+def _region_radius(given: Mapping[str, Any], n_inputs: int) -> NDArray[np.float64]:
+    scale = np.array(given["input_scale"])
+    usual = REGION_SCALES * math.sqrt(n_inputs) * scale
+    radius = _per_input("region_radius", given.get("region_radius", usual), n_inputs)
+    if not np.all(radius >= 1e-6 * scale):
+        raise ValueError("region_radius must be at least a millionth of input_scale, or inf to span an input")
+    return radius
 
 
 def _from_width(width: Any, given: Mapping[str, Any], n_inputs: int) -> dict[str, Any]:

@@ -7,7 +7,7 @@ cdef enum:
     MOST_JUDGED = 16  # fields in the blend whose error is measured
 
 
-# Python reads the members of Field, Projection, Table and Stream by name, so all of them are doubles.
+# Python reads the members of Field, Projection, Table, Stream and Region by name, so all of them are doubles.
 cdef struct Field:  # the head of a field's record; its arrays follow, at the offsets in Model.at
     double weight  # sum of the activations that it has learned from, less what it has forgotten
     double n_samples
@@ -64,20 +64,29 @@ cdef struct Stream:
     double emphasis_squares  # mean square of its recent pulls
 
 
-cdef struct Offsets:  # doubles from the head of a field's record to each of its arrays
+cdef struct Region:  # the head of a record of the trend; its arrays follow, at the offsets in Model.at
+    double is_settled  # 0 while its coefficients are only a first guess, as after a change of the plant
+    double error_level  # its usual mean log of the squared errors
+    double error_weight  # the weight behind that
+
+
+cdef struct Offsets:  # doubles from the head of a record to each of its arrays
     Py_ssize_t centre, metric, mean_x, mean_y, slope, error
     Py_ssize_t moments, held  # RLS
     Py_ssize_t projections, directions, loadings  # PLS
-    Py_ssize_t root, pull, curvature, factor, boost, trend  # metric learning
+    Py_ssize_t root, pull, curvature, factor, boost, trend  # metric learning; this trend is that of its steps
+    Py_ssize_t region_centre, coefficients, covariance  # of a region
 
 
 cdef struct Config:  # layout.engine_config derives it from the settings
     Py_ssize_t n_inputs, n_outputs, n_tables
     Py_ssize_t table_outputs  # outputs that one table serves
-    Py_ssize_t input_stride, feature_stride  # padded lengths
+    Py_ssize_t n_terms  # of the trend; 0 without one
+    Py_ssize_t input_stride, feature_stride, term_stride  # padded lengths
     Py_ssize_t record_stride, index_stride  # doubles in a field's record, and in a table's index
     Py_ssize_t fit_stride, list_stride  # and in a Fit, and a NeighbourList
-    Py_ssize_t max_fields, max_active, max_projections, lists_from
+    Py_ssize_t region_stride  # and in a region's record
+    Py_ssize_t max_regions, max_fields, max_active, max_projections, lists_from
     bint pls, bisquare, reference_blend, self_scaling, has_steps
     bint full_metric  # D is stored as a matrix
     bint own_metrics  # fields may differ in D
@@ -106,6 +115,13 @@ cdef struct Model:
     double* emphasis  # learn_metric="auto": each input's factor on every metric
     double* emphasis_pull  # the descent on it since its last step
     double* metric_scale  # inverse_scale * sqrt(emphasis): what q scales the offsets by
+    # The trend:
+    Py_ssize_t* trend_terms  # for each term, the places of its two factors
+    double* trend_prior  # 1 / each term's ridge
+    double* trend_origin  # the first inputs, from which the factors count
+    double* region_metric  # on the factors
+    double* n_regions
+    double* regions
     # Inputs and then outputs, each padded:
     double* mean
     double* variance
@@ -124,6 +140,11 @@ cdef struct Model:
 cdef struct Scratch:  # one caller's working memory
     double* sample  # inputs and then outputs, each padded
     double* bounded  # the inputs, held near the range of the data
+    double* steps  # each input's tanh(x / step_width), or 0
+    double* factors  # these four are the trend's
+    double* terms
+    double* gains
+    double* region_shares
     double* offset
     double* pulled  # D dx
     double* residual

@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, exp, fabs, log, sqrt, tanh
 from libc.string cimport memcmp, memcpy, memset
 
 from lwpr_c.state cimport (
-    LANES, MOST_JUDGED, Details, Engine, Field, Model, Projection, Scratch, Stream, Support, Table
+    LANES, MOST_JUDGED, Details, Engine, Field, Model, Projection, Region, Scratch, Stream, Support, Table
 )
 
 include "vectors.pxi"
@@ -15,8 +15,10 @@ include "scan.pxi"
 include "choose.pxi"
 include "kernel.pxi"
 include "neighbours.pxi"
+include "trend.pxi"
 include "predict.pxi"
 include "explain.pxi"
+include "explain_trend.pxi"
 include "change.pxi"
 include "fields.pxi"
 include "emphasis.pxi"

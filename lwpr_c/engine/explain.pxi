@@ -12,7 +12,8 @@ cdef const double DISTANCE_DOUBT = 0.01  # at twice the q where a new field woul
 
 cdef struct Blend:  # of one output
     Py_ssize_t n_chosen
-    double total, y  # sum(a), and y before it is bounded
+    double total, y  # sum(a), and y before the trend is added
+    bint is_bounded  # the prediction is held at a bound, so it has no slope
 
 
 cdef struct Term:  # one field's part in one output, with scratch.gradients holding its gradients
@@ -107,11 +108,9 @@ cdef void explain_slopes(
     cdef const double* dq = gradient_row(model, scratch, Q_GRADIENT)
     cdef const double* slope = gradient_row(model, scratch, SLOPE)
     cdef double* jacobian = cleared_row(model, scratch, JACOBIAN)
-    cdef Py_ssize_t n_terms = blended.n_chosen if bound_output(
-        model, table + o, blended.y
-    ) == blended.y else 0
+    cdef Py_ssize_t n_chosen = 0 if blended.is_bounded else blended.n_chosen
     cdef Term term
-    for c in range(n_terms):
+    for c in range(n_chosen):
         term = field_term(model, scratch, table, c, o, blended)
         for i in range(n):
             jacobian[i] += term.share * (slope[i] + term.deviation * term.decay * dq[i])
@@ -119,7 +118,7 @@ cdef void explain_slopes(
         memcpy(details.jacobian, jacobian, n * sizeof(double))
     if details.hessian:
         memset(details.hessian, 0, n * n * sizeof(double))
-        for c in range(n_terms):
+        for c in range(n_chosen):
             add_curvature(model, scratch, field_term(model, scratch, table, c, o, blended), details.hessian)
 
 
@@ -171,9 +170,12 @@ cdef inline double* advanced(double* wanted, Py_ssize_t n_values) noexcept nogil
 cdef bint explain(const Model* model, Scratch* scratch, const double* x, Details details) noexcept nogil:
     cdef Py_ssize_t table, o, n = model.config.n_inputs
     cdef Blend blended
+    cdef double y
     if not take_inputs(model, scratch, x):
         return False
     bound_inputs(model, scratch)
+    if model.config.n_terms:
+        place_in_trend(model, scratch, x)
     for table in range(model.config.n_tables):
         blended.n_chosen = choose_blend(model, scratch, survey(model, scratch, table))
         blended.total = blend(model, scratch, table, blended.n_chosen, scratch.residual)
@@ -181,11 +183,15 @@ cdef bint explain(const Model* model, Scratch* scratch, const double* x, Details
             blended.n_chosen = 0
         for o in range(model.config.table_outputs):
             blended.y = scratch.residual[o]
+            y = blended.y + trend_value(model, scratch, table + o)
+            blended.is_bounded = bound_output(model, table + o, y) != y
             if details.jacobian or details.hessian:
                 explain_slopes(model, scratch, table, o, blended, details)
             if details.confidence or details.confidence_gradient:
                 explain_confidence(model, scratch, table, o, blended, details)
-            unstretch(model, x, gradient_row(model, scratch, JACOBIAN), details)
+            unstretch(model, scratch, gradient_row(model, scratch, JACOBIAN), details)
+            if (details.jacobian or details.hessian) and not blended.is_bounded:
+                explain_trend(model, scratch, table + o, details)
             details.jacobian = advanced(details.jacobian, n)
             details.hessian = advanced(details.hessian, n * n)
             details.confidence = advanced(details.confidence, 1)

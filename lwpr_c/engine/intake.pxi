@@ -16,18 +16,23 @@ cdef inline bint take(double* out, const double* given, Py_ssize_t n) noexcept n
     return usable
 
 
+cdef inline double stretch(const Model* model, const Scratch* scratch, Py_ssize_t i) noexcept nogil:
+    return STEP_HEIGHT * model.given_scale[i] * scratch.steps[i]
+
+
 cdef inline bint take_inputs(const Model* model, Scratch* scratch, const double* x) noexcept nogil:
     cdef Py_ssize_t i
     if not take(scratch.sample, x, model.config.n_inputs):
         return False
     for i in range(model.config.n_inputs if model.config.has_steps else 0):
         if model.step_width[i] > 0:
-            scratch.sample[i] += STEP_HEIGHT * model.given_scale[i] * tanh(x[i] / model.step_width[i])
+            scratch.steps[i] = tanh(x[i] / model.step_width[i])
+            scratch.sample[i] += stretch(model, scratch, i)
     return True
 
 
 cdef void unstretch(
-    const Model* model, const double* x, const double* jacobian, Details details
+    const Model* model, const Scratch* scratch, const double* jacobian, Details details
 ) noexcept nogil:
     """The chain rule, for one output's details. `jacobian` is with respect to the stretched inputs."""
     cdef Py_ssize_t i, j, n = model.config.n_inputs
@@ -36,7 +41,7 @@ cdef void unstretch(
         width = model.step_width[i]
         if width == 0:
             continue
-        step = tanh(x[i] / width)
+        step = scratch.steps[i]
         extra = STEP_HEIGHT * model.given_scale[i] * (1 - step * step) / width
         if details.hessian:
             for j in range(n):

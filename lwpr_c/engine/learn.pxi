@@ -70,7 +70,9 @@ cdef inline Py_ssize_t choose_learners(
     return n_chosen
 
 
-cdef inline void learn_table(Model* model, Scratch* scratch, Py_ssize_t table, Pace pace) noexcept nogil:
+cdef inline void learn_table(
+    Model* model, Scratch* scratch, Py_ssize_t table, Pace pace, Symptoms* symptoms
+) noexcept nogil:
     cdef Py_ssize_t c
     cdef Field* field
     cdef double nearest = survey(model, scratch, table)
@@ -78,9 +80,11 @@ cdef inline void learn_table(Model* model, Scratch* scratch, Py_ssize_t table, P
     cdef bint measured = needed and measure_error(model, scratch, table, nearest, pace)
     cdef bint watching = measured and model.config.adaptive
     cdef double level = error_level(model, scratch.residual, table) if watching else 0
-    if watching and pace.novelty == 1 and nearest <= model.config.q_create:
+    if watching and model.config.n_terms:
+        note_symptoms(model, scratch, table, symptoms)
+    elif watching and nearest <= model.config.q_create:
         field = field_at(model, table, field_with(scratch, nearest))
-        watch_for_change(model, table, field, level, pace)
+        watch_fields(model, table, field, level, pace)
 
     cdef double shortfall = cover_sample(model, scratch, table, nearest)
     cdef Py_ssize_t n_chosen = choose_learners(model, scratch, shortfall, pace)
@@ -114,6 +118,8 @@ cdef bint learn(Model* model, Scratch* scratch, const double* x, const double* y
         return True
     cdef Pace pace = observe(model, <vec*>scratch.sample)
     cdef Py_ssize_t table
+    cdef Region* region = NULL
+    cdef Symptoms symptoms = Symptoms(0, 0, False)
     if model.config.self_scaling and follow_spread(model) and not model.config.pls:
         outdate_slopes(model)
     if model.config.learn_emphasis:
@@ -121,6 +127,10 @@ cdef bint learn(Model* model, Scratch* scratch, const double* x, const double* y
     scale_metrics(model)
     if pace.novelty >= LEAST_NOVELTY:
         bound_inputs(model, scratch)
+        if model.config.n_terms:
+            region = learn_trend(model, scratch, x, pace.novelty)
         for table in range(model.config.n_tables):
-            learn_table(model, scratch, table, pace)
+            learn_table(model, scratch, table, pace, &symptoms)
+        if symptoms.n_outputs == model.config.n_outputs:
+            watch_region(model, region, symptoms, pace)
     return True

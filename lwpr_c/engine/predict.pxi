@@ -145,6 +145,8 @@ cdef bint predict(
         blend(model, scratch, table, n_chosen, y + table)
         if support and (scratch.support_table < 0 or scratch.support_table == table):
             lower_support(model, scratch, table, n_chosen, nearest, support)
+    if model.config.n_terms:
+        place_in_trend(model, scratch, x)
     for o in range(model.config.n_outputs):
-        y[o] = bound_output(model, o, y[o])
+        y[o] = bound_output(model, o, y[o] + trend_value(model, scratch, o))
     return True

@@ -12,6 +12,13 @@ KINDS = {
     "pls, learned": {"local": "pls", "learn_metric": "diagonal", "meta_rate": 0.01},
     "pls, reference": {"local": "pls", "blend": "reference", "cutoff": 0.001, "learn_metric": "full"},
     "pls, reference bisquare": {"local": "pls", "blend": "reference", "kernel": "bisquare"},
+    "trend": {
+        "input_scale": 0.6,
+        "trend": [(0, 1), (2, 2), (1, 1)],
+        "product_ridge": 1.0,
+        "region_radius": 1.2,
+    },
+    "pls, trend": {"input_scale": 0.6, "local": "pls", "trend": True},
     "full table": {"max_fields": 12, "lists_from": 4, "metric": 4.0},
 }
 

@@ -95,7 +95,7 @@ def test_default_slopes_are_the_mix_of_eight_ridge_fits(isa):
         np.testing.assert_allclose(stored["slope"][k], np.einsum("oc,cio->oi", mix, fits), atol=1e-8)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if "reference" not in kind])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if "reference" not in kind and "trend" not in kind])
 def test_blend(isa, kind):
     model = trained(isa=isa, extrapolation=np.inf, **KINDS[kind])
     x = 1.5 * waves(30, seed=1)[0]

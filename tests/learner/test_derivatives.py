@@ -19,7 +19,7 @@ def differences(function, x, step=1e-6):
     [("predict", "jacobian"), ("jacobian", "hessian"), ("confidence", "confidence_gradient")],
 )
 def test_model_derivatives(kind, of, derivative):
-    model = trained(input_scale=[0.5, 0.7, 0.4], step_width=[0, 0.5, 0], **KINDS[kind])
+    model = trained(**KINDS[kind] | {"input_scale": [0.5, 0.7, 0.4], "step_width": [0, 0.5, 0]})
     before = model.to_bytes()
     for x in 1.5 * waves(20, seed=1)[0]:  # some lie where the inputs are bounded
         expected = differences(getattr(model, of), x)

@@ -41,7 +41,7 @@ def test_save_load_and_continue_equals_never_stopping(tmp_path, kind, n_rows):
     assert loaded.to_bytes() == model.to_bytes()
 
 
-@pytest.mark.parametrize("local", ["rls", "pls"])
+@pytest.mark.parametrize("local", ["rls", "pls", "trend"])
 def test_files_of_format_1_still_open(local):
     model = lwpr_c.load(SAMPLES / f"learner-1-{local}.lwpr")
     expected = json.loads((SAMPLES / "learner-1.json").read_text())

@@ -1,5 +1,7 @@
 """What a robot's life does to a model: loads, rests, other work, spikes and strange queries."""
 
+from itertools import combinations_with_replacement, product
+
 import numpy as np
 import pytest
 from learner.arm import RATE_HZ, measured, motion, torques
@@ -10,6 +12,12 @@ import lwpr_c
 N_JOINTS = 3
 WORK = motion(70, N_JOINTS)
 KNOWN, LATER = WORK[: 60 * RATE_HZ], WORK[60 * RATE_HZ :]
+PRODUCTS = [
+    *combinations_with_replacement(range(3), 2),
+    *combinations_with_replacement(range(3, 6), 2),
+    *product(range(3), range(6, 9)),
+]
+TREND = {"trend": PRODUCTS, "region_radius": [1.0] * 3 + [np.inf] * 6}
 
 
 def sensed(x, payload_kg=0.0, seed=0):
@@ -34,10 +42,11 @@ def known_error(model):
     return nmse(model, *sensed(KNOWN[::7], seed=5))
 
 
-@pytest.fixture(scope="module", params=["rls", "rls, self-scaled", "pls"])
+@pytest.fixture(scope="module", params=["rls", "rls, self-scaled", "pls", "rls, with a trend"])
 def seasoned(request):
     scale = None if "self" in request.param else WORK.std(axis=0)
-    model = lwpr_c.LWPR(3 * N_JOINTS, N_JOINTS, local=request.param[:3], input_scale=scale)
+    trend = TREND if "trend" in request.param else {}
+    model = lwpr_c.LWPR(3 * N_JOINTS, N_JOINTS, local=request.param[:3], input_scale=scale, **trend)
     return model, stream_errors(model, *sensed(KNOWN))
 
 
@@ -49,6 +58,9 @@ def model(seasoned):
 @pytest.mark.parametrize("payload_kg", [0.3, 2.0])
 def test_a_payload_is_learned_within_ten_seconds(seasoned, model, payload_kg):
     old = seasoned[1][-100:].mean()
+    if model.settings["trend"]:  # It starts far lower, and is held to the level of a model without one.
+        plain = lwpr_c.LWPR(3 * N_JOINTS, N_JOINTS, input_scale=WORK.std(axis=0))
+        old = stream_errors(plain, *sensed(KNOWN))[-100:].mean()
     errors = stream_errors(model, *sensed(LATER, payload_kg, seed=1))
     assert errors[:5].mean() > 8 * old
     assert errors[-20:].mean() < 2 * old

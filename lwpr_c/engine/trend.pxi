@@ -1,0 +1,140 @@
+# A smooth fit under the fields, which then learn only what it leaves. Each of its terms is the product of two
+# factors: the constant 1, then every scaled input, then every input's step. A few wide regions each have their own
+# coefficients, so that work in one costs the others nothing. Each is recursive least squares that forgets nothing,
+# so its covariance can only shrink. Distances are in region radii.
+
+cdef const double BORDER_SHARPNESS = 6  # a region's share goes with exp(-this * its squared distance)
+cdef const double FAINT_SHARE = 1e-9  # of the nearest region's: a fainter one is left out
+cdef const double NEW_CENTRE_BEYOND = 0.5  # the sample that founds it, so that the old region keeps most of its ground
+
+
+cdef inline Region* region_at(const Model* model, Py_ssize_t r) noexcept nogil:
+    return <Region*>(model.regions + r * model.config.region_stride)
+
+
+cdef inline double* region_centre(const Model* model, Py_ssize_t r) noexcept nogil:
+    return <double*>region_at(model, r) + model.at.region_centre
+
+
+cdef inline vec* coefficients(const Model* model, Py_ssize_t r, Py_ssize_t output) noexcept nogil:
+    return <vec*>(<double*>region_at(model, r) + model.at.coefficients + output * model.config.term_stride)
+
+
+cdef inline vec* covariance_row(const Model* model, Py_ssize_t r, Py_ssize_t term) noexcept nogil:
+    return <vec*>(<double*>region_at(model, r) + model.at.covariance + term * model.config.term_stride)
+
+
+cdef inline Py_ssize_t count_regions(const Model* model) noexcept nogil:
+    return <Py_ssize_t>model.n_regions[0]
+
+
+cdef inline double region_value(
+    const Model* model, const Scratch* scratch, Py_ssize_t r, Py_ssize_t output
+) noexcept nogil:
+    return dot(coefficients(model, r, output), <vec*>scratch.terms, vectors(model.config.n_terms))
+
+
+cdef inline double region_distance(const Model* model, const Scratch* scratch, Py_ssize_t r) noexcept nogil:
+    """Squared."""
+    cdef Py_ssize_t i
+    cdef double offset, total = 0
+    for i in range(model.config.n_inputs):
+        offset = scratch.factors[1 + i] - region_centre(model, r)[i]
+        total += model.region_metric[i] * offset * offset
+    return total
+
+
+cdef Py_ssize_t share_regions(const Model* model, Scratch* scratch) noexcept nogil:
+    """Fill scratch.region_shares, and return the nearest region."""
+    cdef double* shares = scratch.region_shares
+    cdef Py_ssize_t r, nearest = 0
+    for r in range(count_regions(model)):
+        shares[r] = region_distance(model, scratch, r)
+        if shares[r] < shares[nearest]:
+            nearest = r
+    cdef double least = shares[nearest], total = 0
+    for r in range(count_regions(model)):
+        shares[r] = exp(BORDER_SHARPNESS * (least - shares[r]))
+        shares[r] *= shares[r] > FAINT_SHARE
+        total += shares[r]
+    for r in range(count_regions(model)):
+        shares[r] /= total
+    return nearest
+
+
+cdef Py_ssize_t place_in_trend(const Model* model, Scratch* scratch, const double* x) noexcept nogil:
+    """After bound_inputs, find the terms and the regions' shares, and return the nearest region.
+
+    The trend sees an input and its step apart, where the fields see their sum.
+    """
+    cdef Py_ssize_t i, n = model.config.n_inputs
+    cdef double held
+    scratch.factors[0] = 1
+    for i in range(n):
+        held = x[i] if scratch.bounded[i] == scratch.sample[i] else scratch.bounded[i] - stretch(model, scratch, i)
+        scratch.factors[1 + i] = (held - model.trend_origin[i]) * model.inverse_scale[i]
+        scratch.factors[1 + n + i] = scratch.steps[i]
+    for i in range(model.config.n_terms):
+        scratch.terms[i] = scratch.factors[model.trend_terms[2 * i]] * scratch.factors[model.trend_terms[2 * i + 1]]
+    return share_regions(model, scratch)
+
+
+cdef inline double trend_value(const Model* model, const Scratch* scratch, Py_ssize_t output) noexcept nogil:
+    """After place_in_trend; 0 without a trend."""
+    cdef Py_ssize_t r
+    cdef double total = 0
+    for r in range(count_regions(model)):
+        if scratch.region_shares[r] > 0:
+            total += scratch.region_shares[r] * region_value(model, scratch, r, output)
+    return total
+
+
+cdef Py_ssize_t cover_with_region(Model* model, Scratch* scratch, Py_ssize_t nearest) noexcept nogil:
+    """Return the region that learns the sample. Beyond them all, and given room, it is a copy of the nearest."""
+    cdef Py_ssize_t i, new = count_regions(model)
+    cdef double distance = sqrt(region_distance(model, scratch, nearest))
+    if distance <= 1 or new == model.config.max_regions:
+        return nearest
+    memcpy(region_at(model, new), region_at(model, nearest), model.config.region_stride * sizeof(double))
+    region_at(model, new).error_weight = 0
+    cdef double* centre = region_centre(model, new)
+    for i in range(model.config.n_inputs):
+        centre[i] += (1 + NEW_CENTRE_BEYOND / distance) * (scratch.factors[1 + i] - centre[i])
+    model.n_regions[0] += 1
+    return share_regions(model, scratch)
+
+
+cdef double find_gains(Model* model, Scratch* scratch, Py_ssize_t r) noexcept nogil:
+    """gains = covariance terms. Return terms' gains."""
+    cdef Py_ssize_t i, n = vectors(model.config.n_terms)
+    if not region_at(model, r).is_settled:
+        memset(covariance_row(model, r, 0), 0, model.config.n_terms * model.config.term_stride * sizeof(double))
+        for i in range(model.config.n_terms):
+            (<double*>covariance_row(model, r, i))[i] = model.trend_prior[i]
+        region_at(model, r).is_settled = 1
+    for i in range(model.config.n_terms):
+        scratch.gains[i] = dot(covariance_row(model, r, i), <vec*>scratch.terms, n)
+    return dot(<vec*>scratch.gains, <vec*>scratch.terms, n)
+
+
+cdef Region* learn_trend(Model* model, Scratch* scratch, const double* x, double weight) noexcept nogil:
+    """Learn, and replace the sample's outputs by what the trend then leaves. Return the region that learned."""
+    cdef Py_ssize_t i, n = vectors(model.config.n_terms)
+    cdef double* outputs = scratch.sample + model.config.input_stride
+    cdef vec* gains = <vec*>scratch.gains
+    if count_regions(model) == 0:
+        memcpy(model.trend_origin, x, model.config.n_inputs * sizeof(double))
+        model.n_regions[0] = 1
+    cdef Py_ssize_t r = cover_with_region(model, scratch, place_in_trend(model, scratch, x))
+    cdef double leverage = find_gains(model, scratch, r)
+    if not leverage > 0:  # Rounding has spoiled the covariance, after inputs of absurd size.
+        region_at(model, r).is_settled = 0
+        leverage = find_gains(model, scratch, r)
+    cdef double share = 1 / (1 / weight + leverage)
+    for i in range(model.config.n_outputs):
+        accumulate(coefficients(model, r, i), 1, share * (outputs[i] - region_value(model, scratch, r, i)), gains, n)
+        outputs[i] -= trend_value(model, scratch, i)
+    accumulate(gains, 0, sqrt(share), gains, n)  # The product below is then symmetric to the last bit.
+    for i in range(model.config.n_terms):
+        accumulate(covariance_row(model, r, i), 1, -scratch.gains[i], gains, n)
+    return region_at(model, r)
