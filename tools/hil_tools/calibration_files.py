@@ -1,7 +1,5 @@
 """Where the results of `hil calibrate` go. Each place is checked before the head moves."""
 
-import errno
-import os
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +9,7 @@ from hil.rig.files import BUILT_IN
 from hil.rig.schema import Rig
 from hil.rig.sensor_schema import Gyro
 from hil_calib import GyroCalibration, HeadAlignment
-
-
-def writable(path: Path) -> Path:
-    if path.is_dir() or not os.access(path.resolve().parent, os.W_OK):
-        raise OSError(errno.EINVAL, "it is a folder, or its folder is missing or not writable", str(path))
-    return path
+from hil_tools.destinations import require_writable
 
 
 def default_path(rig: Rig, ending: str) -> Path:
@@ -30,7 +23,8 @@ class Destination:
         self._rig = rig
         is_built_in = rig.calibration is not None and rig.calibration.parent == BUILT_IN.resolve()
         own = None if is_built_in else rig.calibration
-        self.path = writable(out or own or default_path(rig, "calibration.json"))
+        self.path = out or own or default_path(rig, "calibration.json")
+        require_writable(self.path)
         self._kept = Calibration(on_mock=rig.is_mock)
         if self.path.is_file():
             found = load_calibration(self.path)

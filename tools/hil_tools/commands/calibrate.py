@@ -143,12 +143,12 @@ def orientation_map(
     from hil.calibrate import learn_orientation
     from hil_calib import OrientationMap
     from hil_tools import calibration_output as output
-    from hil_tools.calibration_files import default_path, writable
+    from hil_tools.calibration_files import default_path
+    from hil_tools.destinations import require_writable
 
     # A rehearsal must not replace the real head's map.
-    path = writable(
-        save or default_path(run.rig, "mock.orientation.lwpr" if run.mock else "orientation.lwpr")
-    )
+    path = save or default_path(run.rig, "mock.orientation.lwpr" if run.mock else "orientation.lwpr")
+    require_writable(path)
     chart = OrientationMap.load(load) if load else OrientationMap()
     with run.moving() as options:
         progress = learn_orientation(run.rig, chart, seconds, **options)
