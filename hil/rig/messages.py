@@ -15,16 +15,22 @@ MAX_LINES = 8
 def _key_path(location: tuple[int | str, ...], data: Any) -> str:
     """Tables in a list go by their names, and the tags of unions are left out."""
     parts: list[str] = []
+    tagged = None  # The table whose tag has been passed. A tag may be the name of a key too.
     for number, step in enumerate(location, start=1):
-        if isinstance(data, list | tuple) and isinstance(step, int) and step < len(data):
+        if (
+            isinstance(data, Mapping)
+            and data is not tagged
+            and step in (data.get("profile"), data.get("kind"))
+        ):
+            tagged = data
+        elif isinstance(data, list | tuple) and isinstance(step, int) and step < len(data):
             data = data[step]
             parts.append(str(data.get("name", step + 1) if isinstance(data, Mapping) else step + 1))
         elif isinstance(data, Mapping) and step in data:
             data = data[step]
             parts.append(str(step))
-        elif number == len(location) and isinstance(data, Mapping):
-            is_tag = step in (data.get("profile"), data.get("kind")) or step == "[key]"
-            parts += [] if is_tag else [str(step)]
+        elif number == len(location) and isinstance(data, Mapping) and step != "[key]":
+            parts.append(str(step))
     return ".".join(parts)
 
 

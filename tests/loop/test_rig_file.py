@@ -80,6 +80,7 @@ def test_slcan_at_loop_rates_is_refused():
             "has no message 'Cmd'; it has Command, Reply",
         ),
         (change(["joint_defaults", "drive", "constants"], {"kq": 1}), "has no signal 'kq'"),
+        (lambda data: data["joint_defaults"]["drive"].pop("watchdog_s"), r"turn.drive.watchdog_s: missing"),
         (change(["joint_defaults", "drive", "dbc"], "desk_arm.urdf"), "not a valid DBC file"),
         (
             change(
