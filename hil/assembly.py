@@ -67,7 +67,7 @@ def assemble(
         rate_hz=rig.rate_hz,
         longest_gap_s=rig.guard.feedback_timeout_s,
         devices=[connection.device for connection in connections],
-        estimator=Estimator(joints, limits, rig.guard),
+        estimator=Estimator(joints, limits, rig.guard, task.sticking_share),
         controllers=[*task.controllers, *saboteurs],
         guard=Guard(joints, limits, rig.guard),
         observers=[*truth, *task.observers],

@@ -191,6 +191,8 @@ class Robot:
 
     def perform(self, seconds: float) -> None:
         """Carry out the rig's own task. It stays planned a few seconds further, so the next call joins on."""
+        if not seconds >= 0:
+            raise ValueError(f"cannot perform for {seconds} seconds")
         self._require_running()
         self.session.task.plan(self.signals(), PLAN_AHEAD_S)
         end_s = self.time_s + seconds
@@ -215,7 +217,7 @@ class Robot:
         self._send_plan()
 
     def follow_csv(self, path: str | os.PathLike[str]) -> None:
-        self.follow(*read_waypoints(Path(path), self._trajectory().names))
+        self.follow(*read_waypoints(Path(path), self._trajectory().units))
 
     def babble(self, seconds: float) -> None:
         """Finish the planned motion, then move every joint at random about its home, to learn from that."""
@@ -244,7 +246,9 @@ class Robot:
 
     def snapshot(self) -> LWPR:
         """A copy of the model. The loop goes on, and at most skips learning while it is copied."""
-        return self._model().copy()
+        if self.session.task.model is None:
+            raise ValueError("this robot runs without a model that learns")
+        return self.session.task.model.copy()
 
     def inject(self, kind: str, target: str = "host", **details: Any) -> None:
         """Make the mock misbehave. `details` are at_s (from now), duration_s and amount."""
@@ -252,11 +256,6 @@ class Robot:
             raise ValueError("faults can be injected only into the mock")
         injection = Injection.model_validate({"kind": kind, "target": target, **details})
         self.session.mock.backstage.schedule.add(injection, self.time_s)
-
-    def _model(self) -> LWPR:
-        if self.session.task.model is None:
-            raise ValueError("this robot runs without a model that learns")
-        return self.session.task.model
 
     def _require_open(self) -> Session:
         if self._resources is None:

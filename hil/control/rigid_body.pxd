@@ -1,7 +1,7 @@
 from hil.bodies cimport Bodies, Pass
 
 
-# A state is all positions, then all velocities, then all accelerations.
+# States are laid out as Lookahead's.
 cdef class RigidBodyDynamics:
     cdef Bodies bodies
     cdef Pass mj_inverse, mj_rnePostConstraint

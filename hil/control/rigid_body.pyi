@@ -3,6 +3,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hil.rig.schema import Rig
 
+FRICTION_STEP: float
+
 class RigidBodyDynamics:
     n_parameters: int
     def __init__(self, rig: Rig) -> None: ...

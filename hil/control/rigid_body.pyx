@@ -4,15 +4,16 @@ from libc.math cimport tanh
 from libc.string cimport memset
 
 from hil.bodies cimport mujoco_function
+from hil.control.lookahead cimport STATE_PARTS
 
 import mujoco
 import numpy as np
 
-FRICTION_SPEED = 0.02  # Of the speed limit: the width over which dry friction changes sign.
+FRICTION_STEP = 0.003  # Of the speed limit: dry friction reverses within about this speed.
 
 cdef enum:
     PER_LINK = 10  # Mass, its first moment, and the inertia about the link's origin: xx, yy, zz, xy, yz, zx.
-    PER_JOINT = 4  # Rotor inertia, viscous friction, dry friction and a constant.
+    PER_JOINT = 5  # Rotor inertia, viscous friction, dry friction, a constant, and the actuator's memory.
 
 
 cdef struct Vector:
@@ -67,7 +68,7 @@ cdef class RigidBodyDynamics:
         for body in range(1, model.nbody):  # Parents come first.
             carries[:, body] |= carries[:, model.body_parentid[body]]
         self.carries = np.ascontiguousarray(carries[np.ix_(moved, links)])
-        self.friction_speeds = FRICTION_SPEED * rig.limits()["speed"]
+        self.friction_speeds = FRICTION_STEP * rig.limits()["speed"]
         self.scratch = np.zeros(len(moved))
         self.n_parameters = PER_LINK * len(links) + PER_JOINT * len(moved)
 
@@ -93,7 +94,7 @@ cdef class RigidBodyDynamics:
             self.regress_link(link, regressor + PER_LINK * link)
         for j in range(n):
             terms = regressor + j * self.n_parameters + PER_LINK * self.links.shape[0] + PER_JOINT * j
-            terms[0], terms[1], terms[3] = state[2 * n + j], state[n + j], 1
+            terms[0], terms[1], terms[3], terms[4] = state[2 * n + j], state[n + j], 1, state[3 * n + j]
             terms[2] = tanh(state[n + j] / self.friction_speeds[j])
 
     cdef void regress_link(self, int link, double* regressor) noexcept nogil:
@@ -125,7 +126,7 @@ cdef class RigidBodyDynamics:
     def evaluate(self, state):
         """The model's own torques, and the regressor."""
         cdef int n = self.bodies.n_joints
-        cdef const double[::1] values = np.ascontiguousarray(state, dtype=float).reshape(3 * n)
+        cdef const double[::1] values = np.ascontiguousarray(state, dtype=float).reshape(STATE_PARTS * n)
         cdef double[:, ::1] regressor = np.empty((n, self.n_parameters))
         self.regress(&values[0], &regressor[0, 0])
         return np.array(self.scratch), np.asarray(regressor)

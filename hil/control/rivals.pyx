@@ -2,7 +2,7 @@
 
 from libc.math cimport sqrt
 
-from hil.control.lookahead cimport look_ahead
+from hil.control.lookahead cimport Lookahead
 from hil.control.rigid_body cimport RigidBodyDynamics
 from hil.control.smoother cimport Smoother
 from hil.core.controller cimport Controller
@@ -21,56 +21,47 @@ cdef double TRUSTED_AFTER_S = 0.1
 cdef class NominalDynamics(Controller):
     cdef Joints joints
     cdef RigidBodyDynamics dynamics
-    cdef Smoother smoother
-    cdef double[::1] query
-    cdef double* jerk_desired
+    cdef Lookahead lookahead
 
-    def __init__(self, Joints joints, rig):
-        self.joints = joints
+    def __init__(self, Lookahead lookahead, rig):
+        self.joints, self.lookahead = lookahead.joints, lookahead
         self.dynamics = RigidBodyDynamics(rig.nominal())
-        self.smoother = Smoother(joints, rig.rate_hz, rig.learner.window_s, rig.learner.lead_s)
-        self.query = np.zeros(3 * joints.count)
-        self.jerk_desired = joints.claim("jerk_desired", "rad/s³")
-
-    cdef void start(self, Cycle* cycle) noexcept nogil:
-        self.smoother.restart()
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
-        look_ahead(self.joints, self.jerk_desired, self.smoother.lead_s, &self.query[0])
-        self.dynamics.torques(&self.query[0], self.joints.torque_learned)
+        self.dynamics.torques(&self.lookahead.state[0], self.joints.torque_learned)
         self.joints.trust[0] = 1
-
-    cdef void learn(self, Cycle* cycle) noexcept nogil:
-        self.smoother.take(self.joints.torque_applied, cycle)  # For the log.
 
 
 cdef class FittedDynamics(NominalDynamics):
     """Recursive least squares without forgetting, which equals one fit to all samples so far."""
 
+    cdef Smoother smoother
     cdef double[:, ::1] regressor, covariance
     cdef double[::1] parameters, gain, torque_limits
     cdef double* learning
     cdef double* samples_learned
     cdef int rows_per_cycle, next_row
 
-    def __init__(self, Joints joints, rig):
+    def __init__(self, Lookahead lookahead, Smoother smoother, rig):
+        joints = lookahead.joints
         if joints.count > MAX_FITTED_JOINTS:
             raise ValueError(f"learner.name: rigid-body fits at most {MAX_FITTED_JOINTS} joints within a cycle")
-        super().__init__(joints, rig)
+        super().__init__(lookahead, rig)
+        self.smoother = smoother
         n_parameters = self.dynamics.n_parameters
         self.regressor = np.zeros((joints.count, n_parameters))
         self.parameters, self.gain = np.zeros((2, n_parameters))
         self.torque_limits = rig.limits()["torque"].copy()
         self.covariance = np.diag(self._scales(rig.limits()) ** 2 / RIDGE)
         self.rows_per_cycle = np.clip(PRODUCTS_PER_CYCLE // (2 * n_parameters**2), 1, joints.count)
-        self.learning = joints.signals.claim("learning", "")
-        self.samples_learned = joints.signals.claim("samples_learned", "")
+        self.learning = self.joints.signals.claim("learning", "")
+        self.samples_learned = self.joints.signals.claim("samples_learned", "")
         self.learning[0] = 1
 
     def _scales(self, limits):
         """How much of each parameter would take up some joint's torque limit, or 0 if it has no effect."""
-        low = np.concatenate([limits["position_low"], -limits["speed"] / 2, -3 * limits["speed"]])
-        high = np.concatenate([limits["position_high"], limits["speed"] / 2, 3 * limits["speed"]])
+        rates = np.outer([0.5, 3, 0.5], limits["speed"]).ravel()
+        low, high = np.append(limits["position_low"], -rates), np.append(limits["position_high"], rates)
         states = np.random.default_rng(0).uniform(low, high, (100, len(low)))
         shares = np.array([self.dynamics.evaluate(state)[1] for state in states]) / limits["torque"][:, None]
         effects = np.sqrt(np.mean(shares**2, axis=0)).max(axis=0)
@@ -85,19 +76,18 @@ cdef class FittedDynamics(NominalDynamics):
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
         cdef int j
-        look_ahead(self.joints, self.jerk_desired, self.smoother.lead_s, &self.query[0])
-        self.dynamics.regress(&self.query[0], &self.regressor[0, 0])
+        self.dynamics.regress(&self.lookahead.state[0], &self.regressor[0, 0])
         for j in range(self.joints.count):
             self.joints.torque_learned[j] = self.predict(j)
         self.joints.trust[0] = self.samples_learned[0] * cycle.period_s > TRUSTED_AFTER_S
 
     cdef void learn(self, Cycle* cycle) noexcept nogil:
         cdef int _, n = self.joints.count
-        if not (self.smoother.take(self.joints.torque_applied, cycle) and self.learning[0]):
+        if not (self.smoother.is_valid[0] and self.learning[0]):
             return
-        self.dynamics.regress(self.smoother.sample, &self.regressor[0, 0])
+        self.dynamics.regress(self.smoother.state, &self.regressor[0, 0])
         for _ in range(self.rows_per_cycle):
-            self.fit(self.next_row, self.smoother.sample[3 * n + self.next_row])
+            self.fit(self.next_row, self.smoother.torques[self.next_row])
             self.next_row = (self.next_row + 1) % n
         self.samples_learned[0] += 1
 

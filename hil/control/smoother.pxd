@@ -1,18 +1,19 @@
+from hil.core.controller cimport Controller
 from hil_drivers.cycle cimport Cycle
 from hil_drivers.joints cimport Joints
 
 
-cdef class Smoother:
+cdef class Smoother(Controller):
     cdef Joints joints
-    cdef double lead_s  # As set, to the nearest whole cycle.
     cdef double[::1] kernel
-    cdef double[:, ::1] history  # A ring of unsmoothed rows, shaped like `sample`.
+    cdef double[:, ::1] history  # A ring of unsmoothed rows: a state, then torques.
     cdef double[:, ::1] commands  # A ring of past torques.
     cdef double[:, ::1] previous  # Position, its time, and the slope up to it.
+    cdef double[::1] mean_velocity
+    cdef double mean_share
     cdef long n_clean  # Cycles since the last suspect one.
-    # Four signals in a row: positions, velocities, accelerations and torques.
-    cdef double* sample
-    cdef double* sample_valid
+    cdef double* state  # The sample: signals in a row, laid out as Lookahead's state,
+    cdef double* torques  # and right after them these.
+    cdef double* is_valid  # 1 if it rests on sound cycles alone.
 
-    cdef void restart(self) noexcept nogil
-    cdef bint take(self, const double* torque, Cycle* cycle) noexcept nogil
+    cdef void add_row(self, Cycle* cycle) noexcept nogil

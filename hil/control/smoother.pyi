@@ -1,4 +1,5 @@
-from hil_drivers.joints import Joints
+from hil.control.lookahead import Lookahead
+from hil.core.controller import Controller
 
-class Smoother:
-    def __init__(self, joints: Joints, rate_hz: float, window_s: float, lead_s: float) -> None: ...
+class Smoother(Controller):
+    def __init__(self, lookahead: Lookahead, rate_hz: float, window_s: float) -> None: ...

@@ -33,14 +33,15 @@ class Axes(Protocol):
     """A rig's joints, or its hand's coordinates."""
 
     @property
-    def joint_names(self) -> list[str]: ...
+    def units(self) -> dict[str, str]:
+        """Each axis's name, and the unit of its position."""
 
     def limits(self) -> NDArray[np.void]: ...
 
 
 class Trajectory:
     def __init__(self, axes: Axes, follower: Follower) -> None:
-        self.names = axes.joint_names
+        self.units, self.names = axes.units, list(axes.units)
         self._limits = axes.limits()
         self._queue = follower.waypoints
         self.restart(np.zeros(len(self.names)))

@@ -12,6 +12,7 @@ cdef struct Track:
     double desired_at_change  # the desired position then,
     double least_torque  # and the range of the feedback torque since.
     double most_torque
+    double unpushed_at_s  # When that range was last too small to have to move the joint.
     bint stopped_dead
     int n_rejected  # In a row.
 
@@ -26,6 +27,7 @@ cdef class Estimator:
     cdef double velocity_lag_s
     cdef double timeout_s
     cdef double breakaway_share
+    cdef double sticking_share
 
     cdef void estimate(self, Cycle* cycle) noexcept nogil
     cdef bint take_sample(self, int j, Cycle* cycle) noexcept nogil

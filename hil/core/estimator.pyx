@@ -11,12 +11,14 @@ cdef double LARGEST_SPEED_STEP = 0.25
 # Nor does one go from this share of its speed limit to a perfectly constant reading.
 cdef double DEAD_STOP_SPEED = 0.05
 cdef double DEAD_STOP_S = 0.015
-cdef double DOUBTED_S = 0.025
+cdef double DOUBTED_S = 0.025  # A reading that rests for this long while it should move is not learned from.
 cdef double UNMOVED_S = 0.05
+cdef double RESPONSE_S = 0.015  # From a push to the first count, beside the two cycles on the bus.
 
 
 cdef class Estimator:
-    def __init__(self, Joints joints, limits, guard):
+    def __init__(self, Joints joints, limits, guard, double sticking_share=0):
+        """A joint may stick behind by `sticking_share` of its range, or three counts, before it is doubted."""
         self.joints = joints
         self.limits = limits
         self.tracks = <Track*>PyMem_Calloc(joints.count + 1, sizeof(Track))
@@ -28,6 +30,7 @@ cdef class Estimator:
         self.velocity_lag_s = guard.velocity_filter_s
         self.timeout_s = guard.feedback_timeout_s
         self.breakaway_share = guard.breakaway_share
+        self.sticking_share = sticking_share
         self.restart()
 
     def __dealloc__(self):
@@ -37,7 +40,7 @@ cdef class Estimator:
         """Believe the next sample, wherever it lies. Only while no loop is running."""
         cdef int j
         for j in range(self.joints.count):
-            self.tracks[j] = Track(0, -1, -1, INFINITY, 0, 0, 0, 0, False, 0)
+            self.tracks[j] = Track(0, -1, -1, INFINITY, 0, 0, 0, 0, 0, False, 0)
             self.joints.velocity[j] = self.encoder_sound[j] = 0
 
     cdef void estimate(self, Cycle* cycle) noexcept nogil:
@@ -88,7 +91,7 @@ cdef class Estimator:
         if step != 0:
             track.finest_step = fmin(track.finest_step, fabs(step))
         if step != 0 or not is_moving(cycle):
-            track.changed_at_s = cycle.now_s
+            track.changed_at_s = track.unpushed_at_s = cycle.now_s
             track.desired_at_change = self.joints.position_desired[j]
             track.least_torque = track.most_torque = self.joints.torque_feedback[j]
             track.stopped_dead = False
@@ -98,9 +101,13 @@ cdef class Estimator:
         if speed > DEAD_STOP_SPEED * self.limits[j].speed and speed * interval_s > 8 * track.finest_step:
             track.stopped_dead = True
         cdef double rested_s = cycle.now_s - track.changed_at_s
-        cdef bint is_pushed = track.most_torque - track.least_torque > self.breakaway_share * self.limits[j].torque
+        if track.most_torque - track.least_torque <= self.breakaway_share * self.limits[j].torque:
+            track.unpushed_at_s = cycle.now_s
+        cdef bint is_pushed = cycle.now_s - track.unpushed_at_s > RESPONSE_S + 2 * cycle.period_s
         cdef double missed_motion = fabs(self.joints.position_desired[j] - track.desired_at_change)
-        cycle.suspect |= track.stopped_dead or (missed_motion > 3 * track.finest_step and rested_s > DOUBTED_S)
+        cdef double span = self.limits[j].position_high - self.limits[j].position_low
+        cdef bint is_left_behind = missed_motion > fmax(3 * track.finest_step, self.sticking_share * span)
+        cycle.suspect |= track.stopped_dead or (is_left_behind and rested_s > DOUBTED_S)
         if (track.stopped_dead and rested_s > DEAD_STOP_S) or (is_pushed and rested_s > UNMOVED_S):
             self.encoder_sound[j] = 0
             latch(cycle, ENCODER_FROZEN, self.joints.culprits[j], track.position)

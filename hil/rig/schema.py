@@ -86,7 +86,7 @@ class Joint(Settings):
 
 class GuardSettings(Settings):
     feedback_timeout_s: Timeout = 0.04
-    watchdog_s: Timeout = 0.06  # In the drives, for when the host dies.
+    watchdog_s: Timeout = 0.05  # In the drives, for when the host dies.
     learned_share: Share = 0.8
     fade_s: Annotated[float, Field(ge=0.05, le=60)] = 0.5
     divergence_timeout_s: Timeout = 0.1
@@ -201,6 +201,10 @@ class Rig(Settings):
     @property
     def joint_names(self) -> list[str]:
         return [joint.name for joint in self.joints]
+
+    @property
+    def units(self) -> dict[str, str]:
+        return {joint.name: "m" if joint.kind == "slide" else "rad" for joint in self.joints}
 
     @property
     def device_names(self) -> list[str]:

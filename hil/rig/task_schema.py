@@ -71,4 +71,5 @@ class LearnerSettings(Settings):
     model: RigPath | None = None  # What the controller believes. The rig's own model, if left out.
     residual: StrictBool = False  # Learn only what that model's rigid bodies leave out.
     window_s: Annotated[float, Field(gt=0, le=0.5)] = 0.035
-    lead_s: Annotated[float, Field(ge=0, le=0.05)] = 0.004
+    lead_s: Annotated[float, Field(ge=0, le=0.05)] = 0.006
+    memory_s: Annotated[float, Field(ge=0, le=1)] = 0.05

@@ -14,9 +14,9 @@ from hil.control.trajectory import Trajectory
 from hil.rig.schema import Rig
 from hil.rig.sensor_schema import Gyro, Vision
 from hil.rig.task_schema import GazeTask
+from hil.tasks.following import Following
 from hil.tasks.motions import Array, Drift, SmoothMotion
 from hil.tasks.task import Workshop
-from hil.tasks.tracking import Tracking
 
 N_INPUTS = 6  # The head's three angles and their rates.
 # Each is the best of `python -m benchmarks.gaze --tune`.
@@ -60,7 +60,7 @@ class HeadMotion(SmoothMotion):
         return self._home + growth * self._settings.amplitude_rad * swings
 
 
-class Gaze(Tracking):
+class Gaze(Following):
     """The neck tracks its waypoints under feedback alone. The reflexes overrule the eyes' waypoints."""
 
     def __init__(self, workshop: Workshop, settings: GazeTask) -> None:
@@ -70,7 +70,7 @@ class Gaze(Tracking):
         eyes, vision = rig.eye_joints(), rig.sensor(Vision)
         follower = Follower(joints, rig.limits())
         self.trajectory = Trajectory(rig, follower)
-        self._motion = HeadMotion(rig, settings, workshop.seed)
+        self.motion = HeadMotion(rig, settings, workshop.seed)
         vestibule = Vestibule(joints, rig.neck_joints(), rig.sensor(Gyro).name)
         reflexes = Reflexes(joints, eyes, rig.limits(), vision.name, settings)
         self.controllers = [follower, vestibule, reflexes, Feedback(joints)]

@@ -130,7 +130,7 @@ class FigureEight(SmoothMotion):
 
 class Replay(Motion):
     def __init__(self, rig: Rig, settings: CsvTask) -> None:
-        self._waypoints = read_waypoints(settings.file, rig.joint_names)
+        self._waypoints = read_waypoints(settings.file, rig.units)
 
     def pieces(self) -> Iterator[Piece]:
         while True:

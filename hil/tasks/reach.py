@@ -19,9 +19,9 @@ from hil.log.rows import Rows
 from hil.rig.schema import LIMITS_DTYPE, Rig
 from hil.rig.sensor_schema import Vision
 from hil.rig.task_schema import ReachTask
+from hil.tasks.following import Following
 from hil.tasks.motions import Array, SmoothMotion
 from hil.tasks.task import Workshop
-from hil.tasks.tracking import Tracking
 
 DEFAULT_WIDTHS = {"m": 0.2, "px": 130.0}
 DEFAULT_SPEED_LIMIT_PER_S = 5.0  # In default widths.
@@ -32,16 +32,13 @@ FARTHEST = 1e6
 class HandAxes:
     """Stands in for the rig where waypoints are checked."""
 
-    joint_names: list[str]
+    units: dict[str, str]
     speed_limit: float
 
     def limits(self) -> NDArray[np.void]:
         limits = np.zeros(3, LIMITS_DTYPE)
-        limits["position_low"], limits["position_high"], limits["speed"] = (
-            -FARTHEST,
-            FARTHEST,
-            self.speed_limit,
-        )
+        limits["position_low"], limits["position_high"] = -FARTHEST, FARTHEST
+        limits["speed"] = self.speed_limit
         return limits
 
 
@@ -62,8 +59,9 @@ def _view(rig: Rig, vision: Vision | None) -> View:
     return StereoView(Bodies(rig), vision) if vision else View(Bodies(rig))
 
 
-class Reach(Tracking):
+class Reach(Following):
     error_name = "hand error"
+    sticking_share = 0.002  # Among many slow joints one always sticks, and kinematics does not care why.
 
     def __init__(self, workshop: Workshop, settings: ReachTask) -> None:
         rig, joints = workshop.rig, workshop.joints
@@ -75,7 +73,7 @@ class Reach(Tracking):
         hand: HandSensor = SeenHand(joints, vision) if vision else ModelledHand(joints, _view(rig, None))
         self._settings, self._unit = settings, hand.unit
         speed_limit = settings.speed_limit or DEFAULT_SPEED_LIMIT_PER_S * DEFAULT_WIDTHS[hand.unit]
-        axes = HandAxes(list(hand.axes), speed_limit)
+        axes = HandAxes(dict.fromkeys(hand.axes, hand.unit), speed_limit)
         target = HandTarget(joints, hand, axes.limits(), settings.gain_per_s, rig.rate_hz)
         self.trajectory = Trajectory(axes, target.follower)
 
@@ -103,5 +101,5 @@ class Reach(Tracking):
         return None if now["hand_seen"] else "both cameras must see the hand; check their aim and the tracker"
 
     def begin(self, now: Rows) -> None:
-        self._motion = HandEight(self._settings, self._unit, np.array(now["hand_target"]))
-        self._begin_at(now["hand_target"])
+        self.motion = HandEight(self._settings, self._unit, np.array(now["hand_target"]))
+        self.begin_at(now["hand_target"])

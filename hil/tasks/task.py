@@ -20,7 +20,7 @@ MODELS: dict[str, dict[str, Any]] = {
     "auto": {},
     "rls": {"local": "rls"},
     "pls": {"local": "pls"},
-    "linear": {"local": "rls", "metric": 0.0, "max_fields": 1, "extrapolation": math.inf},
+    "linear": {"local": "rls", "metric": 0.0, "max_fields": 1, "extrapolation": math.inf, "trend": False},
 }
 
 
@@ -68,6 +68,7 @@ class Task(ABC):
     model: LWPR | None = None
     sample_settings: Mapping[str, Any] | None = None  # Keywords of LWPR that suit the samples in its log.
     trajectory: Trajectory | None = None
+    sticking_share = 0.0  # Of its range: how far a joint may stick behind without spoiling a sample.
 
     def obstacle(self, now: Rows) -> str | None:
         """What keeps the task from being armed, if anything."""

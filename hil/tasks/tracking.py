@@ -1,56 +1,84 @@
 """Joint tracking: low-gain feedback, plus an inverse dynamics model that learns while it is used."""
 
-from collections import deque
+from itertools import combinations_with_replacement, product
 from typing import Any
 
 import numpy as np
 
 from hil.bodies import Bodies
-from hil.control.dynamics import InverseDynamics, ResidualDynamics, Sampler
+from hil.control.dynamics import InverseDynamics, ResidualDynamics
 from hil.control.feedback import Feedback
 from hil.control.follower import Follower
+from hil.control.lookahead import Lookahead
+from hil.control.rigid_body import FRICTION_STEP
 from hil.control.rivals import FittedDynamics, NominalDynamics
 from hil.control.score import HandScore, JointScore
+from hil.control.smoother import Smoother
 from hil.control.trajectory import Trajectory
 from hil.core.controller import Controller
-from hil.log.rows import Rows
 from hil.rig.schema import Rig
-from hil.tasks.motions import Array, Motion
-from hil.tasks.task import MODELS, Task, Workshop
+from hil.tasks.following import Following
+from hil.tasks.motions import Motion
+from hil.tasks.task import MODELS, Workshop
 from hil_drivers.joints import Joints
 from lwpr_c import LWPR
 
 WHOLE, RESIDUAL = "inverse dynamics", "residual inverse dynamics"  # Labels in model files.
-RIVALS = {"nominal": NominalDynamics, "rigid-body": FittedDynamics}
+RIVALS = ("nominal", "rigid-body")
 
 # The learner's inputs are scaled by these shares of each joint's range and of its speed limit.
-POSITION_SCALE = 0.1
+POSITION_SCALE = 0.15
 VELOCITY_SCALE = 0.25
 ACCELERATION_SCALE_PER_S = 1.5
-FRICTION_STEP = 0.008  # Of the speed limit: dry friction reverses within about this speed.
-# Over all positions, velocities and accelerations. Torque is nearly linear in the last, so there fields are widest.
-METRICS = (1.6, 2.8, 1.0)
+# Over all positions, velocities, accelerations and velocity changes. Torque is nearly linear in the last two.
+METRICS = (5.0, 2.2, 0.4, 0.0)
 EXTRAPOLATION = 1.0  # For the same reason, a faster motion than any before is predicted well.
-CHANGE_CAUTION = (
-    1.5  # Errors swing at every reversal, and the learner's own default would miss most payloads.
+CHANGE_CAUTION = 2.5  # Errors swing at every reversal, and the learner's default would miss light payloads.
+# The trend's ridges on single inputs and on products, in seconds of samples. A nominal model has most of the
+# products right already, and leaves less misfit for the single inputs to be misled by.
+RIDGES_S = {WHOLE: (0.015, 0.3), RESIDUAL: (0.002, 5.0)}
+REGION_RADIUS = 0.4  # Of the trend, over all positions, each as a share of its range.
+SPANNED = 1e100  # As good as infinity, which a log's JSON cannot hold.
+FEW_JOINTS = (
+    12  # With more, products and local least squares cost too much: as the fourth and the third power.
 )
+
+
+def _products(n_joints: int) -> list[tuple[int, int]]:
+    """Gravity's pull and inertia change with posture, and Coriolis forces go with two velocities."""
+    positions, velocities, accelerations = (range(k * n_joints, (k + 1) * n_joints) for k in range(3))
+    return [
+        *combinations_with_replacement(positions, 2),
+        *product(positions, accelerations),
+        *combinations_with_replacement(velocities, 2),
+    ]
 
 
 def model_defaults(rig: Rig) -> dict[str, Any]:
     """Scales come from the limits and not from the stream, whose first seconds say little about the rest."""
     spans, speeds = np.array([(joint.span, joint.speed_limit) for joint in rig.joints]).T
+    n_joints, label = (
+        len(rig.joints),
+        RESIDUAL if rig.learner.residual and rig.learner.name in MODELS else WHOLE,
+    )
     return {
+        "local": "rls" if n_joints <= FEW_JOINTS else "pls",
         "input_scale": [
             *POSITION_SCALE * spans,
             *VELOCITY_SCALE * speeds,
             *ACCELERATION_SCALE_PER_S * speeds,
+            *VELOCITY_SCALE * speeds,
         ],
-        "step_width": [*0 * spans, *FRICTION_STEP * speeds, *0 * speeds],
-        "metric": [*np.repeat(METRICS, len(spans)) / len(spans)],
+        "step_width": [*np.outer([0, FRICTION_STEP, 0, 0], speeds).flat],
+        "metric": [*np.repeat(METRICS, n_joints) / n_joints],
         "learn_metric": "narrow",
         "extrapolation": EXTRAPOLATION,
         "change_caution": CHANGE_CAUTION,
-        "label": RESIDUAL if rig.learner.residual and rig.learner.name in MODELS else WHOLE,
+        "trend": _products(n_joints) if n_joints <= FEW_JOINTS else True,
+        "trend_ridge": RIDGES_S[label][0] * rig.rate_hz,
+        "product_ridge": RIDGES_S[label][1] * rig.rate_hz,
+        "region_radius": [*REGION_RADIUS * spans, *np.full(3 * n_joints, SPANNED)],
+        "label": label,
     }
 
 
@@ -64,58 +92,35 @@ def _check_meaning(model: LWPR, wanted: str) -> None:
         )
 
 
-def _feedforward(rig: Rig, joints: Joints, model: LWPR | None) -> Controller:
-    if rig.learner.name in RIVALS:
-        return RIVALS[rig.learner.name](joints, rig)
-    if model is None:
-        return Sampler(joints, rig.rate_hz, rig.learner)
-    if rig.learner.residual:
-        return ResidualDynamics(joints, model, rig)
-    return InverseDynamics(joints, model, rig.rate_hz, rig.learner)
+def _feedforward(rig: Rig, joints: Joints, model: LWPR | None) -> list[Controller]:
+    lookahead = Lookahead(joints, rig.rate_hz, rig.learner)
+    smoother = Smoother(lookahead, rig.rate_hz, rig.learner.window_s)
+    stages = [lookahead, smoother]  # Even where nothing learns, so that the log can be fitted afterwards.
+    if rig.learner.name == "nominal":
+        stages.append(NominalDynamics(lookahead, rig))
+    elif rig.learner.name == "rigid-body":
+        stages.append(FittedDynamics(lookahead, smoother, rig))
+    elif model is not None and rig.learner.residual:
+        stages.append(ResidualDynamics(lookahead, smoother, model, rig))
+    elif model is not None:
+        stages.append(InverseDynamics(lookahead, smoother, model))
+    return stages
 
 
-class Tracking(Task):
-    trajectory: Trajectory
-
+class Tracking(Following):
     def __init__(self, workshop: Workshop, motion: Motion) -> None:
         rig, joints = workshop.rig, workshop.joints
         follower = Follower(joints, rig.limits())
-        self.trajectory = Trajectory(rig, follower)
-        self._motion = motion
+        self.trajectory, self.motion = Trajectory(rig, follower), motion
         if workshop.controller:
             self.controllers = [follower, workshop.controller(joints, rig)]
             self.model = getattr(self.controllers[-1], "model", None)
         else:
             self.sample_settings = defaults = model_defaults(rig)
-            self.model = workshop.make_model(3 * joints.count, joints.count, defaults, [*RIVALS])
+            self.model = workshop.make_model(len(defaults["metric"]), joints.count, defaults, RIVALS)
             if self.model is not None:
                 _check_meaning(self.model, defaults["label"])
-            self.controllers = [follower, Feedback(joints), _feedforward(rig, joints, self.model)]
+            self.controllers = [follower, Feedback(joints), *_feedforward(rig, joints, self.model)]
         actual = "position_true" if rig.is_mock else "position"
         self.observers = [HandScore(joints, actual, Bodies(rig)) if rig.model else JointScore(joints, actual)]
         self.error_name = "hand error" if rig.model else "joint error"
-
-    def begin(self, now: Rows) -> None:
-        self._begin_at(now["position_desired"])
-
-    def _begin_at(self, position: Array) -> None:
-        self.trajectory.restart(position)
-        self._pieces, self._n_waypoints = self._motion.pieces(), 0
-        # The waypoint count and the time at each piece's end.
-        self._marks: deque[tuple[int, float]] = deque()
-
-    def plan(self, now: Rows, ahead_s: float) -> None:
-        if self.trajectory.n_waypoints != self._n_waypoints:  # A script has moved the robot since.
-            self._pieces = self._motion.pieces()
-        while self._marks and self._marks[0][0] <= now["waypoints_taken"]:
-            self._marks.popleft()
-        # Only pieces that the loop has not begun count as time in hand.
-        while self.trajectory.send() and (
-            not self._marks or self._marks[-1][1] - self._marks[0][1] < ahead_s
-        ):
-            try:
-                self.trajectory.add(*next(self._pieces))
-            except ValueError as error:
-                raise ValueError(f"task: {error}; make the motion smaller or slower") from error
-            self._n_waypoints = self.trajectory.n_waypoints
-            self._marks.append((self.trajectory.n_waypoints, self.trajectory.duration_s))

@@ -13,12 +13,14 @@ def test_a_recording_from_a_log_is_its_valid_samples(arm_run):
         (arm_run.rows["sample_valid"] == 1) & (arm_run.rows["mode"] == hil.Mode.RUNNING)
     )
     recording = read_recording(arm_run.path)
-    inputs = np.hstack([rows[f"sample_{name}"] for name in ("position", "velocity", "acceleration")])
+    inputs = np.hstack(
+        [rows[f"sample_{name}"] for name in ("position", "velocity", "acceleration", "velocity_change")]
+    )
     np.testing.assert_array_equal(recording.inputs, inputs)
     np.testing.assert_array_equal(recording.outputs, rows["sample_torque"])
     assert recording.rate_hz == 480
     elbow = read_recording(arm_run.path, outputs="sample_torque.elbow")
-    assert (len(elbow.input_names), elbow.output_names) == (21, ["sample_torque.elbow"])
+    assert (len(elbow.input_names), elbow.output_names) == (28, ["sample_torque.elbow"])
 
 
 def test_an_export_is_not_mistaken_for_samples_that_are_all_valid(command, sample):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from rig_samples import load
+from rig_samples import Tape, edited, load
 
 import hil
 from hil.tasks.motions import FigureEight, Sweep
@@ -38,8 +38,48 @@ def test_no_seed_leads_a_built_in_motion_near_a_limit(name):
         assert (np.abs(next_ - here) / 1e-3 < 0.85 * limits["speed"]).all()
 
 
-def test_a_payload_is_noticed_and_most_of_it_is_learned_in_ten_seconds():
-    rig = load("arm", mock={"faults": [{"kind": "payload", "at_s": 60}]})
-    result = hil.run_task(rig, 72, fast=True, seed=202)
-    assert (result.fault, result.model.n_changes) == (None, 1)
-    assert result.summary.error.rms(68, 72) < result.summary.error.rms(60, 62) / 2
+def test_ten_seconds_after_a_payload_the_arm_tracks_as_if_it_had_always_carried_it():
+    late, always = (
+        hil.run_task(
+            load("arm", mock={"faults": [{"kind": "payload", "at_s": at_s}]}), 40, fast=True, seed=202
+        )
+        for at_s in (30, 0)
+    )
+    assert late.fault is None
+    assert late.summary.error.rms(30, 31) > 4 * always.summary.error.rms(30, 31)
+    assert late.summary.error.rms(38, 40) < 1.5 * always.summary.error.rms(38, 40)
+
+
+def test_work_elsewhere_leaves_what_the_arm_knew():
+    def rig_at(shift):
+        def edit(data):
+            data["task"] = {"kind": "sweep", "frequency_hz": 1.2, "range_share": 0.35}
+            for joint, direction in zip(data["joints"], [1, 0.7, -0.6, -0.7, 0.5, 0.3, 0.3], strict=True):
+                joint["home"] += shift * direction
+
+        return edited("arm", edit)
+
+    def frozen_error(model):
+        tape = Tape()
+        with hil.Robot(rig_at(-0.4), fast=True, model=model, listeners=[tape]) as robot:
+            robot.set_learning(False)
+            robot.arm()
+            robot.perform(6)
+        return np.sqrt(np.mean(tape.rows()["task_error"][1000:2500] ** 2))
+
+    model = hil.run_task(rig_at(-0.4), 20, fast=True).model
+    before = frozen_error(model)
+    assert hil.run_task(rig_at(0.9), 30, fast=True, seed=1, model=model).fault is None
+    assert frozen_error(model) < 1.1 * before
+
+
+def test_a_well_modelled_arm_is_neither_ahead_of_its_path_nor_behind():
+    """The velocity estimate is 5 ms old. Feedback that ignored this drove the joints 3 ms ahead."""
+    tape = Tape()
+    hil.run_task(load("arm", learner={"residual": True}), 15, fast=True, listeners=[tape])
+    true, desired, speed = (
+        tape.rows()[name][-2400:-480, :4]
+        for name in ("position_true", "position_desired", "velocity_desired")
+    )
+    ahead_s = np.sum((true - desired) * speed) / np.sum(speed**2)
+    assert abs(ahead_s) < 0.0005

@@ -108,7 +108,7 @@ def test_a_csv_longer_than_the_queue_is_followed_to_its_end(bench, tmp_path):
 )
 def test_waypoint_files_as_people_save_them(tmp_path, text):
     (tmp_path / "motion.csv").write_text(text, encoding="utf-8")
-    times_s, positions = read_waypoints(tmp_path / "motion.csv", ["a", "left_b"])
+    times_s, positions = read_waypoints(tmp_path / "motion.csv", {"a": "rad", "left_b": "rad"})
     np.testing.assert_allclose(np.column_stack([times_s, positions]), [[0, 0.5, -1], [0.25, 0.5, 2]])
 
 
@@ -116,6 +116,8 @@ def test_waypoint_files_as_people_save_them(tmp_path, text):
     ("text", "complaint"),
     [
         ("time,a,c\n0,1,2\n", "one column named b"),
+        ("time,a (deg),b\n0,1,2\n", "the unit must be one of m, mm"),
+        ("time,a,b_mm\n0,1,2\n", "the unit must be one of rad, deg"),
         ("time,a,b (turns)\n0,1,2\n", "the unit must be"),
         ("time,a,b\n0,1,2\n1,,2\n", "line 3 has an empty cell"),
     ],
@@ -123,7 +125,7 @@ def test_waypoint_files_as_people_save_them(tmp_path, text):
 def test_a_bad_waypoint_file_names_the_cause(tmp_path, text, complaint):
     (tmp_path / "motion.csv").write_text(text)
     with pytest.raises(ValueError, match=complaint):
-        read_waypoints(tmp_path / "motion.csv", ["a", "b"])
+        read_waypoints(tmp_path / "motion.csv", {"a": "m", "b": "rad"})
 
 
 def test_gains_learning_and_snapshots_change_while_it_runs(mock_robot):
@@ -175,7 +177,7 @@ def test_misuse_is_explained(mock_robot):
         mock_robot("arm").move_to(np.zeros(7))
     with pytest.raises(RuntimeError, match="with Robot"):
         hil.Robot("arm").arm()
-    with pytest.raises(ValueError, match="21 inputs and 7 outputs"):
+    with pytest.raises(ValueError, match="28 inputs and 7 outputs"):
         mock_robot("arm", model=lwpr_c.LWPR(3, 1))
 
 

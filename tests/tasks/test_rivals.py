@@ -3,6 +3,7 @@
 import mujoco
 import numpy as np
 import pytest
+from rig_samples import load
 
 import hil
 from hil.bodies import Bodies
@@ -24,14 +25,24 @@ def true_parameters(model):
         inertia = axes.reshape(3, 3) @ np.diag(model.body_inertia[body]) @ axes.reshape(3, 3).T
         inertia += mass * (centre @ centre * np.eye(3) - np.outer(centre, centre))
         links += [mass, *mass * centre, *inertia[[0, 1, 2, 0, 1, 2], [0, 1, 2, 1, 2, 0]]]
-    return np.array([*links, *np.ravel([[armature, 0, 0, 0] for armature in model.dof_armature])])
+    return np.array(
+        [
+            *links,
+            *np.ravel(
+                [
+                    [armature, damping, 0, 0, 0]
+                    for armature, damping in zip(model.dof_armature, model.dof_damping, strict=True)
+                ]
+            ),
+        ]
+    )
 
 
-@pytest.mark.parametrize("name", ["arm", "reach"])
+@pytest.mark.parametrize("name", ["arm", "reach", "desk_arm", "gantry", "boom"])
 def test_the_regressor_times_the_true_parameters_is_mujocos_inverse_dynamics(name):
-    rig = hil.load_rig(name)
+    rig = load(name)
     dynamics, parameters = RigidBodyDynamics(rig), true_parameters(Bodies(rig).model)
-    for state in np.random.default_rng(0).normal(0, 2, (10, 3 * len(rig.joints))):
+    for state in np.random.default_rng(0).normal(0, 2, (10, 4 * len(rig.joints))):
         torques, regressor = dynamics.evaluate(state)
         np.testing.assert_allclose(regressor @ parameters, torques, atol=1e-9)
 
@@ -42,6 +53,23 @@ def test_the_fit_finds_the_friction_that_the_nominal_model_lacks():
     )
     assert fitted < 0.8 * nominal
     assert nominal < 0.5 * alone
+
+
+@pytest.mark.parametrize("name", ["desk_arm", "gantry", "boom"])
+@pytest.mark.parametrize("learner", [{"name": "rigid-body"}, {"residual": True}])
+def test_they_serve_a_urdf_a_slide_and_a_spool_too(name, learner):
+    helped, alone = (
+        hil.run_task(load(name, learner=each), 10, fast=True) for each in (learner, {"name": "none"})
+    )
+    assert helped.fault is None
+    assert helped.error_rms < alone.error_rms / 8
+
+
+def test_the_actuators_memory_is_worth_fitting():
+    without, default = (
+        error_m(20, learner={"name": "rigid-body"} | change) for change in ({"memory_s": 0}, {})
+    )
+    assert default < 0.6 * without
 
 
 def test_the_fitted_model_stops_learning_when_told():
@@ -89,7 +117,7 @@ def test_a_payload_weighs_on_the_joints_as_a_mass_at_the_hand_would():
         for mass_kg in (0, 1, 0):
             robot.wait(2.95)
             position = robot.read("position_true")
-            own = RigidBodyDynamics(rig).evaluate(np.concatenate([position, np.zeros(14)]))[0]
+            own = RigidBodyDynamics(rig).evaluate(np.concatenate([position, np.zeros(21)]))[0]
             expected = own + 9.81 * mass_kg * Bodies(rig).hands(position)[1][0, 2]
             np.testing.assert_allclose(robot.read("torque_applied"), expected, atol=0.5)
         with pytest.raises(ValueError, match="payload's amount"):

@@ -82,7 +82,8 @@ def _frozen_due_s(rig: hil.Rig, rows: Rows, joint: int, onset_s: float) -> float
     torques = after["torque_feedback"][:, joint]
     push = np.maximum.accumulate(torques) - np.minimum.accumulate(torques)
     pushed = push > rig.guard.breakaway_share * rig.joints[joint].torque_limit
-    return max(float(after["time_s"][pushed.argmax()]), onset_s + 0.05) if pushed.any() else np.inf
+    answered_s = float(after["time_s"][pushed.argmax()]) + 0.015 + 2 / rig.rate_hz
+    return max(answered_s, onset_s + 0.05) if pushed.any() else np.inf
 
 
 def stated_detection_s(rig: hil.Rig, injection: Injection, rows: Rows, onset_s: float) -> float:

@@ -21,18 +21,25 @@ REJOIN_S = 0.25  # From rest to the speed at which the pattern was left.
 PAYLOAD_KG = 1.0
 PAYLOAD_AT_S = 60
 AFTER_PAYLOAD_S = 20
-FITTED, DEFAULT = "Rigid bodies and friction, fitted", "Default learner"
+FITTED, REMEMBERING = "Rigid bodies and friction, fitted", "Those and the actuators' memory, fitted"
+NOMINAL = "The simulator's rigid bodies"
+DEFAULT, RESIDUAL = "Default learner", "Default learner on the residual"
 FIXED: dict[str, dict[str, Any]] = {
     "PD alone": {"name": "none"},
-    "The simulator's rigid bodies": {"name": "nominal"},
+    NOMINAL: {"name": "nominal"},
 }
 LEARNING: dict[str, dict[str, Any]] = {
-    FITTED: {"name": "rigid-body", "lead_s": 0},  # Its best of 0, 2, 4 and 8 ms.
+    # Each of these two has its best lead of 0, 2, 4, 6 and 8 ms.
+    FITTED: {"name": "rigid-body", "lead_s": 0, "memory_s": 0},
+    REMEMBERING: {"name": "rigid-body", "lead_s": 0.004},
     "PLS": {"name": "pls"},
+    "Fields without the trend": {"options": {"trend": False}},
+    "The trend without fields": {"options": {"metric": 0, "ridge": 1e12}},
     DEFAULT: {},
-    "Default learner on the residual": {"residual": True},
+    RESIDUAL: {"residual": True},
 }
-CARRIERS = (FITTED, DEFAULT, "Default learner on the residual")
+CARRIERS = (FITTED, "Fields without the trend", DEFAULT, RESIDUAL)
+ALWAYS_LOADED = "Default learner, loaded from the start"
 
 
 def _robot(name: str, seed: int, tape: Tape) -> Robot:
@@ -75,12 +82,12 @@ def draw_eights(name: str, seed: int) -> list[Clip]:
     return clips
 
 
-def carry(name: str, seed: int) -> Array:
+def carry(name: str, seed: int, from_s: float = PAYLOAD_AT_S) -> Array:
     """The error in each second of the drifting pattern."""
     tape = Tape("task_error")
     with _robot(name, seed, tape) as robot:
         robot.arm()
-        robot.inject("payload", at_s=PAYLOAD_AT_S, amount=PAYLOAD_KG)
+        robot.inject("payload", at_s=from_s, amount=PAYLOAD_KG)
         robot.perform(PAYLOAD_AT_S + AFTER_PAYLOAD_S)
         return errors_mm(tape.last(robot, PAYLOAD_AT_S + AFTER_PAYLOAD_S), RATE_HZ)
 
@@ -93,7 +100,7 @@ def _between(errors: Array, start_s: int, end_s: int) -> Array:
 def _draw(eights: dict[str, list[Clip]], carried: dict[str, Array]) -> None:
     desired = eights[DEFAULT][0]["hand_desired"]
     centre = desired.mean(axis=0)
-    rivals = {name: eights[name][STOPS_S.index(30)] for name in eights if name != "PD alone"}
+    rivals = {name: eights[name][STOPS_S.index(30)] for name in (NOMINAL, FITTED, DEFAULT, RESIDUAL)}
     progress = {f"{seconds} s": clip for seconds, clip in zip(STOPS_S, eights[DEFAULT], strict=True)}
     titles = {
         "After 30 s": rivals,
@@ -120,6 +127,7 @@ def _draw(eights: dict[str, list[Clip]], carried: dict[str, Array]) -> None:
 def experiments(pool: Executor, seeds: Sequence[int]) -> None:
     drawing = {job: pool.submit(draw_eights, *job) for job in product(FIXED | LEARNING, seeds)}
     carrying = {job: pool.submit(carry, *job) for job in product(CARRIERS, seeds)}
+    carrying |= {(ALWAYS_LOADED, seed): pool.submit(carry, DEFAULT, seed, 0) for seed in seeds}
     errors = {
         name: np.array([[*map(error_mm, drawing[name, seed].result())] for seed in seeds])
         for name in FIXED | LEARNING
@@ -130,7 +138,10 @@ def experiments(pool: Executor, seeds: Sequence[int]) -> None:
         ["Feedforward", *(f"After {seconds} s" for seconds in STOPS_S)],
         [[name, *(spread(column, 1) for column in table.T)] for name, table in errors.items()],
     )
-    carried = {name: np.array([carrying[name, seed].result() for seed in seeds]) for name in CARRIERS}
+    carried = {
+        name: np.array([carrying[name, seed].result() for seed in seeds])
+        for name in (*CARRIERS, ALWAYS_LOADED)
+    }
     spans_s = {
         "The 10 s before": (-10, 0),
         "The first 2 s": (0, 2),
@@ -146,15 +157,25 @@ def experiments(pool: Executor, seeds: Sequence[int]) -> None:
             for name, table in carried.items()
         ],
     )
-    at_30_s, before = STOPS_S.index(30), _between(carried[DEFAULT], -10, 0)
+    at_30_s = {name: table[:, STOPS_S.index(30)] for name, table in errors.items()}
+    before, after = (_between(carried[DEFAULT], *span) for span in ((-10, 0), (8, 10)))
     write_table(
         "arm-goals",
         "The arm: the goals",
         GOAL_HEADER,
         [
-            goal("After 30 s, over the fitted model", (errors[DEFAULT] / errors[FITTED])[:, at_30_s], 0.5),
-            goal("8 to 10 s after the payload, over before", _between(carried[DEFAULT], 8, 10) / before, 1.5),
-            goal("10 to 20 s after it, over before", _between(carried[DEFAULT], 10, 20) / before, 1.5),
+            goal(
+                "After 30 s, over the fitted rigid bodies and friction",
+                at_30_s[DEFAULT] / at_30_s[FITTED],
+                0.5,
+            ),
+            goal("The same on the residual", at_30_s[RESIDUAL] / at_30_s[FITTED], 0.5),
+            goal("8 to 10 s after the payload, over before", after / before, 1.5),
+            goal(
+                "The same, over an arm loaded from the start",
+                after / _between(carried[ALWAYS_LOADED], 8, 10),
+                1.5,
+            ),
         ],
     )
     _draw({name: drawing[name, seeds[0]].result() for name in errors}, carried)
