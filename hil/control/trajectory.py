@@ -14,6 +14,7 @@ SHORTEST_STEP_S = 1e-3
 SHORTEST_MOVE_S = 0.5
 MOVE_SPEED = 0.1  # Of the speed limit, on average, where a move is given no duration.
 CHECKED_SHARES = np.linspace(0, 1, 9)
+CHECKED_AT_ONCE = 1000  # Waypoints. The check takes ten times their memory.
 # The quintic that meets a position, velocity and acceleration at each end, by powers of time.
 _HERMITE = np.array(
     [
@@ -98,11 +99,14 @@ class Trajectory:
                 f"times must rise by at least {SHORTEST_STEP_S} s a step, and do not at {late:g} s"
             )
         states = self._complete(times, known)
-        self._check(times, durations, np.concatenate([self._end[None], states]))
+        for first in range(0, len(times), CHECKED_AT_ONCE):
+            block = slice(first, first + CHECKED_AT_ONCE)
+            start = states[first - 1] if first else self._end
+            self._check(times[block], durations[block], np.concatenate([start[None], states[block]]))
 
         rows = np.column_stack([durations, states.reshape(len(times), -1)])
         self._backlog.extend(np.array_split(rows, 1 + 4 * len(rows) // self._queue.capacity))
-        self._end = states[-1]
+        self._end = states[-1].copy()
         n_recent = 3 if states[-1, 1:].any() else 1
         self._recent_s = np.concatenate([self._recent_s, times])[-n_recent:] - times[-1]
         self._recent = np.concatenate([self._recent, states[:, 0]])[-n_recent:]

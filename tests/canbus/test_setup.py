@@ -2,6 +2,7 @@
 
 import socket
 import struct
+import threading
 import uuid
 from contextlib import ExitStack
 
@@ -16,7 +17,8 @@ from hil.mock.dictionary import Dictionary
 from hil.mock.hardware import MockHardware
 from hil_drivers.canbus import commissioning
 from hil_drivers.canbus.dictionary import standard_dictionary
-from hil_drivers.canbus.transport import socket_pair
+from hil_drivers.canbus.settings import LinkSettings
+from hil_drivers.canbus.transport import SocketBus, open_link, socket_pair
 from hil_drivers.cycle import Fault
 from hil_drivers.errors import DeviceError
 
@@ -206,3 +208,21 @@ def test_frames_are_graded(can_id, payload, fault, counters):
         assert list(joints.signals.view("can_bus")) == counters
         far.shutdown(socket.SHUT_RDWR)
         assert connection.device.poll(0.03)[0] == Fault.LINK_LOST
+
+
+def test_commands_that_waited_behind_a_blocked_adapter_are_not_sent_late(wire, monkeypatch):
+    queued, sent = threading.Event(), []
+
+    def send(bus, message, timeout=None):
+        if message.arbitration_id == 1:
+            queued.wait()
+            raise can.CanOperationError("the transmit buffer is full")
+        sent.append(message.arbitration_id)
+
+    monkeypatch.setattr("can.interfaces.virtual.VirtualBus.send", send)
+    for numbers in ([1, 2, 3], [4, 5]):
+        with open_link("bus", LinkSettings(**wire)) as near, SocketBus(near) as host:
+            for number in numbers:
+                host.send(can.Message(arbitration_id=number, is_extended_id=False))
+            queued.set()
+    assert sent == [4, 5]

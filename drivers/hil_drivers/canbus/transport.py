@@ -73,8 +73,11 @@ def _forward(source: can.BusABC, sink: can.BusABC, done: threading.Event) -> Non
         while last_frames:
             message = source.recv(POLL_S)
             if message is not None and message.is_rx:
-                with suppress(can.CanError):
+                try:
                     sink.send(message, POLL_S)
+                except can.CanError:  # What has queued up behind a blocked adapter must not be obeyed late.
+                    while source.recv(0):
+                        pass
             if done.is_set():
                 last_frames = last_frames - 1 if message else 0
 

@@ -171,8 +171,9 @@ def experiments(pool: Executor, seeds: Sequence[int]) -> None:
             ),
             goal("The same on the residual", at_30_s[RESIDUAL] / at_30_s[FITTED], 0.5),
             goal("8 to 10 s after the payload, over before", after / before, 1.5),
+            goal("10 to 20 s after it, over before", _between(carried[DEFAULT], 10, 20) / before, 1.5),
             goal(
-                "The same, over an arm loaded from the start",
+                "8 to 10 s after it, over an arm loaded from the start",
                 after / _between(carried[ALWAYS_LOADED], 8, 10),
                 1.5,
             ),
