@@ -17,6 +17,7 @@ X86_ENGINES = {
     "lwpr_c.engine.avx2": ["-mavx2", "-mfma"],
     "lwpr_c.engine.avx512": ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"],
 }
+SHARED = "lwpr_c._cython"  # Cython's own support code, compiled once and not into every module.
 CHECK_BOUNDS = os.environ.get("LWPR_HIL_CHECK_BOUNDS") == "1"
 
 
@@ -35,7 +36,9 @@ if __name__ == "__main__":  # Cython's worker processes may import this file.
                 extension(source, root)
                 for package, root in ROOTS.items()
                 for source in sorted(Path(root, package).rglob("*.pyx"))
-            ],
+            ]
+            + [Extension(SHARED, ["build/cython/lwpr_c/_cython.c"], extra_compile_args=FLAGS)],
+            shared_utility_qualified_name=SHARED,
             build_dir="build/cython",
             nthreads=os.cpu_count(),
             include_path=INCLUDE_PATH,

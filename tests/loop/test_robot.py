@@ -187,3 +187,13 @@ def test_a_slow_move_after_a_motion_that_ends_at_speed_brakes_first(bench):
     robot.move_to([0, 0, 0], 10)
     robot.wait()
     assert rows()["position_desired"][:, 0].max() == pytest.approx(1.2, abs=0.01)
+
+
+@pytest.mark.parametrize("at", [999, 1000, 2400])
+def test_one_bad_waypoint_anywhere_in_a_long_plan_refuses_it_whole(bench, at):
+    robot, _ = bench
+    positions, rest = np.zeros((2500, 3)), np.zeros((2500, 3))
+    positions[at:] = 1
+    with pytest.raises(ValueError, match=f"at {(at + 1) / 100:g} s, which is beyond its speed_limit"):
+        robot.follow(np.arange(1, 2501) / 100, positions, rest, rest)
+    assert robot.session.task.trajectory.n_waypoints == 0
