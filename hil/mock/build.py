@@ -3,6 +3,7 @@
 import mmap
 import os
 import socket
+import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 
@@ -34,7 +35,8 @@ class Backstage:
         """Make the memory, or with `fd` join the one that another process made."""
         n_truth = 2 + 3 * len(rig.joints)
         size = 8 * (n_truth + Schedule.n_values(rig))
-        self.file = os.fdopen(os.memfd_create("hil-mock") if fd is None else fd, "r+b")
+        # In memory, as a page on a disk could stall the loop. conda's Python has no memfd_create.
+        self.file = tempfile.TemporaryFile(dir="/dev/shm") if fd is None else os.fdopen(fd, "r+b")  # noqa: SIM115
         self.file.truncate(size)
         memory = np.frombuffer(mmap.mmap(self.file.fileno(), size), dtype=np.float64)
         self.board = Board(memory[:n_truth])
