@@ -3,12 +3,17 @@
 from libc.errno cimport EINTR
 from posix.time cimport TIMER_ABSTIME, clock_nanosleep
 
+# The kernel's ticks, and the work that they start, fall on whole milliseconds. Deadlines at a round rate would meet
+# them in every cycle or in none, so time zero lies between two.
+cdef int64_t TICK_NS = 1_000_000
+cdef int64_t AFTER_TICK_NS = 400_000
+
 
 cdef class Clock:
     def __init__(self, double spin_s=0, origin_ns=None):
         """Waking takes tens of microseconds and varies, so wake `spin_s` early and spin the rest."""
         self.spin_ns = <int64_t>(1e9 * spin_s)
-        self.origin_ns = monotonic_ns() if origin_ns is None else origin_ns
+        self.origin_ns = (monotonic_ns() // TICK_NS - 1) * TICK_NS + AFTER_TICK_NS if origin_ns is None else origin_ns
 
     @property
     def now_s(self):

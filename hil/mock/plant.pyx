@@ -13,6 +13,7 @@ import numpy as np
 from hil.mock.design import design_actuator, least_inertia
 
 LONGEST_STEP_S = 0.0003
+FEWEST_STEPS = 4  # In a period. Replies leave at the end of a step, and must arrive before the next cycle.
 FINEST_COUNT = 1e-6  # For a position that is sent as a float.
 PAYLOAD_BODY = "the mock's payload"
 
@@ -27,7 +28,7 @@ cdef class Plant:
         self.faults = faults
         self.supply = 1
         # A whole number of steps in a period, so that the virtual clock can stop on each deadline.
-        self.step_s = 1 / rig.rate_hz / math.ceil(1 / rig.rate_hz / LONGEST_STEP_S)
+        self.step_s = 1 / rig.rate_hz / max(math.ceil(1 / rig.rate_hz / LONGEST_STEP_S), FEWEST_STEPS)
         self.actuators = <Actuator*>PyMem_Calloc(len(rig.joints), sizeof(Actuator))
         if self.actuators == NULL:
             raise MemoryError

@@ -21,7 +21,6 @@ from hil_tools.commands.rig_options import FAULTED
 from hil_tools.jitter.comparison import compare
 from hil_tools.jitter.loads import Load
 from hil_tools.jitter.measurement import Measurement, Trial
-from hil_tools.jitter.own_loop import measure_rig
 
 HIL = [sys.executable, "-m", "hil_tools"]
 FD_DATA_BITRATE = 5_000_000
@@ -85,7 +84,11 @@ def compute(options: argparse.Namespace) -> None:
         **{f"{rig.name}, {rig.rate_hz:g} Hz": rig for rig in map(hil.load_rig, options.rig)},
     }
 
-    def column(rig: hil.Rig, found: Measurement) -> dict[str, object]:
+    def column(rig: hil.Rig) -> dict[str, object]:
+        result = hil.run_task(rig, options.rig_seconds)
+        assert result.scheduling
+        assert result.model is not None
+        found = Measurement.of(result.summary, result.scheduling, result.records_dropped, result.fault)
         assert found.timing
         return {
             **{stage: spread(histogram) for stage, histogram in found.timing.stages.items()},
@@ -93,14 +96,13 @@ def compute(options: argparse.Namespace) -> None:
             "p99, of the period": f"{found.timing.compute.percentile(99) * rig.rate_hz / 1e6:.1%}",
             "lateness": spread(found.wake),
             "deadlines missed": f"{found.missed_deadlines} in {found.cycles:,} cycles",
+            "samples learned": f"{result.model.n_samples:,}",
             "busiest link": f"{max(plan.load for plan in rig.plans()):.0%}",
             "fault": found.fault.name if found.fault else "none",
             "real-time scheduling": "yes" if found.scheduling.is_realtime else "no",
         }
 
-    columns = [
-        column(rig, measure_rig(Trial(rig.rate_hz, options.rig_seconds), rig)) for rig in rigs.values()
-    ]
+    columns = [column(rig) for rig in rigs.values()]
     write_table(
         "loop-compute",
         f"Compute in real time in µs, median / p99 / max, over {options.rig_seconds:g} s of learning",
