@@ -172,3 +172,12 @@ def test_the_command_refuses_to_save_the_analytic_solution(command):
     code, text = command("run", "reach", "--fast", "--learner", "analytic", "--save", "model.lwpr")
     assert code != 0
     assert "no model to --save" in text
+
+
+def test_it_learns_in_every_cycle_though_some_joint_always_sticks(mock_robot):
+    robot = mock_robot("reach")
+    robot.arm()
+    robot.perform(8)
+    before = robot.read("samples_learned")
+    robot.perform(4)
+    assert robot.read("samples_learned") - before > 0.98 * 4 * robot.rig.rate_hz
