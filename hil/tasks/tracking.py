@@ -39,9 +39,8 @@ CHANGE_CAUTION = 2.5  # Errors swing at every reversal, and the learner's defaul
 RIDGES_S = {WHOLE: (0.015, 0.3), RESIDUAL: (0.002, 5.0)}
 REGION_RADIUS = 0.4  # Of the trend, over all positions, each as a share of its range.
 SPANNED = 1e100  # As good as infinity, which a log's JSON cannot hold.
-FEW_JOINTS = (
-    12  # With more, products and local least squares cost too much: as the fourth and the third power.
-)
+# With more, products and local least squares cost too much: as the fourth and the third power.
+FEW_JOINTS = 12
 
 
 def _products(n_joints: int) -> list[tuple[int, int]]:
@@ -57,10 +56,8 @@ def _products(n_joints: int) -> list[tuple[int, int]]:
 def model_defaults(rig: Rig) -> dict[str, Any]:
     """Scales come from the limits and not from the stream, whose first seconds say little about the rest."""
     spans, speeds = np.array([(joint.span, joint.speed_limit) for joint in rig.joints]).T
-    n_joints, label = (
-        len(rig.joints),
-        RESIDUAL if rig.learner.residual and rig.learner.name in MODELS else WHOLE,
-    )
+    n_joints = len(rig.joints)
+    label = RESIDUAL if rig.learner.residual and rig.learner.name in MODELS else WHOLE
     return {
         "local": "rls" if n_joints <= FEW_JOINTS else "pls",
         "input_scale": [

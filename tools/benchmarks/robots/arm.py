@@ -29,7 +29,7 @@ FIXED: dict[str, dict[str, Any]] = {
     NOMINAL: {"name": "nominal"},
 }
 LEARNING: dict[str, dict[str, Any]] = {
-    # Each of these two has its best lead of 0, 2, 4, 6 and 8 ms.
+    # Each of these two has its best lead of 0, 2, 4 and 6 ms.
     FITTED: {"name": "rigid-body", "lead_s": 0, "memory_s": 0},
     REMEMBERING: {"name": "rigid-body", "lead_s": 0.004},
     "PLS": {"name": "pls"},
