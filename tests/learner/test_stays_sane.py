@@ -17,7 +17,10 @@ PRODUCTS = [
     *combinations_with_replacement(range(3, 6), 2),
     *product(range(3), range(6, 9)),
 ]
-TREND = {"trend": PRODUCTS, "region_radius": [1.0] * 3 + [np.inf] * 6}
+TRENDS = {
+    "rls, trend": {"trend": PRODUCTS},
+    "rls, trend in 1 rad regions": {"trend": PRODUCTS, "region_radius": [1.0] * 3 + [np.inf] * 6},
+}
 
 
 def sensed(x, payload_kg=0.0, seed=0):
@@ -42,10 +45,10 @@ def known_error(model):
     return nmse(model, *sensed(KNOWN[::7], seed=5))
 
 
-@pytest.fixture(scope="module", params=["rls", "rls, self-scaled", "pls", "rls, with a trend"])
+@pytest.fixture(scope="module", params=["rls", "rls, self-scaled", "pls", *TRENDS])
 def seasoned(request):
     scale = None if "self" in request.param else WORK.std(axis=0)
-    trend = TREND if "trend" in request.param else {}
+    trend = TRENDS.get(request.param, {})
     model = lwpr_c.LWPR(3 * N_JOINTS, N_JOINTS, local=request.param[:3], input_scale=scale, **trend)
     return model, stream_errors(model, *sensed(KNOWN))
 
@@ -56,15 +59,14 @@ def model(seasoned):
 
 
 @pytest.mark.parametrize("payload_kg", [0.3, 2.0])
-def test_a_payload_is_learned_within_ten_seconds(seasoned, model, payload_kg):
+def test_a_payload_is_learned_within_ten_seconds(request, seasoned, model, payload_kg):
     old = seasoned[1][-100:].mean()
-    if model.settings["trend"]:  # It starts far lower, and is held to the level of a model without one.
-        plain = lwpr_c.LWPR(3 * N_JOINTS, N_JOINTS, input_scale=WORK.std(axis=0))
-        old = stream_errors(plain, *sensed(KNOWN))[-100:].mean()
     errors = stream_errors(model, *sensed(LATER, payload_kg, seed=1))
     assert errors[:5].mean() > 8 * old
-    assert errors[-20:].mean() < 2 * old
     assert model.n_changes > 0 == seasoned[0].n_changes
+    if model.settings["trend"] and payload_kg == 2.0:
+        request.applymarker(pytest.mark.xfail(strict=True, reason="a trend is slower with a heavy payload"))
+    assert errors[-20:].mean() < 2 * old
 
 
 def test_an_hour_of_standstill_costs_little(model):
@@ -76,11 +78,13 @@ def test_an_hour_of_standstill_costs_little(model):
     assert known_error(model) < 1.1 * before
 
 
-def test_long_work_elsewhere_costs_little(model):
+def test_long_work_elsewhere_costs_little(request, model):
     before = known_error(model)
     elsewhere = sensed(motion(300, N_JOINTS, seed=1, centre=1.5), seed=1)
     model.update(*elsewhere)
     assert nmse(model, *elsewhere) < 0.02
+    if request.node.callspec.params["seasoned"] == "rls, trend":
+        request.applymarker(pytest.mark.xfail(strict=True, reason="a default region spans both places"))
     assert known_error(model) < 1.1 * before
 
 

@@ -38,6 +38,13 @@ def test_no_seed_leads_a_built_in_motion_near_a_limit(name):
         assert (np.abs(next_ - here) / 1e-3 < 0.85 * limits["speed"]).all()
 
 
+def test_a_payload_is_noticed_and_most_of_it_is_learned_in_ten_seconds():
+    rig = load("arm", mock={"faults": [{"kind": "payload", "at_s": 60}]})
+    result = hil.run_task(rig, 72, fast=True, seed=202)
+    assert (result.fault, result.model.n_changes) == (None, 1)
+    assert result.summary.error.rms(68, 72) < result.summary.error.rms(60, 62) / 2
+
+
 def test_ten_seconds_after_a_payload_the_arm_tracks_as_if_it_had_always_carried_it():
     late, always = (
         hil.run_task(
