@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -6,12 +5,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from hil.rig.schema import Rig
 
-def load_model(path: Path) -> Any: ...
-
 class Bodies:
     model: Any
     data: Any
+    closed_loop: list[str]
     n_joints: int
-    def __init__(self, rig: Rig, payload: str | None = None) -> None: ...
+    def __init__(self, rig: Rig, payload: str | None = None, *, warn: bool = True) -> None: ...
     def body(self, name: str | None, key: str) -> object: ...
     def hands(self, positions: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...

@@ -1,17 +1,23 @@
 """The robot's rigid bodies, from an MJCF or URDF file.
 
 MuJoCo's functions are found at run time and its arrays are reached through NumPy, so this module needs
-none of its headers and is not tied to one release of it.
+none of its headers. Only the private `_address` leads to its structs, so pyproject.toml bounds its version.
 """
 
 import ctypes
-from functools import partial
 from pathlib import Path
 
 import mujoco
 import numpy as np
 
-MAX_MODEL_BYTES = 64 * 2**20
+from hil.description.reader import read_description
+
+# The struct in bodies.pxd.
+FOLLOWER_DTYPE = np.dtype(
+    [("multiplier", float), ("offset", float)]
+    + [(name, np.intc) for name in ("leader", "position_index", "velocity_index")],
+    align=True,
+)
 
 _library = ctypes.CDLL(str(next(Path(mujoco.__file__).parent.glob("libmujoco.so*"))))
 
@@ -20,23 +26,7 @@ cdef void* mujoco_function(str name) except NULL:
     return <void*><size_t>ctypes.cast(getattr(_library, name), ctypes.c_void_p).value
 
 
-def load_model(path, prepare=None):
-    if path.stat().st_size > MAX_MODEL_BYTES:
-        raise ValueError(f"{path} is larger than {MAX_MODEL_BYTES // 2**20} MiB")
-    try:
-        spec = mujoco.MjSpec.from_file(str(path))
-        spec.compiler.fusestatic = False  # A URDF's tool frame is usually a fixed link.
-        if prepare:
-            prepare(spec, spec.compile())
-        return spec.compile()
-    except ValueError as error:
-        raise ValueError(f"model: {path} is not a valid MJCF or URDF file: {error}") from error
-
-
 def _find_joint(model, name, is_slide):
-    if mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_JOINT, name) < 0:
-        names = ", ".join(model.joint(i).name for i in range(model.njnt))
-        raise ValueError(f"joints.{name}: the model has no joint of this name; it has {names}")
     found = mujoco.mjtJoint(model.joint(name).type[0]).name.removeprefix("mjJNT_").lower()
     if found != ("slide" if is_slide else "hinge"):
         raise ValueError(f"joints.{name}.kind: in the model it is a {found} joint; make the two agree")
@@ -53,19 +43,33 @@ def _find_hand(model, name, last_joint):
     raise ValueError(f"hand: the model has no site or body named {name!r}")
 
 
-def _add_to_hand(rig, name, spec, model):
-    last = rig.joints[len(rig.joints) - 1]
-    body, offset = _find_hand(model, rig.hand, _find_joint(model, last.name, last.kind == "slide"))
-    holder = next(part for part in spec.bodies if part.id == body)
+def _tabulate_followers(description):
+    rows = []
+    for name, leader, multiplier, offset in description.followers:
+        joint = description.model.joint(name)
+        index = description.joints.index(leader) if leader else 0  # The multiplier is then zero.
+        rows.append((multiplier, offset, index, joint.qposadr[0], joint.dofadr[0]))
+    return np.array(rows, FOLLOWER_DTYPE)
+
+
+def _add_payload(description, name, body, offset):
+    holder = next(part for part in description.spec.bodies if part.id == body)
     holder.add_body(name=name, pos=offset, ipos=np.zeros(3), explicitinertial=True)
+    return description.spec.compile()
 
 
 cdef class Bodies:
-    def __init__(self, rig, payload=None):
-        """`payload` names a body to add at the hand, with no mass."""
+    def __init__(self, rig, payload=None, *, warn=True):
+        """`payload` names a body to add at the hand, with no mass. `warn` reports what was mended in the file."""
         if rig.model is None:
             raise ValueError("model: the mock and this task need one; give the path of an MJCF or URDF file")
-        self.model = load_model(rig.model, payload and partial(_add_to_hand, rig, payload))
+        description = read_description(rig.model, rig.joint_names)
+        self.model, self.closed_loop = description.model, description.closed_loop
+        joints = [_find_joint(self.model, joint.name, joint.kind == "slide") for joint in rig.joints]
+        self.n_joints = len(joints)
+        last = rig.joints[self.n_joints - 1].name
+        if payload:
+            self.model = _add_payload(description, payload, *_find_hand(self.model, rig.hand, self.model.joint(last)))
         self.data = mujoco.MjData(self.model)
         self.native_model = <void*><size_t>self.model._address
         self.native_data = <void*><size_t>self.data._address
@@ -73,19 +77,50 @@ cdef class Bodies:
         self.mj_kinematics = <Pass>mujoco_function("mj_kinematics")
         self.mj_comPos = <Pass>mujoco_function("mj_comPos")
         self.mj_jac = <PointJacobian>mujoco_function("mj_jac")
-        joints = [_find_joint(self.model, joint.name, joint.kind == "slide") for joint in rig.joints]
-        self.n_joints = len(joints)
         self.position_index = np.array([joint.qposadr[0] for joint in joints], dtype=np.intc)
         self.velocity_index = np.array([joint.dofadr[0] for joint in joints], dtype=np.intc)
+        self.followers = _tabulate_followers(description)
         self.qpos, self.qvel, self.qfrc_applied = self.data.qpos, self.data.qvel, self.data.qfrc_applied
-        self.hand_body, self.hand_offset = _find_hand(self.model, rig.hand, joints[self.n_joints - 1])
+        self.hand_body, self.hand_offset = _find_hand(self.model, rig.hand, self.model.joint(last))
         self.hand_origin, self.hand_axes = self.data.xpos[self.hand_body], self.data.xmat[self.hand_body]
         self.full_jacobian = np.zeros((3, self.model.nv))
+        if warn:
+            description.notes.warn(rig.model)
+
+    cdef void follow(self, double* rates) noexcept nogil:
+        """Among the model's velocities or accelerations, set the mimic joints' from their leaders'."""
+        cdef Follower* follower
+        cdef Py_ssize_t i
+        for i in range(self.followers.shape[0]):
+            follower = &self.followers[i]
+            rates[follower.velocity_index] = follower.multiplier * rates[self.velocity_index[follower.leader]]
+
+    cdef void place_followers(self) noexcept nogil:
+        """Set the mimic joints' positions and velocities from their leaders'."""
+        cdef Follower* follower
+        cdef Py_ssize_t i
+        for i in range(self.followers.shape[0]):
+            follower = &self.followers[i]
+            self.qpos[follower.position_index] = (
+                follower.multiplier * self.qpos[self.position_index[follower.leader]] + follower.offset
+            )
+        self.follow(&self.qvel[0])
+
+    cdef void gather(self, const double* of_dofs, double* of_joints) noexcept nogil:
+        """From the model's torques, or a row of its Jacobian, to the rig's: a leader bears its followers' share."""
+        cdef Follower* follower
+        cdef Py_ssize_t i
+        for i in range(self.n_joints):
+            of_joints[i] = of_dofs[self.velocity_index[i]]
+        for i in range(self.followers.shape[0]):
+            follower = &self.followers[i]
+            of_joints[follower.leader] += follower.multiplier * of_dofs[follower.velocity_index]
 
     cdef void place_hand(self, const double* position, double* hand) noexcept nogil:
         cdef int i
         for i in range(self.n_joints):
             self.qpos[self.position_index[i]] = position[i]
+        self.place_followers()
         self.mj_kinematics(self.native_model, self.native_data)
         self.read_hand(hand)
 
@@ -98,12 +133,11 @@ cdef class Bodies:
 
     cdef void point_jacobian(self, const double* point, int body, double* jacobian) noexcept nogil:
         """Fill 3 × n_joints, row by row, for the pose of the last place_hand()."""
-        cdef int i, j
+        cdef int i
         self.mj_comPos(self.native_model, self.native_data)
         self.mj_jac(self.native_model, self.native_data, &self.full_jacobian[0, 0], NULL, point, body)
         for i in range(3):
-            for j in range(self.n_joints):
-                jacobian[i * self.n_joints + j] = self.full_jacobian[i, self.velocity_index[j]]
+            self.gather(&self.full_jacobian[i, 0], jacobian + i * self.n_joints)
 
     def body(self, name, key):
         """A body's live pose: the hand's if there is no name. `key` is where the rig file names it."""

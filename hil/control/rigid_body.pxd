@@ -8,7 +8,10 @@ cdef class RigidBodyDynamics:
     cdef double[::1] qacc, qfrc_inverse
     cdef const double[:, ::1] origins, axes, references, velocities, accelerations, motions
     cdef int[::1] links, roots  # The bodies that the joints move, and the root of each one's tree.
-    cdef unsigned char[:, ::1] carries  # Joint × link.
+    # The rig's joints and then the mimic joints: each one's place in the model, its leader, and its multiplier.
+    cdef int[::1] dofs, leaders
+    cdef double[::1] multipliers
+    cdef unsigned char[:, ::1] carries  # Those joints × link.
     cdef double[::1] friction_speeds
     cdef double[::1] scratch
     cdef readonly int n_parameters

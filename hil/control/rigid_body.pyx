@@ -28,6 +28,10 @@ cdef inline Vector add(Vector a, Vector b) noexcept nogil:
     return Vector(a.x + b.x, a.y + b.y, a.z + b.z)
 
 
+cdef inline Vector scale(double factor, Vector a) noexcept nogil:
+    return Vector(factor * a.x, factor * a.y, factor * a.z)
+
+
 cdef inline Vector cross(Vector a, Vector b) noexcept nogil:
     return Vector(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
 
@@ -54,14 +58,23 @@ cdef inline void add_inertia_terms(double* terms, Vector a, Vector b) noexcept n
 cdef class RigidBodyDynamics:
     def __init__(self, rig):
         self.bodies = Bodies(rig)
-        model, data = self.bodies.model, self.bodies.data
+        if self.bodies.closed_loop:
+            raise ValueError(
+                f"model: {rig.model}: an equality closes a loop through {', '.join(self.bodies.closed_loop)}, "
+                "and rigid-body torques are computed only for trees and mimic joints"
+            )
+        model, data, n = self.bodies.model, self.bodies.data, self.bodies.n_joints
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT  # Stops and contacts are no load.
         self.mj_inverse = <Pass>mujoco_function("mj_inverse")
         self.mj_rnePostConstraint = <Pass>mujoco_function("mj_rnePostConstraint")
         self.qacc, self.qfrc_inverse = data.qacc, data.qfrc_inverse
         self.origins, self.axes, self.references = data.xpos, data.xmat, data.subtree_com
         self.velocities, self.accelerations, self.motions = data.cvel, data.cacc, data.cdof
-        moved = model.dof_bodyid[np.asarray(self.bodies.velocity_index)]
+        followers = np.asarray(self.bodies.followers)
+        self.dofs = np.concatenate([self.bodies.velocity_index, followers["velocity_index"]])
+        self.leaders = np.concatenate([np.arange(n, dtype=np.intc), followers["leader"]])
+        self.multipliers = np.concatenate([np.ones(n), followers["multiplier"]])
+        moved = model.dof_bodyid[np.asarray(self.dofs)]
         links = np.unique(moved)
         self.links, self.roots = links.astype(np.intc), model.body_rootid[links].astype(np.intc)
         carries = np.eye(model.nbody, dtype=np.uint8)
@@ -69,8 +82,8 @@ cdef class RigidBodyDynamics:
             carries[:, body] |= carries[:, model.body_parentid[body]]
         self.carries = np.ascontiguousarray(carries[np.ix_(moved, links)])
         self.friction_speeds = FRICTION_STEP * rig.limits()["speed"]
-        self.scratch = np.zeros(len(moved))
-        self.n_parameters = PER_LINK * len(links) + PER_JOINT * len(moved)
+        self.scratch = np.zeros(n)
+        self.n_parameters = PER_LINK * len(links) + PER_JOINT * n
 
     cdef void torques(self, const double* state, double* torques) noexcept nogil:
         """By the model's own masses, rotor inertias, dampers and springs."""
@@ -79,9 +92,10 @@ cdef class RigidBodyDynamics:
             self.bodies.qpos[self.bodies.position_index[j]] = state[j]
             self.bodies.qvel[self.bodies.velocity_index[j]] = state[n + j]
             self.qacc[self.bodies.velocity_index[j]] = state[2 * n + j]
+        self.bodies.place_followers()
+        self.bodies.follow(&self.qacc[0])
         self.mj_inverse(self.bodies.native_model, self.bodies.native_data)
-        for j in range(n):
-            torques[j] = self.qfrc_inverse[self.bodies.velocity_index[j]]
+        self.bodies.gather(&self.qfrc_inverse[0], torques)
 
     cdef void regress(self, const double* state, double* regressor) noexcept nogil:
         """Fill n_joints × n_parameters, so that torques = regressor × parameters. It uses the geometry alone."""
@@ -110,16 +124,18 @@ cdef class RigidBodyDynamics:
         cdef double* terms
         acceleration = into(axes, add(acceleration, cross(spin, velocity)))  # Gravity is part of it.
         spin, spin_up = into(axes, spin), into(axes, spin_up)
-        for j in range(self.bodies.n_joints):
+        for j in range(self.dofs.shape[0]):
             if not self.carries[j, link]:
                 continue
-            dof, terms = self.bodies.velocity_index[j], regressor + j * self.n_parameters
-            turn = vector(&self.motions[dof, 0])
-            slide = into(axes, add(vector(&self.motions[dof, 3]), cross(turn, arm)))
+            dof, terms = self.dofs[j], regressor + self.leaders[j] * self.n_parameters
+            turn = scale(self.multipliers[j], vector(&self.motions[dof, 0]))
+            slide = into(axes, add(scale(self.multipliers[j], vector(&self.motions[dof, 3])), cross(turn, arm)))
             turn = into(axes, turn)
             moment = add(add(cross(slide, spin_up), cross(spin, cross(spin, slide))), cross(acceleration, turn))
-            terms[0] = slide.x * acceleration.x + slide.y * acceleration.y + slide.z * acceleration.z
-            terms[1], terms[2], terms[3] = moment.x, moment.y, moment.z
+            terms[0] += slide.x * acceleration.x + slide.y * acceleration.y + slide.z * acceleration.z
+            terms[1] += moment.x
+            terms[2] += moment.y
+            terms[3] += moment.z
             add_inertia_terms(terms + 4, turn, spin_up)
             add_inertia_terms(terms + 4, cross(turn, spin), spin)
 

@@ -16,6 +16,8 @@ LONGEST_STEP_S = 0.0003
 FEWEST_STEPS = 4  # In a period. Replies leave at the end of a step, and must arrive before the next cycle.
 FINEST_COUNT = 1e-6  # For a position that is sent as a float.
 PAYLOAD_BODY = "the mock's payload"
+# Of the leader's least inertia. It keeps a massless mimic joint's equations well conditioned.
+FOLLOWER_INERTIA_SHARE = 0.01
 
 cdef double SUPPLY_LAG_S = 0.05
 cdef double GRASP_LAG_S = 0.05
@@ -23,7 +25,8 @@ cdef double GRASP_LAG_S = 0.05
 
 cdef class Plant:
     def __init__(self, rig, faults, rng):
-        self.bodies = Bodies(rig, PAYLOAD_BODY)
+        # A mocked rig's host reads the same file and reports on it, perhaps from another process.
+        self.bodies = Bodies(rig, PAYLOAD_BODY, warn=not rig.is_mock)
         self.payload_kg = self.bodies.model.body(PAYLOAD_BODY).mass
         self.faults = faults
         self.supply = 1
@@ -40,32 +43,55 @@ cdef class Plant:
         dofs = np.asarray(self.bodies.velocity_index)
         floors = [least_inertia(joint, rig.mock, self.step_s) for joint in rig.joints]
         model.dof_armature[dofs] = np.maximum(model.dof_armature[dofs], floors)
+        self._stiffen_linkages(dofs, floors)
         mujoco.mj_setConst(model, data)
         offsets = [joint.mock.encoder_offset for joint in rig.joints]
         data.qpos[np.asarray(self.bodies.position_index)] = rig.home + offsets
+        self.bodies.place_followers()
         mujoco.mj_forward(model, data)
         self.sense()
+        cdef double[::1] loads = np.empty(len(dofs)), model_loads = data.qfrc_bias - data.qfrc_passive
+        self.bodies.gather(&model_loads[0], &loads[0])
 
         fields = {name: t.field("position") for plan in rig.plans() for name, t in plan.traffic.items()}
         for j, (joint, inertia) in enumerate(zip(rig.joints, self._lightest_inertias(rig, dofs))):
             count = FINEST_COUNT if fields[joint.name].is_float else abs(fields[joint.name].scale)
             self.actuators[<int>j].design = design_actuator(joint, rig.mock, inertia, count, self.step_s, rng)
             self.actuators[<int>j].noise = rng.integers(2**63)
-            preload(&self.actuators[<int>j], data.qfrc_bias[dofs[j]] - data.qfrc_passive[dofs[j]])
+            preload(&self.actuators[<int>j], loads[<int>j])
 
     def __dealloc__(self):
         PyMem_Free(self.actuators)
+
+    def _stiffen_linkages(self, dofs, floors):
+        """Make the equalities of mimic joints, which are the model's last, as rigid as MuJoCo allows."""
+        model, followers = self.bodies.model, np.asarray(self.bodies.followers)
+        model.eq_solref[model.neq - len(followers):] = 2 * self.step_s, 1
+        model.eq_solimp[model.neq - len(followers):, :2] = mujoco.mjMAXIMP
+        for multiplier, _, leader, _, dof in followers:
+            least = FOLLOWER_INERTIA_SHARE * floors[leader] / max(multiplier**2, 1)
+            model.dof_armature[dof] = max(model.dof_armature[dof], least)
+            # Damping is integrated after the constraints are solved, so it must act on the leader.
+            model.dof_damping[dofs[leader]] += multiplier**2 * model.dof_damping[dof]
+            model.dof_damping[dof] = 0
 
     def _lightest_inertias(self, rig, dofs):
         """The least that each joint feels with its neighbours free, over poses from all over its range."""
         model, data = self.bodies.model, mujoco.MjData(self.bodies.model)
         low, high = np.array([joint.position_limits for joint in rig.joints]).T
         mobilities = np.zeros(len(dofs))
+        followers = np.asarray(self.bodies.followers)
+        leaders = np.asarray(self.bodies.position_index)[followers["leader"]]
+        linkages = np.eye(model.nv)[followers["velocity_index"]]  # Each row times the velocities is zero.
+        linkages[np.arange(len(followers)), dofs[followers["leader"]]] = -followers["multiplier"]
         for pose in (rig.home, np.clip(0, low, high), *np.random.default_rng(0).uniform(low, high, (30, len(dofs)))):
             data.qpos[np.asarray(self.bodies.position_index)] = pose
+            data.qpos[followers["position_index"]] = followers["multiplier"] * data.qpos[leaders] + followers["offset"]
             mujoco.mj_forward(model, data)
             inverse = np.zeros((model.nv, model.nv))
             mujoco.mj_solveM(model, data, inverse, np.eye(model.nv))
+            yielding = linkages @ inverse
+            inverse -= yielding.T @ np.linalg.solve(yielding @ linkages.T, yielding)
             mobilities = np.maximum(mobilities, np.diag(inverse)[dofs])
         return 1 / mobilities
 
@@ -86,4 +112,5 @@ cdef class Plant:
                 &self.actuators[j], self.supply, self.step_s
             )
         self.bodies.mj_step(self.bodies.native_model, self.bodies.native_data)
+        self.bodies.place_followers()  # MuJoCo's constraints give a little.
         self.sense()

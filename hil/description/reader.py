@@ -1,0 +1,125 @@
+"""From a file to the model of the joints that a rig drives."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import tostring
+
+import mujoco
+import numpy as np
+
+from hil.description.joints import Coupling, assign_roles, linear_equalities
+from hil.description.masses import LEAST_MASS_KG, drop_assets, links_with_mesh, mend_masses
+from hil.description.notes import Notes
+from hil.description.urdf import has_substitutions, read_urdf
+from hil.description.xml_files import expand_xacro, parse, read_markup
+
+EARTH_GRAVITY_M_S2 = (0, 0, -9.81)
+
+# Left alone, MuJoCo appends its warnings to MUJOCO_LOG.TXT in the working folder.
+_log = mujoco.MjLogConfig.get()
+_log.logto_file = False
+_log.set()
+
+
+class Description(NamedTuple):
+    spec: Any  # MuJoCo's editable form of the model.
+    model: Any
+    joints: list[str]  # The driven ones.
+    followers: list[Coupling]  # Each leader is a driven joint, or None.
+    closed_loop: list[str]  # Joints that only a simulation can place.
+    notes: Notes
+
+
+def _read_spec(path: Path, notes: Notes) -> tuple[Any, list[Coupling]]:
+    markup = read_markup(path)
+    # MuJoCo's parser is the more forgiving, so plain MJCF goes straight to it.
+    if re.match(rb"[^<]*(<\?[^<]*)?<mujoco\b", markup) and b"<xacro:" not in markup and path.suffix == ".xml":
+        return mujoco.MjSpec.from_file(str(path)), []
+    root = parse(markup)
+    if any(element.tag.startswith("xacro:") for element in root.iter()) or has_substitutions(root):
+        root = expand_xacro(path)
+    if root.tag == "robot":
+        spec, couplings = read_urdf(root, path, notes)
+    elif root.tag == "mujoco":
+        for include in root.iter("include"):
+            include.set("file", str(path.parent / include.get("file", "")))
+        root.attrib = {"model": root.get("model", "robot")}
+        spec, couplings = mujoco.MjSpec.from_string(tostring(root, encoding="unicode")), []
+    else:
+        raise ValueError(
+            f"it is not a valid MJCF or URDF file: it begins <{root.tag}>, not <robot> or <mujoco>"
+        )
+    spec.modelfiledir = f"{path.parent}/"
+    return spec, couplings
+
+
+def _compile(spec: Any) -> Any:
+    try:
+        return spec.compile()
+    except ValueError as error:
+        if links := links_with_mesh(spec, str(error)):
+            raise ValueError(
+                f"the mass of {', '.join(links)} must come from a mesh that cannot be read; supply it as STL "
+                f"or OBJ, or give the link an <inertial> ({error})"
+            ) from None
+        raise
+
+
+def _settle_gravity(spec: Any, model: Any, notes: Notes) -> None:
+    off = int(mujoco.mjtDisableBit.mjDSBL_GRAVITY)
+    if model.opt.gravity.any() and not model.opt.disableflags & off:
+        return
+    if (
+        model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)
+    ).any():  # It was off to keep the robot from falling.
+        spec.option.disableflags &= ~off
+        spec.option.gravity = model.opt.gravity if model.opt.gravity.any() else EARTH_GRAVITY_M_S2
+        notes.add("The file turns gravity off for a floating robot", "it was turned on")
+    else:
+        notes.add(
+            "The file turns gravity off, so the mock and the nominal torques have none",
+            "that is right only if the drives carry the robot's weight themselves",
+        )
+
+
+def _check_masses(model: Any, joints: Sequence[str], notes: Notes) -> None:
+    least_kg = 2 * model.nbody * LEAST_MASS_KG  # More than massless links add up to.
+    massless = [name for name in joints if model.body_subtreemass[model.joint(name).bodyid[0]] < least_kg]
+    if joints and len(massless) == len(joints):
+        raise ValueError("none of the links that its joints move has a mass; give them <inertial>")
+    for name in massless:
+        notes.add("Joints that move no mass", name)
+
+
+def _describe(path: Path, joints: Sequence[str] | None) -> Description:
+    notes = Notes()
+    spec, couplings = _read_spec(path, notes)
+    spec.compiler.fusestatic = False  # A URDF's tool frame is usually a fixed link.
+    spec.compiler.LRopt.mode = mujoco.mjtLRMode.mjLRMODE_NONE  # Muscles' ranges take a simulation to find.
+    for element in (*spec.sensors, *spec.keys, *spec.pairs, *spec.tuples):  # They may name what is deleted.
+        spec.delete(element)
+    drop_assets(spec)
+    mend_masses(spec, notes)
+    whole = _compile(spec)
+    couplings += linear_equalities(whole)
+    if joints is None:
+        followers = {"", *(coupling.follower for coupling in couplings)}
+        is_axial = np.isin(
+            whole.jnt_type, [int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)]
+        )
+        joints = [name for j in np.flatnonzero(is_axial) if (name := whole.joint(j).name) not in followers]
+    roles = assign_roles(spec, whole, couplings, joints, notes)
+    _settle_gravity(spec, whole, notes)
+    model = _compile(spec)
+    _check_masses(model, joints, notes)
+    return Description(spec, model, list(joints), *roles, notes)
+
+
+def read_description(path: Path, joints: Sequence[str] | None = None) -> Description:
+    """`joints` are the driven ones: by default, every hinge and slide that mimics no other."""
+    try:
+        return _describe(path.absolute(), joints)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"model: {path}: {' '.join(str(error).split())}") from None
