@@ -9,6 +9,7 @@ import numpy as np
 from hil.description.notes import Notes
 
 EQUALITY, JOINT, WRAP = mujoco.mjtEq, mujoco.mjtJoint, mujoco.mjtWrap
+FLOATING = "Floating joints, fixed where the file puts them"
 
 
 class Coupling(NamedTuple):
@@ -32,7 +33,7 @@ def _is_linear(model: Any, equality: int) -> bool:
 def linear_equalities(model: Any) -> list[Coupling]:
     """MJCF's mimic joints. Its coefficients count from each joint's reference position."""
     couplings = []
-    for index in np.flatnonzero(model.eq_active0):
+    for index in np.flatnonzero(model.eq_active0).tolist():
         if _is_linear(model, index):
             follower, (offset, slope) = model.joint(model.eq_obj1id[index]), model.eq_data[index, :2]
             offset += follower.qpos0[0]
@@ -128,7 +129,9 @@ def _tied_joints(model: Any, equality: int) -> set[int]:
 def _sprung_joints(model: Any) -> set[int]:
     """Those with a spring and no actuator: the file means them to give way."""
     sprung = set(np.flatnonzero(model.jnt_stiffness).tolist())
-    sprung.update(*(_tendon_joints(model, tendon) for tendon in np.flatnonzero(model.tendon_stiffness)))
+    sprung.update(
+        *(_tendon_joints(model, tendon) for tendon in np.flatnonzero(model.tendon_stiffness).tolist())
+    )
     for kind, (target, _) in zip(model.actuator_trntype, model.actuator_trnid, strict=True):
         if kind == mujoco.mjtTrn.mjTRN_TENDON:
             sprung -= _tendon_joints(model, target)
@@ -145,61 +148,80 @@ def _reachable(start: set[int], groups: list[set[int]]) -> set[int]:
 def _add_equality(spec: Any, model: Any, coupling: Coupling) -> None:
     """It carries a follower's load to its leader in a simulation. The leader's stops are the linkage's."""
     follower, leader, multiplier, offset = coupling
-    equality = spec.add_equality(type=EQUALITY.mjEQ_JOINT, name1=follower, name2=leader or "")
+    equality = spec.add_equality(type=EQUALITY.mjEQ_JOINT, name1=follower, name2=leader or "", active=True)
     reference = multiplier * model.joint(leader).qpos0[0] if leader else 0
     equality.data[:5] = offset + reference - model.joint(follower).qpos0[0], multiplier, 0, 0, 0
     spec.joint(follower).limited = mujoco.mjtLimited.mjLIMITED_FALSE
+    spec.option.disableflags &= ~int(
+        mujoco.mjtDisableBit.mjDSBL_EQUALITY | mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
+    )
+
+
+def _remove_joints(spec: Any, model: Any, kept: set[int], equalities: set[int], notes: Notes) -> None:
+    """Keep only these joints and equalities, and nothing that names the others."""
+    unused = [equality for equality in spec.equalities if equality.id not in equalities]
+    unused += [joint for joint in spec.joints if joint.id not in kept]
+    for tendon in spec.tendons:
+        joints = _tendon_joints(model, tendon.id)
+        if model.wrap_type[model.tendon_adr[tendon.id]] == WRAP.mjWRAP_JOINT and joints - kept:
+            unused.append(tendon)
+            if joints & kept:
+                notes.add("Tendons over a joint that was fixed, left out", tendon.name)
+    # The rig has its own actuators. One of the file's stays only for the rotor inertia or damping that it adds.
+    gone = {element.name for element in unused}
+    unused += [a for a in spec.actuators if a.target in gone or not (a.armature or np.any(a.damping))]
+    for element in (*unused, *spec.flexes):
+        spec.delete(element)
+
+
+def _note_joint(model: Any, joint: int, is_passive: bool, notes: Notes) -> None:
+    if is_passive:
+        done = "Passive joints, which move in the mock while the controller takes them to stand still"
+    elif model.jnt_type[joint] == JOINT.mjJNT_FREE:
+        done = FLOATING
+    else:
+        done = "Joints that the rig does not list, fixed at zero"
+    notes.add(
+        done, model.joint(joint).name or f"that of {model.body(model.jnt_bodyid[joint]).name or 'a body'}"
+    )
 
 
 def assign_roles(
     spec: Any, model: Any, couplings: list[Coupling], driven: Sequence[str], notes: Notes
 ) -> Roles:
     """Edit `spec`, which compiled to `model`, so that only what the driven joints move can move."""
-    names = [model.joint(joint).name for joint in range(model.njnt)]
+    ids = {name: joint for joint in range(model.njnt) if (name := model.joint(joint).name)}
     for name in driven:
-        if name not in names:
-            raise ValueError(f"joints.{name}: the model has no joint of this name; it has {', '.join(names)}")
+        if name not in ids:
+            raise ValueError(f"joints.{name}: the model has no joint of this name; it has {', '.join(ids)}")
     follows = _follow(model, couplings, driven)
     ties = [_tied_joints(model, equality) for equality in range(model.neq)]
-    pairs = [{names.index(name) for name in coupling[:2] if name} for coupling in couplings]
-    moved = _reachable({names.index(name) for name in driven}, ties + pairs)
-    looped = moved & set().union(*ties)
-    is_passive = _reachable(looped, pairs) - {names.index(name) for name in driven}
+    pairs = [
+        {ids[c.follower], ids[c.leader] if c.leader and c.multiplier else ids[c.follower]} for c in couplings
+    ]
+    listed = {ids[name] for name in driven}
+    moved = _reachable(listed, ties + pairs)
+    # A follower that stands still is deleted like any fixed joint, unless it stands away from zero.
     followers = [
         coupling
         for name, coupling in follows.items()
-        if coupling.leader
-        or (coupling.offset != model.joint(name).qpos0[0] and names.index(name) not in moved)
+        if coupling.leader or (ids[name] not in moved and coupling.offset != model.joint(name).qpos0[0])
     ]
-    following = {names.index(coupling.follower) for coupling in followers}
-    passive = (is_passive - following) | (_sprung_joints(model) - moved.union(*ties, *pairs))
-    kept = moved | following | passive
+    placed = listed | {ids[coupling.follower] for coupling in followers}
+    passive = (moved - placed) | (_sprung_joints(model) - moved.union(*ties, *pairs))
+    for joint in range(model.njnt):
+        if joint not in placed:
+            _note_joint(model, joint, joint in passive, notes)
 
-    for joint in sorted(set(range(model.njnt)) - kept | passive):
-        if joint in passive:
-            done = "Passive joints, which move in the mock while the controller takes them to stand still"
-        elif model.jnt_type[joint] == JOINT.mjJNT_FREE:
-            done = "Floating joints, fixed where the file puts them"
-        else:
-            done = "Joints that the rig does not list, fixed at zero"
-        notes.add(done, names[joint] or f"that of {model.body(model.jnt_bodyid[joint]).name or 'a body'}")
-
-    in_loop = [bool(tie & moved) for tie in ties]
-    for index in np.flatnonzero(model.eq_active0):  # Mimic joints of a passive leader stay MuJoCo's to solve.
-        in_loop[index] |= _is_linear(model, index) and model.eq_obj1id[index] in passive
-    unused = [equality for equality in spec.equalities if not in_loop[equality.id]]
-    unused += [joint for joint in spec.joints if joint.id not in kept]
-    cut = [
-        tendon
-        for tendon in spec.tendons
-        if model.wrap_type[model.tendon_adr[tendon.id]] == WRAP.mjWRAP_JOINT
-        and _tendon_joints(model, tendon.id) - kept
-    ]
-    # The rig has its own actuators. One of the file's stays only for the rotor inertia or damping that it adds.
-    gone = {element.name for element in unused + cut}
-    unused += [a for a in spec.actuators if a.target in gone or not (a.armature or np.any(a.damping))]
-    for element in (*unused, *cut, *spec.flexes):
-        spec.delete(element)
+    # What ties passive joints stays MuJoCo's to solve, as the file has it.
+    equalities = {
+        index
+        for index, tie in enumerate(ties)
+        if tie & moved
+        or (model.eq_active0[index] and _is_linear(model, index) and model.eq_obj1id[index] in passive)
+    }
+    _remove_joints(spec, model, placed | passive, equalities, notes)
     for coupling in followers:
         _add_equality(spec, model, coupling)
-    return Roles(followers, [names[joint] or "an unnamed joint" for joint in sorted(looped)])
+    looped = moved & set().union(*ties)
+    return Roles(followers, [model.joint(joint).name or "an unnamed joint" for joint in sorted(looped)])

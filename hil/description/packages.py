@@ -15,7 +15,10 @@ def find_package(name: str, description: Path) -> Path:
         for folder in description.parents:
             if (folder / name).is_dir():
                 return folder / name
-    raise ValueError(f"the package {name!r} was not found; put its folder beside that of {description.name}")
+    raise ValueError(
+        f"the package {name!r} was not found; put a folder of that name in one above {description.name}, "
+        "or add its place to ROS_PACKAGE_PATH"
+    )
 
 
 def resolve(address: str, description: Path) -> str:

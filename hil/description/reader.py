@@ -13,7 +13,7 @@ from hil.description.joints import Coupling, assign_roles, linear_equalities
 from hil.description.masses import LEAST_MASS_KG, drop_assets, links_with_mesh, mend_masses
 from hil.description.notes import Notes
 from hil.description.urdf import has_substitutions, read_urdf
-from hil.description.xml_files import expand_xacro, parse, read_markup
+from hil.description.xml_files import expand_xacro, inline_includes, parse, read_markup
 
 EARTH_GRAVITY_M_S2 = (0, 0, -9.81)
 
@@ -43,8 +43,7 @@ def _read_spec(path: Path, notes: Notes) -> tuple[Any, list[Coupling]]:
     if root.tag == "robot":
         spec, couplings = read_urdf(root, path, notes)
     elif root.tag == "mujoco":
-        for include in root.iter("include"):
-            include.set("file", str(path.parent / include.get("file", "")))
+        inline_includes(root, path.parent, set())
         root.attrib = {"model": root.get("model", "robot")}
         spec, couplings = mujoco.MjSpec.from_string(tostring(root, encoding="unicode")), []
     else:

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, tostring
 
 import mujoco
 
-from hil.description.joints import Coupling
+from hil.description.joints import FLOATING, Coupling
 from hil.description.notes import Notes
 
 # What is kept of each element. The rest is for viewers, planners and other simulators.
@@ -22,6 +22,7 @@ KEPT = {
 }
 REPEATABLE = ("link", "joint", "collision")
 UNPREFIXED_XACRO = ("include", "macro", "property", "insert_block", "if", "unless")
+MAX_LINKS = 1000  # Humanoids with hands and skin have about 300. MuJoCo's reader recurses along a chain.
 AXIAL = ("revolute", "continuous", "prismatic")
 
 
@@ -76,7 +77,7 @@ def _rigid_groups(robot: Element) -> list[list[Element]]:
         parent, child = (_link_of(joint, end, links) for end in ("parent", "child"))
         if roots.pop(child, None) is None:
             raise ValueError(f"link {child!r} is the child of two joints; a URDF must be a tree")
-        children[parent].append((child, joint.get("type") in ("fixed", "floating")))
+        children[parent].append((child, joint.get("type") == "fixed"))
     groups: list[list[Element]] = [[]]
     waiting = [(name, groups[0]) for name in roots]
     while waiting:
@@ -166,8 +167,13 @@ def _to_spec(robot: Element) -> Any:
 def read_urdf(robot: Element, path: Path, notes: Notes) -> tuple[Any, list[Coupling]]:
     """MuJoCo's editable model, and the mimic joints."""
     _prune(robot, "the robot", notes)
+    if len(robot.findall("link")) > MAX_LINKS:
+        raise ValueError(f"it has more than {MAX_LINKS} links")
     if robot.find("link") is None:
         raise ValueError("it has no links; if it only defines xacro macros, name the file that calls them")
+    for joint in robot.findall("joint[@type='floating']"):  # MuJoCo takes one only directly below the world.
+        joint.set("type", "fixed")
+        notes.add(FLOATING, joint.get("name", ""))
     _drop_shapes(robot, notes)
     _locate_meshes(robot, path)
     _drop_empty_limits(robot)

@@ -15,7 +15,7 @@ import xacro
 from xacro import substitution_args
 
 from hil.description.packages import find_package, resolve
-from hil.description.xml_files import MAX_MODEL_BYTES
+from hil.description.xml_files import check_size
 
 MAX_MEMORY_BYTES = 2**30
 REFLECTION = ("type", "vars")  # Of the functions that xacro offers, these lead from data to the interpreter.
@@ -59,11 +59,9 @@ def _evaluate(expression: str, symbols: dict[str, Any], names: Mapping[str, Any]
 
 
 def _open(name: str) -> IO[bytes]:
-    """In place of open(): XML and YAML name their own encodings, and a device or a pipe may never end."""
-    path = Path(name)
-    if path.stat().st_size > MAX_MODEL_BYTES or not path.is_file():
-        raise ValueError(f"{name} is not a plain file of at most {MAX_MODEL_BYTES // 2**20} MiB")
-    return path.open("rb")
+    """In place of open(). XML and YAML name their own encodings."""
+    check_size(Path(name))
+    return Path(name).open("rb")
 
 
 def _confine(description: Path) -> None:
@@ -73,6 +71,12 @@ def _confine(description: Path) -> None:
         if Path(name).suffix.lower() not in (".yaml", ".yml", ".json"):  # Any text would parse as YAML.
             raise ValueError(f"load_yaml reads only .yaml, .yml and .json files, not {name}")
         return load_yaml(name)
+
+    def find(name: str) -> str:
+        try:
+            return str(find_package(name, description))
+        except ValueError:  # It may hold only meshes. Opening a file in it raises this again.
+            return f"package://{name}"
 
     def refuse_empty_include(message: str) -> None:
         if "matched no files" in message:  # xacro would go on, and leave those links out.
@@ -87,7 +91,7 @@ def _confine(description: Path) -> None:
     xacro.safe_eval = substitution_args.eval = _evaluate
     xacro.open, xacro.warning = _open, refuse_empty_include
     xacro.abs_filename_spec = lambda name: beside_file(resolve(name, description))
-    substitution_args._eval_find = lambda name: str(find_package(name, description))
+    substitution_args._eval_find = find
     xacro.substitution_args_context["filename"] = str(description)
 
 

@@ -11,10 +11,14 @@ MAX_MODEL_BYTES = 64 * 2**20
 XACRO_TIMEOUT_S = 30  # Published robots take a second or two; a macro that multiplies itself never ends.
 
 
+def check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_MODEL_BYTES or not path.is_file():  # A device or a pipe may never end.
+        raise ValueError(f"{path} is not a plain file of at most {MAX_MODEL_BYTES // 2**20} MiB")
+
+
 def read_markup(path: Path) -> bytes:
     """Without comments: published ones hold "--" or stand before the declaration, which XML forbids."""
-    if path.stat().st_size > MAX_MODEL_BYTES:
-        raise ValueError(f"it is larger than {MAX_MODEL_BYTES // 2**20} MiB")
+    check_size(path)
     markup = re.sub(
         rb"(?<=</robot>)\s*\0\Z", b"", path.read_bytes()
     )  # Some exporters end with C's terminator.
@@ -40,6 +44,21 @@ def parse(markup: bytes) -> Element:
     except LookupError as error:
         raise ValueError(f"it is not a valid MJCF or URDF file: {error}") from None
     return builder.close()
+
+
+def inline_includes(element: Element, folder: Path, included: set[Path]) -> None:
+    """MJCF's, for a model that MuJoCo gets as text and so cannot place. Like MuJoCo, it takes a file once."""
+    children: list[Element] = []
+    for child in element:
+        part = child
+        if child.tag == "include":
+            if (path := (folder / child.get("file", "")).resolve()) in included:
+                raise ValueError(f"it includes {path} twice")
+            included.add(path)
+            part = parse(read_markup(path))
+        inline_includes(part, folder, included)
+        children += [child] if part is child else list(part)
+    element[:] = children
 
 
 def expand_xacro(path: Path) -> Element:

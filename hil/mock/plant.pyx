@@ -112,5 +112,4 @@ cdef class Plant:
                 &self.actuators[j], self.supply, self.step_s
             )
         self.bodies.mj_step(self.bodies.native_model, self.bodies.native_data)
-        self.bodies.place_followers()  # MuJoCo's constraints give a little.
         self.sense()
