@@ -83,6 +83,22 @@ def _settle_gravity(spec: Any, model: Any, notes: Notes) -> None:
         )
 
 
+def _check_numbers(model: Any) -> None:
+    """MuJoCo lets NaN through."""
+    for owners, arrays in (
+        (
+            np.arange(model.nbody),
+            (model.body_pos, model.body_quat, model.body_ipos, model.body_iquat, model.body_mass),
+        ),
+        (model.jnt_bodyid, (model.jnt_pos, model.jnt_axis)),
+        (model.dof_bodyid, (model.dof_damping, model.dof_frictionloss, model.dof_armature)),
+    ):
+        if len(bad := owners[~np.isfinite(np.column_stack(arrays)).all(axis=1)]):
+            raise ValueError(
+                f"link {model.body(bad[0]).name!r} or its joint has a value that is not a number"
+            )
+
+
 def _check_masses(model: Any, joints: Sequence[str], notes: Notes) -> None:
     least_kg = 2 * model.nbody * LEAST_MASS_KG  # More than massless links add up to.
     massless = [name for name in joints if model.body_subtreemass[model.joint(name).bodyid[0]] < least_kg]
@@ -102,6 +118,7 @@ def _describe(path: Path, joints: Sequence[str] | None) -> Description:
     drop_assets(spec)
     mend_masses(spec, notes)
     whole = _compile(spec)
+    _check_numbers(whole)
     couplings += linear_equalities(whole)
     if joints is None:
         followers = {"", *(coupling.follower for coupling in couplings)}

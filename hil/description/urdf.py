@@ -31,6 +31,12 @@ def _prune(element: Element, owner: str, notes: Notes) -> None:
     for child in element:
         if child.tag in UNPREFIXED_XACRO:
             raise ValueError(f"<{child.tag}> is xacro without its prefix; write <xacro:{child.tag}>")
+        if not child.tag.islower() and child.tag.lower() in KEPT[element.tag]:
+            raise ValueError(f"<{child.tag}> of {owner} would be passed over; write it in lower case")
+        if "quat_xyzw" in child.attrib:
+            raise ValueError(
+                f"<{child.tag}> of {owner} has quat_xyzw, which MuJoCo passes over; give it as rpy"
+            )
         if child.tag in seen and child.tag not in REPEATABLE:
             notes.add("Repeated elements, of which the first is used, as in ROS", f"<{child.tag}> of {owner}")
         elif child.tag in KEPT[element.tag]:
@@ -68,9 +74,12 @@ def _link_of(joint: Element, end: str, links: dict[str, Element]) -> str:
     return name
 
 
-def _rigid_groups(robot: Element) -> list[list[Element]]:
+def _rigid_groups(robot: Element, notes: Notes) -> list[list[Element]]:
     """The links that each joint moves as one piece, after those that are fixed to the world."""
-    links = {link.get("name", ""): link for link in robot.findall("link")}
+    links: dict[str, Element] = {}
+    for link in robot.findall("link"):
+        if links.setdefault(link.get("name", ""), link) is not link:
+            raise ValueError(f"two links are named {link.get('name')!r}")
     children: dict[str, list[tuple[str, bool]]] = {name: [] for name in links}
     roots = dict(links)
     for joint in robot.findall("joint"):
@@ -78,6 +87,8 @@ def _rigid_groups(robot: Element) -> list[list[Element]]:
         if roots.pop(child, None) is None:
             raise ValueError(f"link {child!r} is the child of two joints; a URDF must be a tree")
         children[parent].append((child, joint.get("type") == "fixed"))
+    if len(roots) > 1:
+        notes.add("Several links hang from no joint, and each is fixed to the world", ", ".join(roots))
     groups: list[list[Element]] = [[]]
     waiting = [(name, groups[0]) for name in roots]
     while waiting:
@@ -94,7 +105,7 @@ def _rigid_groups(robot: Element) -> list[list[Element]]:
 
 def _drop_shapes(robot: Element, notes: Notes) -> None:
     """In URDF a link without <inertial> has no mass. Shapes count only where a moving part has nothing else."""
-    fixed, *moving = _rigid_groups(robot)
+    fixed, *moving = _rigid_groups(robot, notes)
     if robot.find("mujoco/compiler[@inertiafromgeom]") is not None:
         return  # The file has told MuJoCo what to do with them.
     dropped = fixed
