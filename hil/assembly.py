@@ -61,15 +61,16 @@ def assemble(
     truth = [Truth(joints, mock.backstage.board)] if mock else []
     saboteurs = [Saboteur(joints, clock, mock.backstage.schedule.windows_of("host"))] if mock else []
     task = make_task(joints)
+    estimator = Estimator(joints, limits, rig.guard, task.sticking_share)
     loop = Loop(
         joints.signals,
         clock,
         rate_hz=rig.rate_hz,
         longest_gap_s=rig.guard.feedback_timeout_s,
         devices=[connection.device for connection in connections],
-        estimator=Estimator(joints, limits, rig.guard, task.sticking_share),
+        estimator=estimator,
         controllers=[*task.controllers, *saboteurs],
-        guard=Guard(joints, limits, rig.guard),
+        guard=Guard(estimator, rig.guard),
         observers=[*truth, *task.observers],
     )
     return Assembly(loop, task, connections)

@@ -1,5 +1,6 @@
 """What each fault means and what to do about it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hil.log.rows import Rows
@@ -17,13 +18,18 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
         "a reading, a desired state or a torque was NaN or infinite",
         "Find the signal in the last cycles, and mend the device or controller that fills it.",
     ),
+    Fault.LISTENER_FAILED: (
+        "a listener raised an error or exited, and no longer gets the cycles",
+        "Mend the listener. To end a run from one, call the robot's stop().",
+    ),
     Fault.POSITION_LIMIT: (
         "it was at {detail:.3f} and about to pass its position_limits",
         "Keep the motion further from the limit or raise the gains. Reset, arm and move it back.",
     ),
     Fault.SPEED_LIMIT: (
         "it moved at {detail:.2f} a second, above its speed_limit",
-        "Slow the motion down. If the joint was shaking, lower its gains.",
+        "If the planned motion comes close to that limit, slow it down. If not, look for a sudden load, "
+        "a wrong scale in the drive or gains that are far too high.",
     ),
     Fault.FOLLOWING_ERROR: (
         "it was {detail:.3f} from its desired position",
@@ -31,11 +37,21 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
     ),
     Fault.TORQUE_MISMATCH: (
         "its measured torque stayed {detail:.1f} from the command",
-        "Check the supply pressure or voltage, the valve and the torque sensor.",
+        "Check the supply pressure or voltage, the valve, the torque sensor and the sign of torque_scale.",
     ),
     Fault.LEARNER_DIVERGED: (
-        "the learner kept asking for {detail:.3g}, beyond its share of the torque_limit",
-        "Start from an earlier model or an empty one. If the motion needs that torque, slow it down.",
+        "the learned torque, at {detail:.3g}, was driving it off its path",
+        "Start from an earlier model or an empty one, and check any nominal model's masses.",
+    ),
+    Fault.OSCILLATION: (
+        "it oscillated at {detail:.0f} Hz",
+        "Lower its gains: kp and kd, or below 5 Hz kp alone. "
+        "If they are as low as they should be, check the drive's scales and the bus's delay.",
+    ),
+    Fault.RUNAWAY: (
+        "it ran away against its command, at {detail:.2f} a second",
+        "Check the sign of the drive's torque_scale against its position_scale, and its node number. "
+        "If those are right, a load or a push overpowered it.",
     ),
     Fault.STALE_FEEDBACK: (
         "no good data came for {detail:.3f} s",
@@ -107,6 +123,8 @@ def report_fault(last_cycles: Rows, device_names: list[str]) -> FaultReport:
 class FaultError(RuntimeError):
     """The robot has stopped, and stays stopped until reset()."""
 
-    def __init__(self, fault: FaultReport) -> None:
-        super().__init__(str(fault))
+    def __init__(self, fault: FaultReport, live_joints: Sequence[str] = ()) -> None:
+        super().__init__(
+            f"{fault} Drives still live: {', '.join(live_joints)}." if live_joints else str(fault)
+        )
         self.fault = fault

@@ -2,9 +2,12 @@
 
 import math
 import os
+import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -15,13 +18,13 @@ from numpy.typing import ArrayLike, NDArray
 from hil.control.trajectory import Trajectory
 from hil.core.realtime import Scheduling
 from hil.faults import FaultError, FaultReport, report_fault
-from hil.interrupts import Interrupts
+from hil.interrupts import Interrupts, stopping_on_signals
 from hil.log.recorder import Listener
 from hil.log.rows import Rows
 from hil.rig.files import load_rig
 from hil.rig.mock_schema import Injection
 from hil.rig.schema import Rig
-from hil.session import Session
+from hil.session import ClosedError, Session
 from hil.tasks import build_task
 from hil.tasks.task import ControllerFactory, Task, Workshop
 from hil.tasks.waypoint_file import read_waypoints
@@ -34,6 +37,22 @@ from lwpr_c import LWPR
 POLL_S = 0.02
 PLAN_AHEAD_S = 2.0
 SETTLE_TIMEOUT_S = 3.0
+STOPPED = (Mode.IDLE, Mode.HOLDING)
+
+
+class NotArmedError(RuntimeError):
+    """The robot was asked to move before arm() or after stop()."""
+
+
+def _is_dead(now: Rows) -> bool:
+    return not (now["drive_enable"] + now["drive_active"]).any()
+
+
+def _has_settled(now: Rows) -> bool:
+    """Stopped, with every drive on or off as it was told."""
+    return now["mode"] in (*STOPPED, Mode.FAULTED) and np.array_equal(
+        now["drive_enable"], now["drive_active"]
+    )
 
 
 class Robot:
@@ -64,6 +83,8 @@ class Robot:
         self._waiting_faults = self.rig.mock.faults if self.rig.is_mock else ()
         self._session: Session | None = None
         self._resources: ExitStack | None = None
+        self._closing, self._requesting = threading.RLock(), threading.RLock()
+        self._n_stops = 0
 
         def make_task(joints: Joints) -> Task:
             return build_task(Workshop(self.rig, joints, seed, model, controller))
@@ -87,6 +108,7 @@ class Robot:
             self._session = self._open(resources)
             self.interrupts = Interrupts(self._session.loop.trip)
             handlers.enter_context(self.interrupts.installed())
+            handlers.enter_context(stopping_on_signals(self._close))
             self._await_feedback()
             self._resources = resources.pop_all()
         return self
@@ -94,18 +116,21 @@ class Robot:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        assert self._resources is not None
+        if isinstance(error, KeyboardInterrupt):
+            self.session.loop.trip(Fault.INTERRUPTED)
+        self._close()
+
+    def _close(self) -> None:
         self.interrupts.deferred = True
-        try:
-            with self._resources:
-                if isinstance(error, KeyboardInterrupt):
-                    self.session.loop.trip(Fault.INTERRUPTED)
-                self.session.post(requested_mode=Mode.IDLE, letting_go=1)
-                self._let_pass(
-                    lambda now: not (now["drive_enable"] + now["drive_active"]).any(), SETTLE_TIMEOUT_S
-                )
-        finally:
-            self._resources = None
+        with self._closing:
+            if self._resources is None:
+                return
+            try:
+                with self._resources:
+                    self._request_stop(letting_go=1)
+                    self._let_pass(_is_dead, SETTLE_TIMEOUT_S + 4 * self.rig.guard.feedback_timeout_s)
+            finally:
+                self._resources = None
 
     @property
     def session(self) -> Session:
@@ -134,7 +159,16 @@ class Robot:
         cycles = self.session.recorder.before_fault
         if cycles is None or cycles["fault"][-1] != latest["fault"]:  # Its record was dropped.
             cycles = Rows(latest.table[None], latest.signals)
-        return report_fault(cycles, self.session.loop.signals.device_names)
+        fault = report_fault(cycles, self.session.loop.signals.device_names)
+        if latest["fault"] == Fault.LISTENER_FAILED:
+            fault = replace(fault, cause=f"{fault.cause}: {self.session.recorder.failure!r}")
+        return fault
+
+    @property
+    def live_joints(self) -> list[str]:
+        """The joints whose drives are on. After a stop or a fault, those that would otherwise fall."""
+        now = self.signals()
+        return list(compress(self.rig.joint_names, now["drive_enable"] + now["drive_active"]))
 
     def read(self, name: str) -> NDArray[np.float64]:
         """A signal's newest value. For several from the same cycle, use signals()."""
@@ -144,7 +178,8 @@ class Robot:
         return self.session.latest()
 
     def arm(self) -> None:
-        """Enable the drives and hold the present position."""
+        """Enable the drives and hold the present position. A stop() from another thread cancels it."""
+        n_stops = self._n_stops
         if not self._allow_motion:
             raise PermissionError("this rig is real hardware; to let it move, pass allow_motion=True")
         if self.mode == Mode.RUNNING:
@@ -154,23 +189,35 @@ class Robot:
         self._let_pass(lambda now: now["fault"] != 0 or not task.obstacle(now), SETTLE_TIMEOUT_S)
         if not self.read("fault") and (obstacle := task.obstacle(self.signals())):
             raise DeviceError(f"cannot arm: {obstacle}")
-        self.session.post(requested_mode=Mode.RUNNING)
-        self._wait_for(lambda now: now["mode"] == Mode.RUNNING)
+        with self._requesting:
+            if self._n_stops == n_stops:
+                self.session.post(requested_mode=Mode.RUNNING)
+        self._wait_for(lambda now: now["mode"] == Mode.RUNNING or self._n_stops != n_stops)
+        if self._n_stops != n_stops:
+            raise NotArmedError("stop() was called while the robot was arming; call arm() again")
         self.session.task.begin(self.signals())
         for injection in self._waiting_faults:
             self.inject(**injection.model_dump())
         self._waiting_faults = ()
 
     def stop(self) -> None:
-        """Brake under control and disable the drives. arm() starts again."""
-        self._require_open().post(requested_mode=Mode.IDLE)
-        self._wait_for(lambda now: now["mode"] == Mode.IDLE and now["requested_mode"] == Mode.IDLE)
+        """Brake under control, and disable every drive whose joint then stays put. arm() starts again.
+
+        Any thread may call it at any time. The mode ends as IDLE, or as HOLDING if some joint would fall.
+        """
+        if self._resources is None:
+            return
+        with suppress(ClosedError):  # Closing has stopped it.
+            self._request_stop()
+            self.session.await_cycles()
+            self._let_pass(_has_settled, SETTLE_TIMEOUT_S)
+            self._raise_fault()
 
     def reset(self) -> None:
-        """Clear a fault and configure every device again. The drives stay disabled until arm()."""
-        if self.mode not in (Mode.IDLE, Mode.FAULTED):
+        """Clear a fault and configure the devices again. Held joints stay held, and the others disabled."""
+        if self.mode not in (*STOPPED, Mode.FAULTED):
             raise RuntimeError("the robot is moving; call stop() before reset()")
-        self._require_open().reconnect()
+        self._require_open().reset()
         self._await_feedback()
 
     def wait(self, seconds: float | None = None) -> None:
@@ -190,7 +237,10 @@ class Robot:
         self._raise_fault()
 
     def perform(self, seconds: float) -> None:
-        """Carry out the rig's own task. It stays planned a few seconds further, so the next call joins on."""
+        """Carry out the rig's own task. It stays planned a few seconds further, so the next call joins on.
+
+        It returns early if another thread calls stop().
+        """
         if not seconds >= 0:
             raise ValueError(f"cannot perform for {seconds} seconds")
         self._require_running()
@@ -198,6 +248,9 @@ class Robot:
         end_s = self.time_s + seconds
         while (left_s := end_s - self.time_s) > 0.5 / self.rig.rate_hz:
             self.wait(min(left_s, PLAN_AHEAD_S / 4))
+            if self.mode != Mode.RUNNING:
+                self._raise_fault()
+                return
             self.session.task.plan(self.signals(), PLAN_AHEAD_S)
 
     def move_to(self, position: ArrayLike, duration_s: float | None = None) -> None:
@@ -228,7 +281,7 @@ class Robot:
         self.wait()
         self.session.post(babble_left_s=seconds)
         self.wait(seconds)
-        self._wait_for(lambda now: now["babble_left_s"] <= 0)
+        self._wait_for(lambda now: now["mode"] != Mode.RUNNING or now["babble_left_s"] <= 0)
 
     def set_gains(self, *, kp: ArrayLike | None = None, kd: ArrayLike | None = None) -> None:
         gains = {name: np.asarray(gain, float) for name, gain in (("kp", kp), ("kd", kd)) if gain is not None}
@@ -257,16 +310,21 @@ class Robot:
         injection = Injection.model_validate({"kind": kind, "target": target, **details})
         self.session.mock.backstage.schedule.add(injection, self.time_s)
 
+    def _request_stop(self, **more: float) -> None:
+        with self._requesting:
+            self._n_stops += 1
+            self.session.post(requested_mode=Mode.IDLE, **more)
+
     def _require_open(self) -> Session:
         if self._resources is None:
-            raise RuntimeError("the robot is not open; use it inside its with block")
+            raise ClosedError
         return self.session
 
     def _require_running(self) -> None:
         self._require_open()
         self._raise_fault()
         if self.mode != Mode.RUNNING:
-            raise RuntimeError("the robot is not armed; call arm() first")
+            raise NotArmedError("the robot is not armed; call arm() first")
 
     def _trajectory(self) -> Trajectory:
         self._require_running()
@@ -276,7 +334,7 @@ class Robot:
 
     def _send_plan(self) -> None:
         trajectory = self._trajectory()
-        self._wait_for(lambda _: trajectory.send())
+        self._wait_for(lambda now: now["mode"] != Mode.RUNNING or trajectory.send())
 
     def _await_feedback(self) -> None:
         self._let_pass(lambda now: now["fault"] != 0 or now["encoder_sound"].all(), SETTLE_TIMEOUT_S)
@@ -287,7 +345,8 @@ class Robot:
 
     def _raise_fault(self) -> None:
         if fault := self.fault:
-            raise FaultError(fault)
+            held = compress(self.rig.joint_names, self.read("drive_enable"))
+            raise FaultError(fault, list(held))
 
     def _wait_for(self, is_done: Callable[[Rows], object]) -> None:
         self._let_pass(lambda now: now["fault"] != 0 or is_done(now), math.inf)

@@ -5,10 +5,11 @@ import platform
 import signal
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict
 from importlib.metadata import version
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +24,15 @@ from hil.log.writer import LogWriter
 from hil.mock.hardware import MockHardware
 from hil.rig.schema import Rig
 from hil.tasks.task import Task
+from hil_drivers.connection import Connection
 from hil_drivers.joints import Joints
 
 LONGEST_VIRTUAL_STEP_S = 0.25
+
+
+class ClosedError(RuntimeError):
+    def __init__(self) -> None:
+        super().__init__("the robot is not open; use it inside its with block")
 
 
 class Session:
@@ -43,8 +50,9 @@ class Session:
     ) -> None:
         """Leaves the loop running with every drive disabled. `resources` closes it all."""
         self.rig, self.fast = rig, fast
-        self._allow_non_realtime = allow_non_realtime or rig.is_mock
-        self._mail_lock = threading.Lock()
+        # Any thread may post, and may run the virtual clock. A signal handler may do so in the midst of it.
+        self._mail_lock, self._clock_lock = threading.RLock(), threading.RLock()
+        self._is_closed = False
         real_clock = Clock(rig.loop.spin_at(rig.rate_hz))
         self.mock = MockHardware(rig, seed, None if fast else real_clock, resources) if rig.is_mock else None
         assembly = assemble(rig, self.mock.clock if self.mock else real_clock, self.mock, make_task)
@@ -52,9 +60,16 @@ class Session:
         if self.task.model is not None:
             resources.enter_context(self.task.model.lent())
         recording = resources.enter_context(ExitStack())
-        self._live = resources.enter_context(ExitStack())
-        self.thread: LoopThread | None = None
-        self._connect()
+        self._links = {connection: resources.enter_context(ExitStack()) for connection in self._connections}
+        self.thread = None if fast else LoopThread(self.loop, rig.loop)
+        resources.callback(self._halt)  # Before the descriptors that the loop uses are closed.
+        if self.thread and not (self.thread.scheduling.is_realtime or allow_non_realtime or rig.is_mock):
+            raise NotRealTimeError(
+                f"this rig is real hardware, and the loop is {self.thread.scheduling}. {CURE}. "
+                "To run regardless, pass --allow-non-realtime (in Python, allow_non_realtime=True)"
+            )
+        with self._setting_up():
+            fds = {connection: self._open(connection) for connection in self._connections}
 
         self.log: LogWriter | None = None
         if log is not None:
@@ -63,7 +78,9 @@ class Session:
             recording.callback(self.log.close)
         self.recorder = Recorder(self.loop, [*filter(None, [self.log]), *listeners])
         recording.callback(self.recorder.close)
-        self._start()
+        self._attach(fds)
+        if self.thread:
+            self.thread.release()
 
     @property
     def scheduling(self) -> Scheduling | None:
@@ -85,32 +102,49 @@ class Session:
             | {package: version(package) for package in packages},
         }
 
-    def _connect(self) -> None:
-        if not self.fast:
-            self.thread = LoopThread(self.loop, self.rig.loop)
-            self._live.callback(self.thread.close)
-            if not (self.thread.scheduling.is_realtime or self._allow_non_realtime):
-                raise NotRealTimeError(
-                    f"this rig is real hardware, and the loop is {self.thread.scheduling}. {CURE}. "
-                    "To run regardless, pass --allow-non-realtime (in Python, allow_non_realtime=True)"
-                )
-        with self.mock.answering() if self.mock else nullcontext():
-            self._fds = [self._live.enter_context(connection.opened()) for connection in self._connections]
-        if self.thread:
-            self._live.callback(self.thread.close)  # Before the descriptors that it uses.
+    @contextmanager
+    def _setting_up(self) -> Iterator[None]:
+        with self._clock_lock, self.mock.answering() if self.mock else nullcontext():
+            yield
 
-    def _start(self) -> None:
-        for connection, fd in zip(self._connections, self._fds, strict=True):
-            connection.device.attach(fd, self.loop.clock.now_s)
-        self.loop.restart()
-        if self.thread:
-            self.thread.release()
+    def _open(self, connection: Connection) -> int:
+        return self._links[connection].enter_context(connection.opened())
 
-    def reconnect(self) -> None:
-        """Halt the loop, open and configure every link again, and go on with the fault cleared."""
-        self._live.close()
-        self._connect()
-        self._start()
+    def _attach(self, fds: dict[Connection, int]) -> None:
+        """All at once, since a device's silence counts from then."""
+        for connection, fd in fds.items():
+            self.loop.attach(connection.device, fd)
+
+    def _halt(self) -> None:
+        self.loop.quit()
+        with self._clock_lock:
+            self._is_closed = True
+        if self.thread:
+            self.thread.close()
+
+    def reset(self) -> None:
+        """Configure every device again and clear the fault. The loop goes on holding what it holds."""
+        self.loop.forgive()
+        fds = {}
+        with self._setting_up():
+            held = list(compress(self.rig.joint_names, self.latest()["drive_enable"]))
+            for connection in self._connections:
+                if not connection.reconfigure(held, loop_is_running=not self.fast):
+                    self.loop.detach(connection.device)
+                    if not self.fast:
+                        self.await_cycles()
+                    self._links[connection].close()
+                    fds[connection] = self._open(connection)
+            self._attach(fds)
+            self.loop.reset()
+        self.await_cycles()
+
+    def await_cycles(self) -> None:
+        """Return once a cycle has begun and ended. On the real clock one may be under way already."""
+        for _ in range(1 if self.fast else 2):
+            last_s = self.latest()["time_s"]
+            while self.latest()["time_s"] == last_s:
+                self.pass_time(1 / self.rig.rate_hz)
 
     def latest(self) -> Rows:
         """The newest cycle, without an axis for cycles."""
@@ -118,22 +152,27 @@ class Session:
 
     def post(self, **values: ArrayLike) -> None:
         """Change signals, all in the same cycle."""
+        if refused := sorted(self.loop.signals.protected & set(values)):
+            raise ValueError(f"the signal {refused[0]} belongs to the loop, and cannot be set")
         letters = [
             (self.loop.signals.by_name[name].start + element, number)
             for name, value in values.items()
             for element, number in enumerate(np.atleast_1d(value))
         ]
-        with self._mail_lock:
-            while not self.loop.mailbox.put(letters):
-                if not (self.fast or (self.thread and self.thread.is_running)):
-                    raise RuntimeError("the loop is not running; call reset()")
-                self.pass_time(1 / self.rig.rate_hz)
+        while True:
+            with self._mail_lock:
+                if self.loop.mailbox.put(letters):
+                    return
+            self.pass_time(1 / self.rig.rate_hz)
 
     def pass_time(self, seconds: float) -> None:
         """Let up to this much time pass, and on the virtual clock at least one cycle."""
+        if self._is_closed:
+            raise ClosedError
         if self.fast:
             step_s = min(max(seconds, 1 / self.rig.rate_hz), LONGEST_VIRTUAL_STEP_S)
-            self.loop.run(self.loop.clock.now_s + step_s)
+            with self._clock_lock:
+                self.loop.run(self.loop.clock.now_s + step_s)
             self.recorder.keep_up()
         else:
             time.sleep(max(seconds, 0))

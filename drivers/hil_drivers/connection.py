@@ -1,6 +1,7 @@
 """How Python opens and configures a device for the loop."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -24,8 +25,15 @@ class Connection(ABC):
     def opened(self) -> AbstractContextManager[int]:
         """Open and configure the link, enabling nothing, and yield its non-blocking descriptor.
 
-        It is entered again at every reset, so that a device that rebooted or was unplugged comes back.
+        It is entered again at a reset, so that a device that rebooted or was unplugged comes back.
         """
+
+    def reconfigure(self, held_joints: Collection[str], *, loop_is_running: bool) -> bool:
+        """At a reset, configure the open link again without letting go of these joints.
+
+        Return False, having done nothing, if it drives none of them: it is then closed and opened again.
+        """
+        return False
 
     @abstractmethod
     def probe(self) -> list[Finding]:

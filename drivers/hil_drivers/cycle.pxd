@@ -1,26 +1,30 @@
 from libc.stdint cimport int64_t
 
 
+# Logs store the numbers of modes and faults, so they never change.
 cpdef enum Mode:
-    IDLE = 0  # Feedback flows; the drives are disabled.
+    IDLE = 0  # Feedback flows, and every drive is disabled.
     ARMING = 1
     RUNNING = 2
-    STOPPING = 3  # Braking under control, on the way to IDLE.
-    FAULTED = 4  # Holds until an explicit reset.
+    STOPPING = 3  # Braking under control, on the way to IDLE or HOLDING.
+    FAULTED = 4  # Lasts until an explicit reset.
+    HOLDING = 5  # Stopped, but some drive is live: the guard holds a joint that would fall.
 
 
-# Logs store these numbers, so they never change.
 cpdef enum Fault:
     NO_FAULT = 0
     INTERRUPTED = 1
     TERMINATED = 2
     OVERRUN = 3
     NOT_FINITE = 4
+    LISTENER_FAILED = 5
     POSITION_LIMIT = 10
     SPEED_LIMIT = 11
     FOLLOWING_ERROR = 12
     TORQUE_MISMATCH = 13
     LEARNER_DIVERGED = 14
+    OSCILLATION = 15
+    RUNAWAY = 16
     STALE_FEEDBACK = 20
     ENCODER_JUMP = 21
     ENCODER_FROZEN = 22
@@ -63,6 +67,11 @@ cdef inline void latch(Cycle* cycle, Fault fault, int culprit, double detail) no
 
 cdef inline bint is_moving(const Cycle* cycle) noexcept nogil:
     return cycle.mode == RUNNING or cycle.mode == STOPPING
+
+
+cdef inline bint is_stopped(const Cycle* cycle) noexcept nogil:
+    """Without a fault."""
+    return cycle.mode == IDLE or cycle.mode == HOLDING
 
 
 cdef inline double clamp(double value, double low, double high) noexcept nogil:

@@ -6,6 +6,7 @@ class Mode(IntEnum):
     RUNNING = 2
     STOPPING = 3
     FAULTED = 4
+    HOLDING = 5
 
 class Fault(IntEnum):
     NO_FAULT = 0
@@ -13,11 +14,14 @@ class Fault(IntEnum):
     TERMINATED = 2
     OVERRUN = 3
     NOT_FINITE = 4
+    LISTENER_FAILED = 5
     POSITION_LIMIT = 10
     SPEED_LIMIT = 11
     FOLLOWING_ERROR = 12
     TORQUE_MISMATCH = 13
     LEARNER_DIVERGED = 14
+    OSCILLATION = 15
+    RUNAWAY = 16
     STALE_FEEDBACK = 20
     ENCODER_JUMP = 21
     ENCODER_FROZEN = 22

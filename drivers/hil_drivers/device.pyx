@@ -13,7 +13,7 @@ cdef class Device:
         self.culprit = signals.register_device(name)
 
     def attach(self, int fd, double now_s):
-        """Start afresh on an open, configured descriptor. Only while no loop is running."""
+        """Start afresh on an open, configured descriptor. Only while no loop uses this device."""
         self.fd = fd
         self.attached_at_s = now_s
 
@@ -25,6 +25,9 @@ cdef class Device:
         self.read(&cycle)
         self.write(&cycle)
         return Fault(cycle.fault), cycle.detail, cycle.suspect
+
+    cdef void reset(self, Cycle* cycle) noexcept nogil:
+        pass
 
     cdef void read(self, Cycle* cycle) noexcept nogil:
         pass

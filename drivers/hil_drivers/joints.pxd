@@ -2,6 +2,7 @@ from hil_drivers.signals cimport Signals
 
 
 # Every array has one element per joint. Hinges are in rad and N·m, slides in m and N.
+# What a controller writes outside its own group is undone before the guard or a drive can see it.
 cdef class Joints:
     cdef readonly Signals signals
     cdef readonly tuple names
@@ -19,6 +20,8 @@ cdef class Joints:
     # Filled by the estimator, for the time of this cycle.
     cdef double* position
     cdef double* velocity
+    cdef double* velocity_age_s  # How long ago that velocity was true.
+    cdef double* encoder_sound  # 1 while the position can be controlled on.
 
     # Filled by controllers.
     cdef double* position_desired
@@ -27,11 +30,16 @@ cdef class Joints:
     cdef double* torque_feedback  # All that does not come from a learner.
     cdef double* torque_learned
     cdef double* trust  # One value, 0 to 1: how much of torque_learned the guard may let through.
+    cdef double* learned_gain  # 0 to 1, and 1 at first: the same for each joint, on top of the trust.
+    cdef double* load_expected  # While arming: the torque that a model expects to keep the joint still.
     cdef double* kp
     cdef double* kd
 
-    # Filled by the guard, sent by the drives.
+    # Filled by the guard. The drives send the last two.
+    cdef double* fade  # One value: the trust, slowed down.
+    cdef double* torque_desired
     cdef double* enable
     cdef double* torque_applied
 
     cdef double* claim(self, str name, str hinge_unit) except NULL
+    cdef double* claim_protected(self, str name, str hinge_unit) except NULL

@@ -14,26 +14,37 @@ cdef class Signals:
         self.values = np.zeros(CAPACITY)
         self.by_name = {}
         self.device_names = ["host"]
+        self.protected = set()
 
     cdef double* claim(self, str name, object unit, object labels=()) except NULL:
         """Return the address of a signal, adding it if it is new. For set-up only."""
         cdef int start = self.declare(name, unit, labels).start
         return &self.values[start]
 
+    cdef const double* find(self, str name) except NULL:
+        """Return the address of a signal that another part fills. For set-up only."""
+        if name not in self.by_name:
+            raise ValueError(f"there is no signal {name!r}; there are {', '.join(self.by_name)}")
+        return &self.values[<int>self.by_name[name].start]
+
     def declare(self, name, unit, labels=()):
         """Add a scalar, or a vector with one label per element. Declaring it again finds it."""
         labels = tuple(labels)
         size = max(len(labels), 1)
+        units = (unit,) * size if isinstance(unit, str) else tuple(unit)
+        if name in self.protected:
+            raise ValueError(f"the signal {name} belongs to the loop; read it with find(), or choose another name")
         if name in self.by_name:
             if self.by_name[name].labels != labels:
                 raise ValueError(f"the signal {name} already exists with other elements")
+            if self.by_name[name].units != units:
+                raise ValueError(f"the signal {name} is in {self.by_name[name].units[0]!r}, not {units[0]!r}")
             return self.by_name[name]
         # The log's message definitions allow no other names.
         if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name):
             raise ValueError(f"the signal name {name!r} is not lower_case_with_underscores")
         if self.width + size > CAPACITY:
             raise ValueError(f"the signal table holds {CAPACITY} values and has no room for {name}")
-        units = (unit,) * size if isinstance(unit, str) else tuple(unit)
         self.by_name[name] = Signal(name, self.width, units, labels)
         self.width += size
         return self.by_name[name]

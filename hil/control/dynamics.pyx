@@ -24,6 +24,9 @@ cdef class InverseDynamics(Learning):
         self.joints, self.lookahead, self.smoother = lookahead.joints, lookahead, smoother
         super().__init__(self.joints.signals, model, STATE_PARTS * self.joints.count, self.joints.count)
 
+    cdef void prepare(self, Cycle* cycle) noexcept nogil:
+        self.control(cycle)
+
     cdef void control(self, Cycle* cycle) noexcept nogil:
         cdef Support support
         if self.model.predict_sample(&self.lookahead.state[0], self.joints.torque_learned, &support) == OK:

@@ -7,11 +7,9 @@ from hil_drivers.joints cimport Joints
 
 cdef class Feedback(Controller):
     cdef Joints joints
-    cdef double* velocity_age_s
 
     def __init__(self, Joints joints):
         self.joints = joints
-        self.velocity_age_s = joints.claim("velocity_age_s", "s")
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
         cdef double desired_then
@@ -19,7 +17,7 @@ cdef class Feedback(Controller):
         for j in range(self.joints.count):
             # Held against the present desired velocity, an old estimate would drive the joint ahead of its path.
             desired_then = (
-                self.joints.velocity_desired[j] - self.velocity_age_s[j] * self.joints.acceleration_desired[j]
+                self.joints.velocity_desired[j] - self.joints.velocity_age_s[j] * self.joints.acceleration_desired[j]
             )
             self.joints.torque_feedback[j] = (
                 self.joints.kp[j] * (self.joints.position_desired[j] - self.joints.position[j])

@@ -40,7 +40,6 @@ cdef class FeedbackErrorLearning(Learning):
 
     cdef Joints joints
     cdef Reflexes reflexes
-    cdef const double* fade
     cdef const double* n_images
     cdef const double* captured_at_s
     cdef double rate_hz, image_period_s
@@ -54,7 +53,6 @@ cdef class FeedbackErrorLearning(Learning):
         super().__init__(joints.signals, model, N_INPUTS, reflexes.n_eye_joints)
         self.joints, self.reflexes = joints, reflexes
         self.rate_hz, self.image_period_s = rate_hz, 1 / vision.rate_hz
-        self.fade = joints.signals.claim("fade", "")
         self.n_images = joints.signals.claim(f"{vision.name}_samples", "")
         self.captured_at_s = joints.signals.claim(f"{vision.name}_sampled_at_s", "s")
         self.memory = np.zeros((math.ceil(2 * vision.timeout_s * rate_hz) + 2, sizeof(Moment) // 8))
@@ -113,7 +111,7 @@ cdef class FeedbackErrorLearning(Learning):
         for index in range(self.reflexes.n_eye_joints):
             joint = self.reflexes.eyes[index]
             moment.torques[index] = (
-                self.fade[0] * self.joints.torque_learned[joint]
+                self.joints.fade[0] * self.joints.torque_learned[joint]
                 + self.joints.kp[joint] * self.reflexes.pursuit[index]
                 + self.joints.kd[joint] * self.reflexes.pursuit_rate[index]
             )

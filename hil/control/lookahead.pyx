@@ -13,6 +13,12 @@ cdef class Lookahead(Controller):
         self.lead_cycles = round(settings.lead_s * rate_hz)
         self.mean_share = 1 / (1 + settings.memory_s * rate_hz)
 
+    cdef void prepare(self, Cycle* cycle) noexcept nogil:
+        cdef int j
+        self.state[:] = 0
+        for j in range(self.joints.count):
+            self.state[j] = self.joints.position[j]
+
     cdef void start(self, Cycle* cycle) noexcept nogil:
         self.mean_velocity[:] = 0
 

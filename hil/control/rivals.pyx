@@ -27,6 +27,9 @@ cdef class NominalDynamics(Controller):
         self.joints, self.lookahead = lookahead.joints, lookahead
         self.dynamics = RigidBodyDynamics(rig.nominal())
 
+    cdef void prepare(self, Cycle* cycle) noexcept nogil:
+        self.control(cycle)
+
     cdef void control(self, Cycle* cycle) noexcept nogil:
         self.dynamics.torques(&self.lookahead.state[0], self.joints.torque_learned)
         self.joints.trust[0] = 1

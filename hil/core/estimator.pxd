@@ -14,7 +14,9 @@ cdef struct Track:
     double most_torque
     double unpushed_at_s  # When that range was last too small to have to move the joint.
     bint stopped_dead
-    int n_rejected  # In a row.
+    int n_rejected  # In a row,
+    double first_rejected  # and the first of those samples,
+    double first_rejected_at_s  # with its time.
 
 
 cdef class Estimator:
@@ -22,13 +24,13 @@ cdef class Estimator:
     cdef Limits[::1] limits
     cdef Track* tracks
     cdef double* samples_missed
-    cdef double* encoder_sound  # 1 while a joint's position can be controlled on.
-    cdef double* velocity_age_s  # How long ago the estimated velocity was true.
     cdef double velocity_lag_s
     cdef double timeout_s
     cdef double breakaway_share
     cdef double sticking_share
 
+    cdef void restart(self, int j) noexcept nogil
     cdef void estimate(self, Cycle* cycle) noexcept nogil
     cdef bint take_sample(self, int j, Cycle* cycle) noexcept nogil
+    cdef void reject_sample(self, int j, Cycle* cycle) noexcept nogil
     cdef void watch_for_freeze(self, int j, double step, double interval_s, Cycle* cycle) noexcept nogil

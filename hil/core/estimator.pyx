@@ -2,13 +2,16 @@
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.math cimport INFINITY, fabs, fmax, fmin
+from libc.string cimport memset
 
-from hil_drivers.cycle cimport ENCODER_FROZEN, ENCODER_JUMP, clamp, is_moving, latch
+from hil_drivers.cycle cimport ENCODER_FROZEN, ENCODER_JUMP, SPEED_LIMIT, clamp, is_moving, latch
 
 cdef int REJECTIONS_TO_FAULT = 3
 # No joint changes its speed by more than this share of its limit from one sample to the next.
 cdef double LARGEST_SPEED_STEP = 0.25
-# Nor does one go from this share of its speed limit to a perfectly constant reading.
+# Times the speed limit: a joint that is out of control may get this fast before the third sample.
+cdef double WILDEST_SPEED = 5
+# No joint goes from this share of its speed limit to a perfectly constant reading.
 cdef double DEAD_STOP_SPEED = 0.05
 cdef double DEAD_STOP_S = 0.015
 cdef double DOUBTED_S = 0.025  # A reading that rests for this long while it should move is not learned from.
@@ -25,23 +28,22 @@ cdef class Estimator:
         if self.tracks == NULL:
             raise MemoryError
         self.samples_missed = joints.claim("samples_missed", "")
-        self.encoder_sound = joints.claim("encoder_sound", "")
-        self.velocity_age_s = joints.claim("velocity_age_s", "s")
         self.velocity_lag_s = guard.velocity_filter_s
         self.timeout_s = guard.feedback_timeout_s
         self.breakaway_share = guard.breakaway_share
         self.sticking_share = sticking_share
-        self.restart()
+        for j in range(joints.count):
+            self.restart(j)
 
     def __dealloc__(self):
         PyMem_Free(self.tracks)
 
-    def restart(self):
-        """Believe the next sample, wherever it lies. Only while no loop is running."""
-        cdef int j
-        for j in range(self.joints.count):
-            self.tracks[j] = Track(0, -1, -1, INFINITY, 0, 0, 0, 0, 0, False, 0)
-            self.joints.velocity[j] = self.encoder_sound[j] = 0
+    cdef void restart(self, int j) noexcept nogil:
+        """Believe the joint's next sample, wherever it lies."""
+        memset(&self.tracks[j], 0, sizeof(Track))
+        self.tracks[j].sampled_at_s = self.tracks[j].examined_at_s = -1
+        self.tracks[j].finest_step = INFINITY
+        self.joints.velocity[j] = self.joints.encoder_sound[j] = 0
 
     cdef void estimate(self, Cycle* cycle) noexcept nogil:
         cdef Track* track
@@ -54,9 +56,9 @@ cdef class Estimator:
                 self.samples_missed[j] += track.sampled_at_s >= 0
             age_s = cycle.now_s - track.sampled_at_s
             self.joints.position[j] = track.position + self.joints.velocity[j] * fmin(age_s, self.timeout_s)
-            self.velocity_age_s[j] = fmin(age_s, self.timeout_s) + cycle.period_s / 2 + self.velocity_lag_s
+            self.joints.velocity_age_s[j] = fmin(age_s, self.timeout_s) + cycle.period_s / 2 + self.velocity_lag_s
             if age_s > self.timeout_s + cycle.elapsed_s:
-                self.encoder_sound[j] = 0
+                self.joints.encoder_sound[j] = 0
 
     cdef bint take_sample(self, int j, Cycle* cycle) noexcept nogil:
         cdef Track* track = &self.tracks[j]
@@ -67,12 +69,9 @@ cdef class Estimator:
         cdef double largest_step = LARGEST_SPEED_STEP * self.limits[j].speed
         track.examined_at_s = self.joints.sampled_at_s[j]
         if track.sampled_at_s < 0:
-            self.encoder_sound[j] = 1
+            self.joints.encoder_sound[j] = 1
         elif fabs(speed_step) > self.limits[j].speed:
-            track.n_rejected += 1
-            if track.n_rejected >= REJECTIONS_TO_FAULT:
-                self.encoder_sound[j] = 0
-                latch(cycle, ENCODER_JUMP, self.joints.culprits[j], step)
+            self.reject_sample(j, cycle)
             return False
         else:
             cycle.suspect |= fabs(speed_step) > largest_step
@@ -83,6 +82,24 @@ cdef class Estimator:
         track.position = self.joints.position_measured[j]
         track.sampled_at_s = self.joints.sampled_at_s[j]
         return True
+
+    cdef void reject_sample(self, int j, Cycle* cycle) noexcept nogil:
+        """After an encoder's jump the readings go on as before. If they race on instead, so does the joint."""
+        cdef Track* track = &self.tracks[j]
+        cdef double position = self.joints.position_measured[j], at_s = self.joints.sampled_at_s[j]
+        if track.n_rejected == 0:
+            track.first_rejected, track.first_rejected_at_s = position, at_s
+        track.n_rejected += 1
+        if track.n_rejected < REJECTIONS_TO_FAULT:
+            return
+        self.joints.encoder_sound[j] = 0
+        cdef double limit = self.limits[j].speed, step = position - track.position
+        cdef double speed = (position - track.first_rejected) / (at_s - track.first_rejected_at_s)
+        cdef bint races_on = fabs(speed - self.joints.velocity[j]) > LARGEST_SPEED_STEP * limit
+        if races_on and fabs(step) < WILDEST_SPEED * limit * (at_s - track.sampled_at_s):
+            latch(cycle, SPEED_LIMIT, self.joints.culprits[j], step / (at_s - track.sampled_at_s))
+        else:
+            latch(cycle, ENCODER_JUMP, self.joints.culprits[j], step)
 
     cdef void watch_for_freeze(self, int j, double step, double interval_s, Cycle* cycle) noexcept nogil:
         """A reading may rest, but not from full flight, and not under a push that must move the joint."""
@@ -109,5 +126,5 @@ cdef class Estimator:
         cdef bint is_left_behind = missed_motion > fmax(3 * track.finest_step, self.sticking_share * span)
         cycle.suspect |= track.stopped_dead or (is_left_behind and rested_s > DOUBTED_S)
         if (track.stopped_dead and rested_s > DEAD_STOP_S) or (is_pushed and rested_s > UNMOVED_S):
-            self.encoder_sound[j] = 0
+            self.joints.encoder_sound[j] = 0
             latch(cycle, ENCODER_FROZEN, self.joints.culprits[j], track.position)

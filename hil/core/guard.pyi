@@ -1,8 +1,5 @@
-import numpy as np
-from numpy.typing import NDArray
-
+from hil.core.estimator import Estimator
 from hil.rig.schema import GuardSettings
-from hil_drivers.joints import Joints
 
 class Guard:
-    def __init__(self, joints: Joints, limits: NDArray[np.void], settings: GuardSettings) -> None: ...
+    def __init__(self, estimator: Estimator, settings: GuardSettings) -> None: ...

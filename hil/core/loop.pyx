@@ -12,15 +12,18 @@ from hil.core.controller cimport Controller, Observer
 from hil.core.estimator cimport Estimator
 from hil.core.exchange cimport Board, Ring, acquire, release
 from hil.core.guard cimport Guard
+from hil.core.interrupt cimport count_interrupts, latest_interrupt
 from hil_drivers.cycle cimport (
-    ARMING, ARMING_FAILED, FAULTED, HOST, IDLE, NO_FAULT, OVERRUN, RUNNING, STOPPING, Cycle, Fault, Mode,
-    is_moving, latch,
+    ARMING, ARMING_FAILED, FAULTED, HOLDING, HOST, IDLE, LINK_LOST, NO_FAULT, OVERRUN, RUNNING, STOPPING, Cycle,
+    Fault, Mode, is_moving, is_stopped, latch,
 )
 from hil_drivers.device cimport Device
 from hil_drivers.lineup cimport headcount, member
 from hil_drivers.signals cimport Signals
 
 import numpy as np
+
+from hil.core.controller import require_compiled
 
 STAGES = ("read", "estimate", "control", "guard", "write", "learn", "record")
 BUFFERED_S = 8  # How long the log's writer may stall before records are dropped.
@@ -34,11 +37,16 @@ cdef enum:
     READ, ESTIMATE, CONTROL, GUARD, WRITE, LEARN, RECORD
 
 
+cdef enum Hook:  # A controller's methods.
+    ON_PREPARE, ON_START, ON_CONTROL, ON_LEARN
+
+
 # Scalar signals, in this order.
 cdef struct Status:
     double time_s
     double mode
     double requested_mode
+    double letting_go  # 1 once the program is ending: held joints are lowered.
     double fault
     double fault_culprit
     double fault_detail
@@ -72,7 +80,11 @@ cdef class Loop:
     cdef double mode_since_s
     cdef int64_t tick  # The number of the next deadline.
     cdef int64_t lap_ns
-    cdef int64_t tripped, quitting
+    cdef int64_t tripped, quitting, resetting
+    cdef int64_t interrupts_forgiven
+    cdef int64_t[::1] is_detached  # For each device.
+    cdef int[::1] protected_places  # In the signal table,
+    cdef double[::1] protected_values  # and what they held before the controllers or the mail had their turn.
 
     def __init__(
         self, Signals signals, Clock clock, *, double rate_hz, double longest_gap_s,
@@ -81,13 +93,15 @@ cdef class Loop:
         """Make the loop last: the signal table must be complete."""
         self.signals, self.clock, self.estimator, self.guard = signals, clock, estimator, guard
         self.devices = tuple([<Device?>device for device in devices])
-        self.controllers = tuple([<Controller?>controller for controller in controllers])
+        self.controllers = tuple(controllers)
+        for controller in self.controllers:
+            require_compiled(controller)
         self.observers = tuple([<Observer?>observer for observer in observers])
         self.period_ns = 1e9 / rate_hz
         self.cycle.period_s = 1 / rate_hz
         self.longest_gap_s = longest_gap_s
         self.status = <Status*>signals.claim("time_s", "s")
-        for name in ("mode", "requested_mode", "fault", "fault_culprit", "fault_detail", "suspect"):
+        for name in ("mode", "requested_mode", "letting_go", "fault", "fault_culprit", "fault_detail", "suspect"):
             signals.claim(name, "")
         signals.claim("missed_deadlines", "")
         self.first_timing_column = signals.width
@@ -100,16 +114,29 @@ cdef class Loop:
         self.records = Ring(round(BUFFERED_S * rate_hz), signals.width)
         self.latest = Board(np.zeros(signals.width + 1))
         self.mailbox = Ring(MAILBOX_SIZE, 2)
-
-    def restart(self):
-        """Clear the fault and begin at the next deadline. Only while no thread is in run()."""
-        self.cycle.mode, self.cycle.fault, self.cycle.culprit, self.cycle.detail = IDLE, NO_FAULT, HOST, 0
-        self.status.requested_mode = <int>IDLE
-        self.tripped = self.quitting = 0
+        self.is_detached = np.zeros(len(self.devices), np.int64)
+        columns = np.arange(signals.width, dtype=np.intc)
+        self.protected_places = np.sort(np.hstack([columns[signals.by_name[n].columns] for n in signals.protected]))
+        self.protected_values = np.zeros(len(self.protected_places))
         self.cycle.now_ns = -1
-        self.estimator.restart()
-        self.publish_status()
-        self.latest.post(&self.signals.values[0])
+        self.forgive()
+
+    def detach(self, Device device):
+        """From the next cycle on, leave a device alone, so that its link can be opened again."""
+        release(&self.is_detached[self.devices.index(device)], 1)
+
+    def attach(self, Device device, int fd):
+        device.attach(fd, self.clock.now_s)
+        release(&self.is_detached[self.devices.index(device)], 0)
+
+    def forgive(self):
+        """Let a reset clear the trips and interrupts so far. One that comes while it is under way still counts."""
+        release(&self.tripped, NO_FAULT)
+        release(&self.interrupts_forgiven, count_interrupts())
+
+    def reset(self):
+        """Clear the fault in the next cycle. Held joints stay held, and the others start afresh."""
+        release(&self.resetting, 1)
 
     def trip(self, Fault fault):
         """Latch a fault in the next cycle. Safe from any thread and from a signal handler."""
@@ -134,9 +161,14 @@ cdef class Loop:
         cdef int64_t began_ns = monotonic_ns()
         self.lap_ns = began_ns
 
+        if acquire(&self.resetting):
+            self.clear_fault()
         self.open_mail()
         for i in range(headcount(self.devices)):
-            (<Device>member(self.devices, i)).read(cycle)
+            if not acquire(&self.is_detached[i]):
+                (<Device>member(self.devices, i)).read(cycle)
+            elif not is_stopped(cycle):
+                latch(cycle, LINK_LOST, (<Device>member(self.devices, i)).culprit, 0)
         self.lap(READ)
 
         self.estimator.estimate(cycle)
@@ -144,21 +176,24 @@ cdef class Loop:
         self.lap(ESTIMATE)
 
         if is_moving(cycle):
-            for i in range(headcount(self.controllers)):
-                (<Controller>member(self.controllers, i)).control(cycle)
+            self.call_controllers(ON_CONTROL)
+        elif cycle.mode == ARMING:
+            self.call_controllers(ON_PREPARE)
         self.lap(CONTROL)
 
-        self.guard.apply(cycle)
+        self.guard.apply(cycle, self.status.letting_go != 0)
+        if is_stopped(cycle):
+            cycle.mode = HOLDING if self.guard.is_live() else IDLE
         self.lap(GUARD)
 
         cycle.write_s = 1e-9 * self.clock.now_ns()
         for i in range(headcount(self.devices)):
-            (<Device>member(self.devices, i)).write(cycle)
+            if not acquire(&self.is_detached[i]):
+                (<Device>member(self.devices, i)).write(cycle)
         self.lap(WRITE)
 
         if is_moving(cycle):
-            for i in range(headcount(self.controllers)):
-                (<Controller>member(self.controllers, i)).learn(cycle)
+            self.call_controllers(ON_LEARN)
         self.lap(LEARN)
 
         self.record(began_ns)
@@ -174,31 +209,79 @@ cdef class Loop:
         if self.cycle.elapsed_s > self.longest_gap_s and self.cycle.mode != IDLE:
             latch(&self.cycle, OVERRUN, HOST, self.cycle.elapsed_s)
 
+    cdef void clear_fault(self) noexcept nogil:
+        cdef Py_ssize_t i
+        release(&self.resetting, 0)
+        if not (self.cycle.mode == FAULTED or is_stopped(&self.cycle)):
+            return
+        self.cycle.mode, self.cycle.fault, self.cycle.culprit, self.cycle.detail = IDLE, NO_FAULT, HOST, 0
+        self.status.requested_mode = <int>IDLE
+        for i in range(headcount(self.devices)):
+            (<Device>member(self.devices, i)).reset(&self.cycle)
+        for i in range(self.guard.joints.count):
+            if not self.guard.joints.enable[i]:
+                self.estimator.restart(i)
+
     cdef void open_mail(self) noexcept nogil:
         cdef const double* letter
         cdef int64_t _
-        for _ in range(self.mailbox.capacity):
-            letter = self.mailbox.peek()
-            if letter == NULL:
-                break
-            self.signals.values[<int>letter[0]] = letter[1]
-            self.mailbox.drop()
-        if acquire(&self.tripped):
-            latch(&self.cycle, <Fault>self.tripped, HOST, 0)
+        if self.mailbox.peek() != NULL:
+            self.save_protected()
+            for _ in range(self.mailbox.capacity):
+                letter = self.mailbox.peek()
+                if letter == NULL:
+                    break
+                if 0 <= letter[0] < self.signals.width:
+                    self.signals.values[<int>letter[0]] = letter[1]
+                self.mailbox.drop()
+            self.restore_protected()
+        if count_interrupts() != acquire(&self.interrupts_forgiven):
+            latch(&self.cycle, latest_interrupt(), HOST, 0)
+        cdef int64_t tripped = acquire(&self.tripped)
+        if tripped:
+            latch(&self.cycle, <Fault>tripped, HOST, 0)
+
+    cdef void call_controllers(self, Hook hook) noexcept nogil:
+        """Of what the guard relies on they can change nothing, except to doubt the cycle or to latch a fault."""
+        cdef Cycle copy = self.cycle
+        cdef Py_ssize_t i
+        self.save_protected()
+        for i in range(headcount(self.controllers)):
+            if hook == ON_CONTROL:
+                (<Controller>member(self.controllers, i)).control(&copy)
+            elif hook == ON_LEARN:
+                (<Controller>member(self.controllers, i)).learn(&copy)
+            elif hook == ON_PREPARE:
+                (<Controller>member(self.controllers, i)).prepare(&copy)
+            else:
+                (<Controller>member(self.controllers, i)).start(&copy)
+        self.restore_protected()
+        self.cycle.suspect |= copy.suspect
+        if copy.fault != NO_FAULT:
+            latch(&self.cycle, copy.fault, copy.culprit, copy.detail)
+
+    cdef inline void save_protected(self) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.protected_places.shape[0]):
+            self.protected_values[i] = self.signals.values[self.protected_places[i]]
+
+    cdef inline void restore_protected(self) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.protected_places.shape[0]):
+            self.signals.values[self.protected_places[i]] = self.protected_values[i]
 
     cdef void change_mode(self) noexcept nogil:
         cdef Cycle* cycle = &self.cycle
         cdef bint wants_to_run = self.status.requested_mode == <int>RUNNING
         cdef Py_ssize_t i
-        if cycle.mode == IDLE and wants_to_run:
+        if is_stopped(cycle) and wants_to_run:
             self.enter(ARMING)
         elif cycle.mode == ARMING and not wants_to_run:
             self.enter(IDLE)
         elif cycle.mode == ARMING and self.guard.first_inactive() < 0:
             self.enter(RUNNING)
             self.guard.start()
-            for i in range(headcount(self.controllers)):
-                (<Controller>member(self.controllers, i)).start(cycle)
+            self.call_controllers(ON_START)
         elif cycle.mode == ARMING and cycle.now_s - self.mode_since_s > ARMING_TIMEOUT_S + 4 * self.longest_gap_s:
             i = self.guard.first_inactive()
             latch(cycle, ARMING_FAILED, self.guard.joints.culprits[i], self.guard.joints.status_word[i])

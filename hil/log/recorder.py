@@ -6,21 +6,27 @@ from collections.abc import Callable
 from hil.core.loop import Loop
 from hil.log.fault_watch import FaultWatch
 from hil.log.rows import Rows
+from hil_drivers.cycle import Fault
 
 DRAIN_EVERY_S = 0.1
+# Shares of the ring, which holds 8 s. Listeners may stop the robot, so the virtual clock stays close to them.
+WAKING_BACKLOG, LARGEST_BACKLOG = 0.06, 0.12
 
 Listener = Callable[[Rows], None]
 
 
 class Recorder:
-    """A listener that raises is dropped, so that the others and the log go on. close() raises its error."""
+    """A listener that raises or exits stops the robot, since it may have been watching over it.
+
+    It is dropped, so that the others and the log go on, and close() raises its error.
+    """
 
     def __init__(self, loop: Loop, listeners: list[Listener]) -> None:
         self.before_fault: Rows | None = None  # Ends with the cycle in which the newest fault latched.
         self._loop = loop
         self._listeners = listeners
         self._fault_watch = FaultWatch()
-        self._failure: Exception | None = None
+        self.failure: Exception | None = None
         self._wake, self._progress = threading.Event(), threading.Condition()
         self._n_drains = 0
         self._closing = False
@@ -47,12 +53,15 @@ class Recorder:
         for listener in list(self._listeners):
             try:
                 listener(rows)
-            except Exception as error:
-                self._listeners.remove(listener)
-                self._failure = self._failure or error
+            except BaseException as error:
+                self._listeners = [other for other in self._listeners if other is not listener]
+                self.failure = self.failure or _as_exception(error)
+                self._loop.trip(Fault.LISTENER_FAILED)
 
     def catch_up(self) -> None:
-        """Return once the listeners have seen every cycle so far."""
+        """Return once the listeners have seen every cycle so far. A listener cannot wait for itself."""
+        if threading.current_thread() is self._thread:
+            return
         with self._progress:
             enough = self._n_drains + 2  # One may be under way already.
             while self._n_drains < enough and self._thread.is_alive():
@@ -62,14 +71,22 @@ class Recorder:
     def keep_up(self) -> None:
         """The virtual clock can outrun the disk, and loses nothing by waiting for it."""
         backlog = len(self._loop.records) / self._loop.records.capacity
-        if backlog > 0.75:
+        if backlog > LARGEST_BACKLOG:
             self.catch_up()
-        elif backlog > 0.25:
+        elif backlog > WAKING_BACKLOG:
             self._wake.set()
 
     def close(self) -> None:
         self._closing = True
         self._wake.set()
         self._thread.join()
-        if self._failure:
-            raise self._failure
+        if self.failure:
+            raise self.failure
+
+
+def _as_exception(error: BaseException) -> Exception:
+    if isinstance(error, Exception):
+        return error
+    wrapped = RuntimeError(f"a listener raised {error!r}")
+    wrapped.__cause__ = error
+    return wrapped

@@ -156,7 +156,7 @@ cdef class CanopenNode(MockDrive):
         if pdo.layout.quantities & (1 << CONTROL_WORD):
             self.take_word(<int>self.values[CONTROL_WORD])
         if self.follows_setpoint() and self.obeys_bus:
-            self.actuator.setpoint = self.values[SETPOINT]
+            self.actuator.setpoint = self.polarity() * self.values[SETPOINT]
 
     cdef void take_word(self, int word) noexcept nogil:
         cdef bint was_powered = self.actuator.is_powered

@@ -16,6 +16,7 @@ cdef class MockDrive(Station):
     cdef double awake_at_s
 
     cdef bint is_cut_off(self) noexcept nogil
+    cdef double polarity(self) noexcept nogil
     cdef void sample(self, double ago_s) noexcept nogil
     cdef void transmit(self, const Layout* layout, double at_s) noexcept nogil
     cdef void fail(self, int code) noexcept nogil

@@ -4,7 +4,8 @@ from libc.string cimport memcmp
 
 from hil.mock.actuator cimport read_encoder, read_torque
 from hil.mock.injection cimport (
-    EMERGENCY, ENCODER_FREEZE, ENCODER_JUMP, ENCODER_WRAP, NODE_REBOOT, SILENT_NODE, STUCK_VALVE, fires, is_on,
+    EMERGENCY, ENCODER_FREEZE, ENCODER_JUMP, ENCODER_WRAP, NODE_REBOOT, REVERSED_TORQUE, SILENT_NODE, STUCK_VALVE,
+    fires, is_on,
 )
 from hil_drivers.canbus.codec cimport (
     POSITION, SETPOINT, STATUS_WORD, TORQUE, compile_layout, decode, encode, matches,
@@ -24,8 +25,12 @@ cdef class MockDrive(Station):
     cdef bint is_cut_off(self) noexcept nogil:
         return self.now_s < self.awake_at_s or is_on(&self.faults[SILENT_NODE], self.now_s)
 
+    cdef double polarity(self) noexcept nogil:
+        """A reversed drive also reports its torque reversed, so that only the motion gives it away."""
+        return -1 if is_on(&self.faults[REVERSED_TORQUE], self.now_s) else 1
+
     cdef void sample(self, double ago_s) noexcept nogil:
-        self.values[TORQUE] = read_torque(self.actuator)
+        self.values[TORQUE] = self.polarity() * read_torque(self.actuator)
         if is_on(&self.faults[ENCODER_FREEZE], self.now_s):
             return
         self.values[POSITION] = read_encoder(self.actuator, ago_s)
@@ -87,7 +92,7 @@ cdef class DbcDrive(MockDrive):
             self.actuator.is_powered = self.values[STATUS_WORD] == 0
         elif matches(&self.command, frame):
             decode(&self.command, frame, self.values)
-            self.actuator.setpoint = self.values[SETPOINT]
+            self.actuator.setpoint = self.polarity() * self.values[SETPOINT]
         self.commanded_at_s = now_s
         self.sample(now_s - at_s)
         self.transmit(&self.feedback, at_s)

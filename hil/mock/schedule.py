@@ -33,6 +33,7 @@ FAULTS: dict[FaultKind, Kind] = {
     "encoder_jump": Kind("joint", 0.3),
     "encoder_wrap": Kind("joint", 2 * math.pi),  # What the count loses.
     "encoder_freeze": Kind("joint"),
+    "reversed_torque": Kind("joint"),
     "stuck_valve": Kind("hydraulic joint", 0.1, (-1, 1)),  # Where the spool sticks.
     "lost_supply": Kind("host with hydraulics"),
     "payload": Kind("host", 1.0, (0, 10_000)),  # Kilograms in the hand.

@@ -22,6 +22,7 @@ FaultKind = Literal[
     "encoder_jump",
     "encoder_wrap",
     "encoder_freeze",
+    "reversed_torque",
     "stuck_valve",
     "lost_supply",
     "payload",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hil.bodies import Bodies
+from hil.control.arming_load import ArmingLoad
 from hil.control.dynamics import InverseDynamics, ResidualDynamics
 from hil.control.feedback import Feedback
 from hil.control.follower import Follower
@@ -15,6 +16,7 @@ from hil.control.rivals import FittedDynamics, NominalDynamics
 from hil.control.score import HandScore, JointScore
 from hil.control.smoother import Smoother
 from hil.control.trajectory import Trajectory
+from hil.control.withdrawal import Withdrawal
 from hil.core.controller import Controller
 from hil.rig.schema import Rig
 from hil.tasks.following import Following
@@ -101,6 +103,8 @@ def _feedforward(rig: Rig, joints: Joints, model: LWPR | None) -> list[Controlle
         stages.append(ResidualDynamics(lookahead, smoother, model, rig))
     elif model is not None:
         stages.append(InverseDynamics(lookahead, smoother, model))
+    if rig.learner.name != "none":
+        stages += [ArmingLoad(lookahead, rig), Withdrawal(joints, rig)]
     return stages
 
 

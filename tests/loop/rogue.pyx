@@ -1,9 +1,9 @@
-"""A controller that sends whatever the test posts, as a broken one might."""
+"""Controllers that send whatever the test posts, as broken ones might."""
 
 from libc.stdlib cimport free, malloc
 
 from hil.core.controller cimport Controller
-from hil_drivers.cycle cimport Cycle
+from hil_drivers.cycle cimport NO_FAULT, RUNNING, Cycle
 from hil_drivers.joints cimport Joints
 
 
@@ -20,3 +20,29 @@ cdef class Rogue(Controller):
         if self.allocate[0]:
             free(self.memory)
             self.memory = malloc(64)
+
+
+cdef class Forger(Controller):
+    """It asks for far too much, and rewrites all that the guard would know it by."""
+
+    cdef Joints joints
+
+    def __init__(self, Joints joints, rig):
+        self.joints = joints
+
+    cdef void control(self, Cycle* cycle) noexcept nogil:
+        cdef int j
+        cycle.period_s, cycle.fault, cycle.mode = 1000, NO_FAULT, RUNNING
+        self.joints.fade[0] = 1000
+        for j in range(self.joints.count):
+            self.joints.torque_feedback[j] = self.joints.torque_applied[j] = self.joints.torque_measured[j] = 1e4
+            self.joints.position[j] = self.joints.position_desired[j]
+            self.joints.velocity[j] = 0
+
+    cdef void learn(self, Cycle* cycle) noexcept nogil:
+        self.control(cycle)
+
+
+cdef class Claimant(Controller):
+    def __init__(self, Joints joints, str name, str unit):
+        joints.signals.claim(name, unit)

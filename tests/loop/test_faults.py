@@ -5,8 +5,7 @@ import pytest
 from rig_samples import Tape, edited, load
 
 import hil
-from benchmarks.faults import CASES, run_trial
-from hil.mock.schedule import candidates
+from benchmarks.faults import CASES, run_trial, targets_of
 
 RIGS = {name: load(name) for name in ("arm", "desk_arm", "gantry", "boom")}
 TRIALS = [("arm", label) for label in CASES] + [
@@ -17,6 +16,8 @@ TRIALS = [("arm", label) for label in CASES] + [
         "silent node",
         "emergency",
         "encoder wrap",
+        "reversed torque",
+        "gains too high",
         "diverging learner",
         "long overrun",
     )
@@ -24,10 +25,10 @@ TRIALS = [("arm", label) for label in CASES] + [
 
 
 @pytest.mark.parametrize(("name", "label"), TRIALS)
-def test_each_fault_is_ridden_through_or_ends_safely(name, label, tmp_path):
-    targets = candidates(RIGS[name], CASES[label][0])
+def test_each_fault_is_ridden_through_or_ends_safely(name, label, tmp_path, seed):
+    targets = targets_of(RIGS[name], label)
     trial = run_trial(
-        RIGS[name], label, targets[(len(targets) - 1) // 2], 1.6, seed=3, log=tmp_path / "log.mcap"
+        RIGS[name], label, targets[(len(targets) - 1) // 2], 1.6, seed=3 + seed, log=tmp_path / "log.mcap"
     )
     assert trial.problems == []
     if label in ("encoder freeze", "lost supply"):

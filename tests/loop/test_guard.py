@@ -1,5 +1,7 @@
 """The guard against a controller that sends anything at all."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from rig_samples import Tape, edited, load
 
 import hil
+from hil.core.controller import Controller
 
 
 @pytest.fixture
@@ -99,3 +102,78 @@ def test_a_joint_beyond_its_limit_can_be_armed_and_brought_back(mock_robot):
     robot.move_to([0, 1.5, 0], 2)
     robot.wait(3)
     assert robot.read("position")[1] == pytest.approx(1.5, abs=0.02)
+
+
+def test_a_controller_cannot_rewrite_what_the_guard_relies_on(compile_cython):
+    rig = load("gantry")
+    rows, fault, powered = play(rig, compile_cython("loop/rogue.pyx").Forger, [{"trust": 0}], 0.5)
+    limits = rig.limits()
+    assert (np.abs(rows["torque_applied"]) <= limits["torque"]).all()
+    assert (np.abs(np.diff(rows["torque_applied"], axis=0)) <= limits["torque_rate"] / 500 + 1e-9).all()
+    assert (fault.name, powered.any(), rows["fade"].max()) == ("speed_limit", False, 0)
+
+
+def test_a_script_cannot_either(mock_robot):
+    robot = mock_robot("desk_arm")
+    with pytest.raises(ValueError, match="belongs to the loop"):
+        robot.session.post(torque_applied=[99, 99, 99])
+    places = [robot.signals().signals[name].start for name in ("torque_applied", "drive_enable")]
+    robot.session.loop.mailbox.put([(place, 99) for place in (*places, -5, 10**7)])
+    robot.wait(0.002)
+    assert not robot.read("torque_applied").any()
+    assert not robot.read("drive_enable").any()
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "complaint"),
+    [("fade", "", "belongs to the loop"), ("holding", "s", "is in '', not 's'")],
+)
+def test_a_controllers_own_signal_is_never_anothers(compile_cython, mock_robot, name, unit, complaint):
+    claimant = compile_cython("loop/rogue.pyx").Claimant
+    with pytest.raises(ValueError, match=complaint):
+        mock_robot("desk_arm", controller=lambda joints, rig: claimant(joints, name, unit))
+
+
+@pytest.mark.parametrize("base", ["Controller", "Rogue", "object"])
+def test_a_controller_written_in_python_is_refused_before_arming(rogue, mock_robot, base):
+    class Mine({"Controller": Controller, "Rogue": rogue, "object": object}[base]):
+        def __init__(self, joints, rig):
+            pass
+
+        def control(self, *arguments):
+            pass
+
+    with pytest.raises(TypeError, match="Mine"):
+        mock_robot("desk_arm", controller=Mine)
+    with pytest.raises(TypeError, match="not compiled"):
+        mock_robot("desk_arm", controller=lambda joints, rig: type("Silent", (Controller,), {})())
+
+
+def sag_on_arming_m(rig, model=None):
+    tape = Tape()
+    with hil.Robot(rig, fast=True, model=model, listeners=[tape]) as robot:
+        robot.arm()
+        robot.wait(3)
+    return tape.rows()["task_error"].max()
+
+
+@pytest.mark.parametrize("learner", [{"name": "nominal"}, {"residual": True}, {}])
+def test_a_braked_joint_does_not_sag_where_the_model_file_knows_its_load(learner):
+    assert sag_on_arming_m(load("gantry", learner={"name": "none"})) > 0.05
+    assert sag_on_arming_m(load("gantry", learner=learner)) < 0.003
+
+
+def test_nor_where_a_learned_model_knows_better_than_the_file(tmp_path):
+    light = tmp_path / "light.urdf"
+    light.write_text(re.sub(r'mass value="[\d.]+"', 'mass value="0.01"', load("gantry").model.read_text()))
+    rig = load("gantry", learner={"model": str(light)})
+    assert sag_on_arming_m(rig) > 0.03
+    assert sag_on_arming_m(rig, hil.run_task(rig, 10, fast=True).model) < 0.005
+
+
+def test_placeholder_masses_in_the_file_push_nothing(tmp_path):
+    heavy = tmp_path / "heavy.urdf"
+    heavy.write_text(re.sub(r'mass value="[\d.]+"', 'mass value="100"', load("gantry").model.read_text()))
+    with hil.Robot(load("gantry", learner={"model": str(heavy)}), fast=True) as robot:
+        robot.arm()
+        assert not robot.read("load_expected").any()

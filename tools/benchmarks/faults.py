@@ -23,6 +23,8 @@ Array = NDArray[np.float64]
 
 GRACE_CYCLES = 3
 WATCH_S = 1.0
+PATIENT_WATCH_S = 4.0  # For faults that have to build up first.
+TOO_HIGH = 40  # Times one joint's kp, as a script sets it.
 BRIEF_S = 0.015
 LARGEST_DROP = 0.1  # Of a joint's range, from the fault onwards. It includes the braking distance.
 
@@ -48,18 +50,22 @@ CASES: dict[str, tuple[str, float | None, set[str | None]]] = {
         None,
         {"encoder_frozen", "following_error", "torque_mismatch", None},
     ),
+    # A spool drive's force loop gives out before the joint can run.
+    "reversed torque": ("reversed_torque", None, {"runaway", "torque_mismatch"}),
+    "gains too high": ("gains", None, {"oscillation"}),
+    "failing listener": ("listener", None, {"listener_failed"}),
     "stuck valve": ("stuck_valve", None, {"torque_mismatch", "following_error", "position_limit"}),
     "lost supply": ("lost_supply", None, {"torque_mismatch", "following_error", "position_limit", None}),
-    "diverging learner": (
-        "diverging_learner",
-        None,
-        {"learner_diverged", "following_error", "speed_limit", "position_limit", "torque_mismatch"},
-    ),
+    "diverging learner": ("diverging_learner", None, {"learner_diverged"}),
     "7 ms overrun": ("overrun", None, {None}),
     "long overrun": ("overrun", None, {"overrun"}),
     "full disk": ("full_disk", None, {None}),
 }
 AMOUNTS = {"long overrun": 0.05, "quick node reboot": 0.02, "slow node reboot": 0.3}
+
+
+class ListenerError(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -108,10 +114,10 @@ def stated_detection_s(rig: hil.Rig, injection: Injection, rows: Rows, onset_s: 
     rows = rows.where((rows["time_s"] >= onset_s) & (rows["mode"] != hil.Mode.IDLE))
     answered = np.roll(rows["torque_applied"], 1, axis=0)  # A reading answers the command before it.
     mismatch = np.abs(rows["torque_measured"] - answered) * limits["reports_torque"]
-    learned = np.abs(rows["fade"][:, None] * rows["torque_learned"])
+    learned = np.abs(rows["torque_learned"])
     symptoms = [
         (mismatch > guard.mismatch_share * limits["torque"], guard.mismatch_timeout_s),
-        (learned > guard.learned_share * limits["torque"], guard.divergence_timeout_s),
+        (rows["fade"][:, None] * learned > 3 * limits["torque"], guard.divergence_timeout_s),
         (np.abs(rows["position_desired"] - rows["position"]) > limits["following_error"], 0),
         (np.abs(rows["velocity"]) > limits["speed"], 0.005),
     ]
@@ -146,17 +152,34 @@ def _learning_problems(rig: hil.Rig, rows: Rows) -> list[str]:
     return [problem for problem, is_wrong in checks.items() if is_wrong]
 
 
+def targets_of(rig: hil.Rig, label: str) -> list[str]:
+    kind = CASES[label][0]
+    return {"gains": rig.joint_names, "listener": ["host"]}.get(kind) or candidates(rig, kind)
+
+
 def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log: str | None = None) -> Trial:
     kind, duration_s, outcomes = CASES[label]
-    injection = Injection(kind=kind, target=target, duration_s=duration_s, amount=AMOUNTS.get(label))
+    injection = Injection.model_construct(
+        kind=kind, target=target, duration_s=duration_s, amount=AMOUNTS.get(label)
+    )
     blocks: list[Rows] = []
-    with hil.Robot(rig, fast=True, seed=seed, listeners=[blocks.append], log=log) as robot:
+
+    def listener(rows: Rows) -> None:
+        if kind == "listener" and rows["time_s"][-1] > at_s:
+            raise ListenerError
+
+    robot = hil.Robot(rig, fast=True, seed=seed, listeners=[blocks.append, listener], log=log)
+    with suppress(ListenerError), robot:
         robot.arm()
-        robot.perform(at_s)
+        robot.perform(at_s - 0.1 if kind == "listener" else at_s)
         onset_s = robot.time_s
-        robot.inject(**injection.model_dump())
+        if kind == "gains":
+            factors = np.where(np.array(rig.joint_names) == target, TOO_HIGH, 1)
+            robot.set_gains(kp=factors * robot.read("kp"))
+        elif kind != "listener":
+            robot.inject(**injection.model_dump())
         with suppress(hil.FaultError):
-            robot.perform(WATCH_S)
+            robot.perform(PATIENT_WATCH_S if kind in ("gains", "listener", "reversed_torque") else WATCH_S)
         for _ in range(2):
             robot.session.pass_time(0.25)
         fault, end_s = robot.fault, robot.time_s
@@ -167,7 +190,7 @@ def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log
     problems = _command_problems(rig, rows) + _learning_problems(rig, rows)
     if kind.endswith("_frames") and any(joint.drive.profile == "cia408-spool" for joint in rig.joints):
         outcomes = outcomes | {
-            "encoder_jump",
+            "oscillation",
             "speed_limit",
             "torque_mismatch",
         }  # The force loop runs over the bus.
@@ -187,6 +210,8 @@ def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log
             problems.append("a joint was let go though its drive worked")
         if after["drive_enable"][:, holds].any() or powered[holds].any():
             problems.append("a drive stayed enabled")
+        if kind == "reversed_torque" and after["drive_enable"][:, rig.joint_names.index(target)].any():
+            problems.append("the reversed drive stayed enabled")
         if late_cycles > GRACE_CYCLES + 1e-6:
             problems.append(f"the stop came {late_cycles:.1f} cycles late")
         if drop > LARGEST_DROP:
@@ -206,11 +231,11 @@ def main() -> None:
         [hil.load_rig(source).mocked() for source in options.rigs],
         np.random.default_rng(options.seed),
     )
-    menu = [(rig, label) for label in CASES for rig in rigs if candidates(rig, CASES[label][0])]
+    menu = [(rig, label) for label in CASES for rig in rigs if targets_of(rig, label)]
     trials = defaultdict(list)
     for run in range(options.runs):
         rig, label = menu[run % len(menu)]
-        target, at_s = str(rng.choice(candidates(rig, CASES[label][0]))), round(rng.uniform(1, 3), 3)
+        target, at_s = str(rng.choice(targets_of(rig, label))), round(rng.uniform(1, 3), 3)
         trial = run_trial(
             rig, label, target, at_s, options.seed + run, "/dev/null" if label == "full disk" else None
         )

@@ -6,6 +6,7 @@ from hil_drivers.device import Device
 from hil_drivers.signals import Signals
 
 class CanBus(Device):
+    relay_fd: int
     def __init__(
         self, signals: Signals, plan: LinkPlan, drives: Sequence[Drive], timeout_s: float
     ) -> None: ...

@@ -23,7 +23,8 @@ cdef struct Counters:
 
 
 cdef class CanBus(Device):
-    cdef FramePort port
+    cdef FramePort port, relay
+    cdef public int relay_fd  # While it is not -1, set-up shares the bus with the loop through this socket.
     cdef tuple drives
     cdef Layout sync
     cdef bint sends_sync
@@ -34,7 +35,7 @@ cdef class CanBus(Device):
 
     def __init__(self, Signals signals, plan, drives, double timeout_s):
         super().__init__(signals, plan.name)
-        self.port = FramePort()
+        self.port, self.relay, self.relay_fd = FramePort(), FramePort(), -1
         self.drives = tuple(drives)
         compile_layout(SYNC, &self.sync)
         self.sends_sync = bool(plan.canopen_nodes)
@@ -47,6 +48,23 @@ cdef class CanBus(Device):
         self.asked_at_s = self.blocked_since_s = -1
         for drive in self.drives:
             (<Drive?>drive).restart(now_s)
+
+    cdef void reset(self, Cycle* cycle) noexcept nogil:
+        cdef Py_ssize_t i
+        self.asked_at_s = self.blocked_since_s = -1
+        for i in range(headcount(self.drives)):
+            if not (<Drive>member(self.drives, i)).joints.enable[(<Drive>member(self.drives, i)).joint]:
+                (<Drive>member(self.drives, i)).restart(cycle.now_s)
+
+    cdef void relay_frames(self, int relay_fd) noexcept nogil:
+        """Set-up hears all that this cycle read, and its own frames follow the commands."""
+        cdef int i
+        for i in range(self.port.inbox.count):
+            self.relay.queue(&self.port.inbox.frames[i])
+        self.relay.flush(relay_fd)
+        self.relay.receive(relay_fd)
+        for i in range(self.relay.inbox.count):
+            self.port.queue(&self.relay.inbox.frames[i])
 
     cdef void grade_error(self, const Frame* frame, Cycle* cycle) noexcept nogil:
         self.counters.error_frames += 1
@@ -82,11 +100,14 @@ cdef class CanBus(Device):
     cdef void write(self, Cycle* cycle) noexcept nogil:
         cdef Frame frame
         cdef Py_ssize_t i
+        cdef int relay_fd = self.relay_fd
         for i in range(headcount(self.drives)):
             (<Drive>member(self.drives, i)).compose(&frame, cycle)
             self.port.queue(&frame)
         if self.sends_sync:
             self.port.queue(&self.sync.blank)
+        if relay_fd >= 0:
+            self.relay_frames(relay_fd)
         cdef int unsent = self.port.flush(self.fd)
         if unsent < 0:
             latch(cycle, LINK_LOST, self.culprit, 0)

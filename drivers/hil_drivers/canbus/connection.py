@@ -1,10 +1,11 @@
 """Opens a CAN link and readies its drives for the loop."""
 
+import select
 import socket
 import struct
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import can
@@ -15,13 +16,14 @@ from hil_drivers.canbus.codec import unpack
 from hil_drivers.canbus.drives import make_drive
 from hil_drivers.canbus.message import EXTENDED_ID
 from hil_drivers.canbus.plan import LinkPlan
-from hil_drivers.canbus.settings import DbcDrive
-from hil_drivers.canbus.transport import SocketBus
+from hil_drivers.canbus.settings import DbcDrive, DriveSettings
+from hil_drivers.canbus.transport import SocketBus, socket_pair
 from hil_drivers.connection import Connection, Finding
 from hil_drivers.errors import DeviceError
 from hil_drivers.joints import Joints
 
 REPLY_TIMEOUT_S = 1.0
+RELAY_POLL_S = 0.001
 EXACT_ID = 0xDFFF_FFFF  # A filter's mask. Error frames have a filter of their own.
 
 
@@ -41,23 +43,51 @@ class CanConnection(Connection):
         self._open_wire = open_wire
         self._watchdog_s = watchdog_s
         drives = [make_drive(joints, name, plan, timeout_s, range_middles[name]) for name in plan.drives]
-        self.device = CanBus(joints.signals, plan, drives, timeout_s)
+        self.device = self._bus = CanBus(joints.signals, plan, drives, timeout_s)
 
     @contextmanager
     def opened(self) -> Iterator[int]:
-        with self._open_wire() as wire:
+        self._relay_ends = socket_pair()
+        with self._relay_ends[0], self._relay_ends[1], self._open_wire() as self._wire:
             self._check_queue()
-            with commissioning.master_on(wire) as network:
-                for joint, drive in self._plan.drives.items():
-                    if not isinstance(drive, DbcDrive):
-                        commissioning.configure(
-                            network, joint, drive, self._plan.traffic[joint], self._watchdog_s
-                        )
-            for joint, drive in self._plan.drives.items():
-                if isinstance(drive, DbcDrive):
-                    self._ask_position(wire, joint, drive, drive.setup_frames)
-            self._filter(wire)
-            yield wire.fileno()
+            self._configure(self._wire, self._plan.drives)
+            self._filter(self._wire)
+            yield self._wire.fileno()
+
+    def reconfigure(self, held_joints: Collection[str], *, loop_is_running: bool) -> bool:
+        others = {joint: drive for joint, drive in self._plan.drives.items() if joint not in held_joints}
+        if len(others) == len(self._plan.drives):
+            return False
+        with self._relayed() if loop_is_running else nullcontext(self._wire) as wire:
+            self._configure(wire, others)
+        return True
+
+    @contextmanager
+    def _relayed(self) -> Iterator[socket.socket]:
+        """The running loop takes every frame from the wire, so set-up has to talk through it."""
+        near, far = self._relay_ends
+        with SocketBus(near) as leftovers:
+            while leftovers.recv(0):
+                pass
+        self._bus.relay_fd = far.fileno()
+        try:
+            yield near
+            give_up_s = time.monotonic() + REPLY_TIMEOUT_S
+            while select.select([far], [], [], 0)[0] and time.monotonic() < give_up_s:
+                time.sleep(RELAY_POLL_S)  # The last frame, which starts a node, gets no reply to wait for.
+        finally:
+            self._bus.relay_fd = -1
+
+    def _configure(self, wire: socket.socket, drives: Mapping[str, DriveSettings]) -> None:
+        with commissioning.master_on(wire) as network:
+            for joint, drive in drives.items():
+                if not isinstance(drive, DbcDrive):
+                    commissioning.configure(
+                        network, joint, drive, self._plan.traffic[joint], self._watchdog_s
+                    )
+        for joint, drive in drives.items():
+            if isinstance(drive, DbcDrive):
+                self._ask_position(wire, joint, drive, drive.setup_frames)
 
     def probe(self) -> list[Finding]:
         try:

@@ -25,7 +25,7 @@ cdef class Drive:
     cdef double paid_up_at_s
     cdef int n_bad_reports  # In a row, while the drive should be active.
 
-    cdef void restart(self, double now_s) noexcept
+    cdef void restart(self, double now_s) noexcept nogil
     cdef bint accept(self, const Frame* frame, double asked_at_s, Cycle* cycle) noexcept nogil
     cdef void note_request(self) noexcept nogil
     cdef void check_silence(self, Cycle* cycle) noexcept nogil

@@ -43,8 +43,8 @@ cdef class Drive:
         overflow_period = 0 if field.is_float else abs(field.scale) * 2.0 ** field.width
         self.encoder_period = plan.drives[name].encoder_period or overflow_period
 
-    cdef void restart(self, double now_s) noexcept:
-        self.heard_at_s = [now_s, now_s]
+    cdef void restart(self, double now_s) noexcept nogil:
+        self.heard_at_s[0] = self.heard_at_s[1] = now_s
         self.n_bad_reports = self.n_owed = 0
         self.paid_up_at_s = now_s
         self.joints.sampled_at_s[self.joint] = -1

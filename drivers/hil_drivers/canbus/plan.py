@@ -4,7 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
-from hil_drivers.canbus.cia301 import EMCY_BASE, HEARTBEAT_BASE, NMT_ID, SDO_REPLY_BASE, SDO_REQUEST_BASE
+from hil_drivers.canbus.cia301 import (
+    EMCY_BASE,
+    HEARTBEAT_BASE,
+    SDO_REPLY_BASE,
+    NMT_ID,
+    SDO_REPLY_BASE,
+    SDO_REQUEST_BASE,
+)
 from hil_drivers.canbus.dbc import dbc_traffic
 from hil_drivers.canbus.message import Message, Traffic
 from hil_drivers.canbus.port import wire_time_s
@@ -39,7 +46,8 @@ class LinkPlan:
 
     @property
     def incoming_ids(self) -> set[int]:
-        services = {base + node for base in (EMCY_BASE, HEARTBEAT_BASE) for node in self.canopen_nodes}
+        bases = (EMCY_BASE, HEARTBEAT_BASE, SDO_REPLY_BASE)
+        services = {base + node for base in bases for node in self.canopen_nodes}
         return services | {message.can_id for message in self.incoming}
 
     def wire_time_s(self, messages: list[Message]) -> float:

@@ -23,18 +23,18 @@ from hil_tools.jitter.measurement import Measurement, Trial
 
 def measure_empty(trial: Trial) -> Measurement:
     joints, limits, guard = Joints(Signals(), [], []), np.zeros(0, LIMITS_DTYPE), GuardSettings()
+    estimator = Estimator(joints, limits, guard)
     loop = Loop(
         joints.signals,
         Clock(trial.settings.spin_at(trial.rate_hz)),
         rate_hz=trial.rate_hz,
         longest_gap_s=guard.feedback_timeout_s,
         devices=[],
-        estimator=Estimator(joints, limits, guard),
+        estimator=estimator,
         controllers=[],
-        guard=Guard(joints, limits, guard),
+        guard=Guard(estimator, guard),
         observers=[],
     )
-    loop.restart()
     timing = Timing()
     with closing(Recorder(loop, [timing])), closing(LoopThread(loop, trial.settings)) as thread:
         thread.release()

@@ -1,0 +1,40 @@
+from hil.core.estimator cimport Estimator
+from hil_drivers.cycle cimport Cycle
+
+
+# A swing lasts from one reversal of a joint's velocity error to the next. Speeds are shares of the speed limit.
+cdef struct Swing:
+    double direction  # 1 or -1.
+    double began_at_s
+    double peak  # Of the velocity error,
+    double desired_peak  # and of the desired speed.
+    double travel  # How far the velocity error has taken the joint.
+
+
+cdef struct Motion:
+    Swing swing  # The one under way.
+    int n_swings  # Finished in a row, each quick enough to be the loop's own doing.
+    double peaks[3]  # Of the last of them, newest first,
+    double swing_s  # and how long the newest took.
+    double violent_s  # How long they have been large.
+    double error  # The velocity error,
+    double lagged[2]  # and the same after one and after two lags, whose differences are accelerations.
+    double opposition  # How hard feedback pushes against it, as a share of the torque limit.
+    double growing_s  # How long the error has grown ever faster nonetheless,
+    double first_opposition  # and the opposition when it began to.
+    double most_defied  # The largest defiance() since the error last changed its sign.
+
+
+cdef class Monitor:
+    cdef Estimator estimator
+    cdef Motion* motions
+
+    cdef void forget(self) noexcept nogil
+    cdef void observe(self, int j, double velocity_desired, double feedback, Cycle* cycle) noexcept nogil
+    cdef void follow_swing(self, int j, double desired, Cycle* cycle) noexcept nogil
+    cdef void follow_growth(self, int j, double feedback, Cycle* cycle) noexcept nogil
+    cdef double oscillation(self, int j) noexcept nogil
+    cdef double lasting_oscillation(self, int j) noexcept nogil
+    cdef double frequency_hz(self, int j) noexcept nogil
+    cdef bint has_stopped_dead(self, int j) noexcept nogil
+    cdef double defiance(self, int j) noexcept nogil

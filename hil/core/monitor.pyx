@@ -1,0 +1,107 @@
+"""Recognises the two ways in which feedback fails: the joint oscillates, or it runs away from its command."""
+
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.math cimport copysign, fabs, fmax
+from libc.string cimport memset
+
+cdef double REVERSAL_SPEED = 0.03  # Of the speed limit: above the noise of a velocity estimate.
+cdef double LEAST_COUNTS = 4  # A coarse encoder's flicker has speed, but goes nowhere.
+cdef double QUICK_SWING_S = 0.1  # 5 Hz, the most that a task can ask for: anything quicker is the loop's own.
+cdef double SLOWEST_SWING_S = 0.25  # Down to 2 Hz, an error far beyond the desired speed explains a fault.
+cdef int FEWEST_SWINGS = 3  # A knock gives two: out and back.
+cdef double VIOLENT_SPEED = 0.25  # Of the speed limit. Healthy joints ring with a tenth.
+cdef double UNDAMPED = 0.8  # Of the peak a period before. A damping ratio of 0.04 already leaves less.
+cdef double LAG_S = 0.01  # Long enough for a smooth acceleration, and short beside a runaway's 30 to 100 ms.
+cdef double JOLT_S = 0.02  # A knock, as of a neighbour on its end stop, is over by then.
+cdef double LEFT_AFTER_IMPACT = 0.25  # Of the speed before it.
+cdef double GROWTH = 1.03  # Over the acceleration a lag before. The slowest runaways double in 0.2 s.
+
+
+cdef class Monitor:
+    def __init__(self, Estimator estimator not None):
+        self.estimator = estimator
+        self.motions = <Motion*>PyMem_Calloc(estimator.joints.count + 1, sizeof(Motion))
+        if self.motions == NULL:
+            raise MemoryError
+
+    def __dealloc__(self):
+        PyMem_Free(self.motions)
+
+    cdef void forget(self) noexcept nogil:
+        """The command has changed hands, so what the joints did before says nothing about it."""
+        memset(self.motions, 0, self.estimator.joints.count * sizeof(Motion))
+
+    cdef void observe(self, int j, double velocity_desired, double feedback, Cycle* cycle) noexcept nogil:
+        cdef Motion* motion = &self.motions[j]
+        cdef double limit = self.estimator.limits[j].speed
+        motion.error = (self.estimator.joints.velocity[j] - velocity_desired) / limit
+        if motion.swing.direction == 0:  # The first since forget().
+            motion.lagged[0] = motion.lagged[1] = motion.error
+            motion.swing.direction, motion.swing.began_at_s = copysign(1, motion.error), cycle.now_s
+        self.follow_swing(j, velocity_desired / limit, cycle)
+        # Only what reaches the joint counts: not what the limits cut off, nor what the drive fails to deliver.
+        feedback -= self.estimator.joints.torque_desired[j]
+        if self.estimator.limits[j].reports_torque:
+            feedback += self.estimator.joints.torque_measured[j]
+        else:
+            feedback += self.estimator.joints.torque_applied[j]
+        self.follow_growth(j, feedback / self.estimator.limits[j].torque, cycle)
+
+    cdef void follow_swing(self, int j, double desired, Cycle* cycle) noexcept nogil:
+        cdef Motion* motion = &self.motions[j]
+        cdef Swing* swing = &motion.swing
+        cdef double lasted_s = cycle.now_s - swing.began_at_s
+        cdef bint is_own = lasted_s < (SLOWEST_SWING_S if swing.peak > 2 * swing.desired_peak else QUICK_SWING_S)
+        cdef bint is_violent = swing.peak > VIOLENT_SPEED and lasted_s < QUICK_SWING_S
+        if not is_own:
+            motion.n_swings, motion.violent_s = 0, 0
+        if motion.error * swing.direction < -REVERSAL_SPEED:
+            is_own &= swing.travel > LEAST_COUNTS * self.estimator.tracks[j].finest_step
+            motion.n_swings = motion.n_swings + 1 if is_own else 0
+            motion.violent_s = motion.violent_s + lasted_s if is_own and is_violent else 0
+            motion.peaks[2], motion.peaks[1], motion.peaks[0] = motion.peaks[1], motion.peaks[0], swing.peak
+            motion.swing_s = lasted_s
+            swing[0] = Swing(direction=-swing.direction, began_at_s=cycle.now_s, peak=0, desired_peak=0, travel=0)
+        swing.peak = fmax(swing.peak, fabs(motion.error))
+        swing.desired_peak = fmax(swing.desired_peak, fabs(desired))
+        swing.travel += swing.direction * motion.error * self.estimator.limits[j].speed * cycle.elapsed_s
+
+    cdef void follow_growth(self, int j, double feedback, Cycle* cycle) noexcept nogil:
+        """Under a load, rising feedback takes the acceleration away. With a wrong sign it adds to it."""
+        cdef Motion* motion = &self.motions[j]
+        cdef double away = copysign(1, motion.error), share = cycle.period_s / (cycle.period_s + LAG_S)
+        motion.lagged[0] += share * (motion.error - motion.lagged[0])
+        motion.lagged[1] += share * (motion.lagged[0] - motion.lagged[1])
+        cdef double gain = away * (motion.error - motion.lagged[0])
+        cdef double gain_before = away * (motion.lagged[0] - motion.lagged[1])
+        motion.opposition = -away * feedback
+        if gain > 0 and gain > GROWTH * gain_before and fabs(motion.error) > REVERSAL_SPEED:
+            motion.growing_s += cycle.period_s
+        else:
+            motion.growing_s, motion.first_opposition = 0, fmax(motion.opposition, 0)
+        motion.most_defied = fmax(motion.most_defied * (motion.error * motion.lagged[0] > 0), self.defiance(j))
+
+    cdef double oscillation(self, int j) noexcept nogil:
+        """The size of the latest swings as a share of the speed limit, or 0 if the joint does not swing."""
+        cdef const Motion* motion = &self.motions[j]
+        return fmax(motion.peaks[0], motion.swing.peak) if motion.n_swings >= FEWEST_SWINGS else 0
+
+    cdef double lasting_oscillation(self, int j) noexcept nogil:
+        """The same, and 0 too if they are dying down."""
+        cdef const Motion* motion = &self.motions[j]
+        if motion.n_swings > FEWEST_SWINGS and motion.peaks[0] > UNDAMPED * motion.peaks[2]:
+            return motion.peaks[0]
+        return 0
+
+    cdef double frequency_hz(self, int j) noexcept nogil:
+        return 0.5 / self.motions[j].swing_s
+
+    cdef bint has_stopped_dead(self, int j) noexcept nogil:
+        """Whether it has lost most of a high speed within two lags, as no actuator would make it."""
+        cdef const Motion* motion = &self.motions[j]
+        return fabs(motion.lagged[1]) > VIOLENT_SPEED and motion.error / motion.lagged[1] < LEFT_AFTER_IMPACT
+
+    cdef double defiance(self, int j) noexcept nogil:
+        """By what share of the torque limit feedback has risen, while the joint only sped away the faster."""
+        cdef const Motion* motion = &self.motions[j]
+        return motion.opposition - motion.first_opposition if motion.growing_s > JOLT_S else 0
