@@ -15,6 +15,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hil.checkpoints import Checkpoints
 from hil.control.trajectory import Trajectory
 from hil.core.realtime import Scheduling
 from hil.faults import FaultError, FaultReport, report_fault
@@ -69,6 +70,7 @@ class Robot:
         seed: int = 0,
         model: LWPR | None = None,
         log: str | os.PathLike[str] | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         controller: ControllerFactory | None = None,
         listeners: Sequence[Listener] = (),
         allow_motion: bool = False,
@@ -85,6 +87,8 @@ class Robot:
         self._resources: ExitStack | None = None
         self._closing, self._requesting = threading.RLock(), threading.RLock()
         self._n_stops = 0
+        self._checkpoint = None if checkpoint is None else Path(checkpoint)
+        self.checkpoints: Checkpoints | None = None
 
         def make_task(joints: Joints) -> Task:
             return build_task(Workshop(self.rig, joints, seed, model, controller))
@@ -109,6 +113,9 @@ class Robot:
             self.interrupts = Interrupts(self._session.loop.trip)
             handlers.enter_context(self.interrupts.installed())
             handlers.enter_context(stopping_on_signals(self._close))
+            if self._checkpoint and (model := self._session.task.model) is not None:
+                self.checkpoints = Checkpoints(model, self._checkpoint, fast=self._session.fast)
+                handlers.callback(self.checkpoints.close)  # Once the loop has ended.
             self._await_feedback()
             self._resources = resources.pop_all()
         return self
@@ -356,3 +363,5 @@ class Robot:
         end_s = self.time_s + seconds
         while not is_done(self.signals()) and (left_s := end_s - self.time_s) > 0.5 / self.rig.rate_hz:
             self.session.pass_time(min(left_s, POLL_S))
+            if self.checkpoints:
+                self.checkpoints.keep_up(self.time_s)
