@@ -24,7 +24,7 @@ import numpy as np
 
 from lwpr_c import engine, layout, model_file, views
 from lwpr_c.files import atomic_write
-from lwpr_c.settings import resolve
+from lwpr_c.settings import resolve, with_metadata
 from lwpr_c.structs import MEMBERS
 
 cnp.import_array()
@@ -147,6 +147,18 @@ cdef class LWPR:
     def settings(self):
         """The keywords, as plain values, with which `LWPR(**model.settings)` makes an empty twin."""
         return self._arena.settings.keywords()
+
+    @property
+    def metadata(self):
+        """A copy of the dictionary that is stored with the model. Assign another to change it."""
+        return self.settings["metadata"]
+
+    @metadata.setter
+    def metadata(self, metadata):
+        with _Turn(self):
+            if self._is_lent:
+                raise RuntimeError("the model is already lent to a native thread")
+            self._arena.settings = with_metadata(self._arena.settings, metadata)
 
     @property
     def n_fields(self):

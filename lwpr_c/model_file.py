@@ -11,9 +11,23 @@ from lwpr_c.layout import Arena, Array, members, model_shapes, n_tables, trend_s
 from lwpr_c.settings import resolve
 
 MAGIC = b"\x89LWPRHIL"
-VERSION = 1
+VERSION = 2  # Format 1 lacks the setting `metadata`.
 PREFIX = struct.Struct("<8sII")  # magic, version, bytes in the header
 CHECKSUM_BYTES = 32
+# The engines take roots of these, or divide by sums with them. Names are without their group.
+NEVER_NEGATIVE = (
+    "variance",
+    "emphasis",
+    "emphasis_steps",
+    "emphasis_squares",
+    "weight",
+    "credit",
+    "error",
+    "forgetting",
+)
+# Samples end at 1e30, so nothing comes near this but what is divided by a spread, which may be tiny.
+LARGEST = 1e200
+QUOTIENTS = ("precision", "mix_errors", "error", "cost", "projections", "pull", "curvature", "factor")
 
 
 def _model_arrays(arena: Arena) -> dict[str, Array]:
@@ -67,6 +81,7 @@ def decode(data: bytes) -> Arena:
         keywords = dict(header["settings"])
         arena = Arena(resolve(keywords.pop("n_inputs"), keywords.pop("n_outputs"), keywords))
         stored = _split(np.frombuffer(body[PREFIX.size + header_bytes :], "<f8"), header["arrays"])
+        _check_values(stored)
         _fill(_model_arrays(arena), stored)
         _check_counts(arena)
         _fill(_record_arrays(arena), stored)
@@ -82,6 +97,17 @@ def _split(numbers: Array, shapes: dict[str, list[int]]) -> dict[str, Array]:
     ends = np.cumsum([np.prod(shape, dtype=np.int64) for shape in shapes.values()])
     parts = np.split(numbers, ends[:-1])
     return {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
+
+
+def _check_values(stored: dict[str, Array]) -> None:
+    """No stream leads to these, and the model would answer NaN."""
+    for name, array in stored.items():
+        member = name.rpartition(".")[2]
+        least, most = array.min(initial=0), array.max(initial=0)
+        if member in NEVER_NEGATIVE and least < 0:
+            raise ValueError(f"the model's {name} must not be negative")
+        if member not in QUOTIENTS and max(-least, most) > LARGEST:
+            raise ValueError(f"the model's {name} holds a number beyond {LARGEST:g}")
 
 
 def _fill(arrays: dict[str, Array], stored: dict[str, Array]) -> None:
@@ -109,5 +135,6 @@ def _check_fields(arena: Arena) -> None:
         fields = arena.fields(table)
         if arena.settings.local == "pls":
             _check_range("n_projections", fields["n_projections"], 1, arena.settings.max_projections)
-        if np.any(fields["weight"] < 0) or np.any(fields["credit"] < 0):
-            raise ValueError("the model has a field of negative weight")
+        metric = fields["metric"]
+        if np.any((metric if metric.ndim == 2 else np.diagonal(metric, axis1=1, axis2=2)) < 0):
+            raise ValueError("the model has a field of negative width")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import json
 import math
 import numbers
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 MAX_SIZE = 4096  # inputs or outputs
 MAX_LABEL = 1000
+MAX_METADATA = 1_000_000  # characters of JSON
 MAX_TREND_TERMS = 2048
 REGION_SCALES = 3  # a region's usual radius, as the inputs' root mean square distance in input scales
 MOST_RLS_INPUTS = 40  # beyond these, local="auto" takes projections, whose cost is linear in the inputs
@@ -88,6 +90,7 @@ class Settings:
     meta_rate: float = 0.0
     penalty: float = 1e-7
     label: str = ""  # what the model is of; the learner only stores it
+    metadata: dict[str, Any] = dataclasses.field(default_factory=dict)  # the same, for programs
 
     def keywords(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -130,6 +133,21 @@ def resolve(n_inputs: int, n_outputs: int, keywords: Mapping[str, Any]) -> Setti
     return settings
 
 
+def with_metadata(settings: Settings, metadata: Mapping[str, Any]) -> Settings:
+    return dataclasses.replace(settings, metadata=_metadata(metadata))
+
+
+def _metadata(value: Any) -> dict[str, Any]:
+    """A copy, as a model file would give it back."""
+    try:
+        text = json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"metadata must be a dictionary that JSON can hold: {error}") from None
+    if not isinstance(value, dict) or len(text) > MAX_METADATA:
+        raise ValueError(f"metadata must be a dictionary of at most {MAX_METADATA:,} characters as JSON")
+    return dict(json.loads(text))
+
+
 def trend_terms(settings: Settings) -> list[tuple[int, int]]:
     """Each is the product of two factors: 0 is the constant, then come the inputs, and then their steps."""
     if not settings.trend:
@@ -163,6 +181,8 @@ def _checked(name: str, value: Any) -> Any:
         if not isinstance(value, str) or len(value) > MAX_LABEL:
             raise ValueError(f"label must be text of at most {MAX_LABEL} characters")
         return value
+    if name == "metadata":
+        return _metadata(value)
     if name == "adaptive":
         if not isinstance(value, bool | np.bool_):
             raise ValueError(f"adaptive must be True or False, not {value!r}")

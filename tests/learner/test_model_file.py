@@ -1,4 +1,5 @@
 import hashlib
+import itertools
 import json
 import struct
 from pathlib import Path
@@ -24,7 +25,7 @@ def parts(model):
     return json.loads(data[16:end]), np.frombuffer(data[end:-32], "<f8").copy()
 
 
-def assembled(header, numbers, version=1):
+def assembled(header, numbers, version=2):
     text = json.dumps(header).encode()
     return sealed(b"\x89LWPRHIL" + struct.pack("<II", version, len(text)) + text + numbers.tobytes())
 
@@ -49,6 +50,26 @@ def test_files_of_format_1_still_open(local):
     model.update(*waves(100, 2, 1))
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_model_of_extreme_samples_is_never_taken_for_a_damaged_one(kind):
+    x, y = waves(100)
+    scales = [0, 1e-100, 1e-20, 1e28]
+    for x_scale, y_scale in itertools.product(scales, scales):
+        model = trained(0, **KINDS[kind] | {"max_fields": 8})
+        model.update(x_scale * x, y_scale * y)
+        model.update(x[:30], y[:30])
+        assert lwpr_c.from_bytes(model.to_bytes()).n_samples == model.n_samples
+
+
+def test_metadata_is_stored_and_changes_only_by_assignment():
+    model = trained(5, metadata={"joints": ("é", "b")})
+    model.metadata["joints"].append("c")
+    assert model.copy().metadata == lwpr_c.from_bytes(model.to_bytes()).metadata == {"joints": ["é", "b"]}
+    for bad in ([], {"a": np.nan}, {"a": object()}, {"a": "x" * 2_000_000}):
+        with pytest.raises(ValueError, match="metadata must be a dictionary"):
+            model.metadata = bad
+
+
 def test_damage_is_reported(tmp_path):
     data, path = trained(50).to_bytes(), tmp_path / "model.lwpr"
     flipped = data[:3000] + bytes([data[3000] ^ 1]) + data[3001:]
@@ -58,21 +79,29 @@ def test_damage_is_reported(tmp_path):
         (data[:20], "cut short"),
         (data[:-1], "checksum"),
         (flipped, "checksum"),
-        (assembled(*parts(trained(50)), version=2), "format 2"),
+        (assembled(*parts(trained(50)), version=3), "format 3"),
     ]:
         path.write_bytes(contents)
         with pytest.raises(ValueError, match=rf"model\.lwpr: .*{message}"):
             lwpr_c.load(path)
 
 
-def use_or_refuse(data):
+def use_or_refuse(data, may_overflow=False):
     try:
         model = lwpr_c.from_bytes(data)
     except ValueError:
         return
     x, y = waves(60, model.n_inputs, model.n_outputs)
     model.update(2 * x, y)
-    assert model.hessian(x).shape[0] == len(model.confidence(x)) == len(model.support(x).trust)
+    for answer in (
+        model.predict(x),
+        model.confidence(x),
+        model.jacobian(x),
+        model.hessian(x),
+        *model.support(x),
+    ):
+        assert len(answer) == len(x)
+        assert may_overflow or not np.isnan(answer).any()
 
 
 @pytest.mark.parametrize("kind", ["full table", "pls, learned", "rls, full metric"])
@@ -81,10 +110,11 @@ def test_no_stored_number_is_trusted(kind, value):
     """Even under a valid checksum."""
     header, numbers = parts(trained(150, **KINDS[kind] | {"max_fields": 8}))
     start = 0
-    for shape in header["arrays"].values():
+    for name, shape in header["arrays"].items():
         changed, size = numbers.copy(), int(np.prod(shape))
         changed[start : start + size] = value
-        use_or_refuse(assembled(header, changed))
+        # Real streams give such sums too, so the file cannot be refused for them.
+        use_or_refuse(assembled(header, changed), may_overflow="projections" in name and abs(value) == 1e300)
         start += size
 
 
