@@ -7,6 +7,8 @@ from hil.core.controller import Controller
 from hil.rig.task_schema import GazeTask
 from hil_drivers.joints import Joints
 
+HEAD_MOTION: tuple[str, ...]
+
 class Vestibule(Controller):
     def __init__(self, joints: Joints, neck: Sequence[int], gyro: str) -> None: ...
 

@@ -7,18 +7,18 @@ import numpy as np
 from hil.bodies import Bodies
 from hil.control.feedback import Feedback
 from hil.control.follower import Follower
-from hil.control.gaze import Reflexes, Vestibule
+from hil.control.gaze import HEAD_MOTION, Reflexes, Vestibule
 from hil.control.gaze_learning import FeedbackErrorLearning
 from hil.control.gaze_score import MeasuredSlip, TrueSlip
 from hil.control.trajectory import Trajectory
 from hil.rig.schema import Rig
 from hil.rig.sensor_schema import Gyro, Vision
 from hil.rig.task_schema import GazeTask
+from hil.subject import GAZE, Subject, elements
 from hil.tasks.following import Following
 from hil.tasks.motions import Array, Drift, SmoothMotion
-from hil.tasks.task import Workshop
+from hil.tasks.task import Sight, Workshop
 
-N_INPUTS = 6  # The head's three angles and their rates.
 # Each is the best of `python -m benchmarks.gaze --tune`.
 LOCAL_MODELS: dict[str, Any] = {
     "input_scale": [0.15] * 3 + [0.7] * 3,
@@ -60,6 +60,19 @@ class HeadMotion(SmoothMotion):
         return self._home + growth * self._settings.amplitude_rad * swings
 
 
+def _subject(rig: Rig, settings: GazeTask) -> Subject:
+    """The model's order is that of the head's table. It gives the torque that the reflexes leave out."""
+    neck, eyes = ([rig.joints[j] for j in part] for part in (rig.neck_joints(), rig.eye_joints()))
+    return Subject(
+        kind=GAZE,
+        joints=[(joint.name, joint.kind) for joint in neck + eyes],
+        inputs=elements(["head_motion"], HEAD_MOTION),
+        outputs=elements(["torque_learned"], [eye.name for eye in eyes]),
+        settings={"task.vestibular_gain": settings.vestibular_gain}
+        | {f"joints.{eye.name}.{key}": getattr(eye, key) for eye in eyes for key in ("kp", "kd")},
+    )
+
+
 class Gaze(Following):
     """The neck tracks its waypoints under feedback alone. The reflexes overrule the eyes' waypoints."""
 
@@ -75,12 +88,16 @@ class Gaze(Following):
         reflexes = Reflexes(joints, eyes, rig.limits(), vision.name, settings)
         self.controllers = [follower, vestibule, reflexes, Feedback(joints)]
         defaults = LINEAR_MODEL if rig.learner.name == "linear" else LOCAL_MODELS
-        self.model = workshop.make_model(N_INPUTS, len(eyes), defaults)
+        self.model = workshop.make_model(_subject(rig, settings), defaults)
         if self.model is not None:
             self.controllers.append(FeedbackErrorLearning(joints, self.model, reflexes, vision, rig.rate_hz))
 
         n_eyes = len(eyes) // 2
         self.error_name = "retinal slip"
+        self.sights = [
+            Sight(vision.name, f"the {side} eye saw the target", f"{vision.name}_seen", eye)
+            for eye, side in enumerate(("left", "right")[:n_eyes])
+        ]
         if not rig.is_mock:
             self.observers = [MeasuredSlip(joints, n_eyes, f"{vision.name}_slip")]
         elif len(vision.mock.eyes) < n_eyes:

@@ -19,9 +19,10 @@ from hil.log.rows import Rows
 from hil.rig.schema import LIMITS_DTYPE, Rig
 from hil.rig.sensor_schema import Vision
 from hil.rig.task_schema import ReachTask
+from hil.subject import REACH, Nominal, Subject, elements, probes
 from hil.tasks.following import Following
 from hil.tasks.motions import Array, SmoothMotion
-from hil.tasks.task import Workshop
+from hil.tasks.task import Sight, Workshop, joint_kinds
 
 DEFAULT_WIDTHS = {"m": 0.2, "px": 130.0}
 DEFAULT_SPEED_LIMIT_PER_S = 5.0  # In default widths.
@@ -59,6 +60,21 @@ def _view(rig: Rig, vision: Vision | None) -> View:
     return StereoView(Bodies(rig), vision) if vision else View(Bodies(rig))
 
 
+def _subject(rig: Rig, hand: HandSensor) -> Subject:
+    nominal = None
+    if isinstance(hand, ModelledHand):  # The file, and the choice of hand, define the model's first inputs.
+        _, jacobians = Bodies(rig).hands(probes(len(rig.joints)))
+        nominal = Nominal(key="model and hand", values=jacobians.reshape(-1, len(rig.joints)).tolist())
+    return Subject(
+        kind=REACH,
+        joints=joint_kinds(rig),
+        inputs=[f"{name} ({hand.unit}/s)" for name in elements(["hand_velocity"], hand.axes)]
+        + elements(["position"], rig.joint_names),
+        outputs=elements(["velocity"], rig.joint_names),
+        nominal=nominal,
+    )
+
+
 class Reach(Following):
     error_name = "hand error"
     sticking_share = 0.002  # Among many slow joints one always sticks, and kinematics does not care why.
@@ -71,6 +87,7 @@ class Reach(Following):
         if vision and rig.is_mock and not vision.mock.watches_hand:
             raise ValueError(f"sensors.{vision.name}.mock.watches_hand: the reach task needs it to be true")
         hand: HandSensor = SeenHand(joints, vision) if vision else ModelledHand(joints, _view(rig, None))
+        self.sights = [Sight(vision.name, "both cameras saw the hand", "hand_seen")] if vision else []
         self._settings, self._unit = settings, hand.unit
         speed_limit = settings.speed_limit or DEFAULT_SPEED_LIMIT_PER_S * DEFAULT_WIDTHS[hand.unit]
         axes = HandAxes(dict.fromkeys(hand.axes, hand.unit), speed_limit)
@@ -79,9 +96,7 @@ class Reach(Following):
 
         babbler = Babbler(joints, rig, settings, workshop.seed)
         self.controllers = [target]
-        self.model = workshop.make_model(
-            3 + joints.count, joints.count, model_settings(rig, target), ["analytic"]
-        )
+        self.model = workshop.make_model(_subject(rig, hand), model_settings(rig, target), ["analytic"])
         if self.model is not None:
             self.controllers.append(LearnedKinematics(joints, self.model, target, babbler, rig, settings))
         elif rig.learner.name == "analytic":

@@ -10,6 +10,7 @@ from hil.control.trajectory import Trajectory
 from hil.core.controller import Controller, Observer
 from hil.log.rows import Rows
 from hil.rig.schema import Rig
+from hil.subject import Subject, dedicate
 from hil_drivers.joints import Joints
 from lwpr_c import LWPR
 
@@ -24,6 +25,10 @@ MODELS: dict[str, dict[str, Any]] = {
 }
 
 
+def joint_kinds(rig: Rig) -> list[tuple[str, str]]:
+    return [(joint.name, joint.kind) for joint in rig.joints]
+
+
 @dataclass(frozen=True)
 class Workshop:
     rig: Rig
@@ -33,7 +38,7 @@ class Workshop:
     controller: ControllerFactory | None  # The user's own, in place of feedback and learner.
 
     def make_model(
-        self, n_inputs: int, n_outputs: int, defaults: Mapping[str, Any], rivals: Sequence[str] = ()
+        self, subject: Subject, defaults: Mapping[str, Any], rivals: Sequence[str] = ()
     ) -> LWPR | None:
         """The model that the rig's learner table asks for, over the task's own defaults.
 
@@ -49,14 +54,27 @@ class Workshop:
                 f"learner.name: this task has no {learner.name!r}; choose none, {', '.join([*MODELS, *rivals])}"
             )
         if self.model is not None:
+            dedicate(self.model, subject, defaults["input_scale"])
             return self.model
         settings = {**defaults, **MODELS[learner.name]}
         if "width" in learner.options:  # Another way to give the metric.
             settings.pop("metric", None)
         try:
-            return LWPR(n_inputs, n_outputs, **settings | learner.options)
+            model = LWPR(len(subject.inputs), len(subject.outputs), **settings | learner.options)
         except (ValueError, TypeError) as error:
             raise ValueError(f"learner.options: {error}") from error
+        dedicate(model, subject)
+        return model
+
+
+@dataclass(frozen=True)
+class Sight:
+    """Something that a task must see, or its error means nothing."""
+
+    sensor: str
+    what: str  # For people, such as "the left eye saw the target".
+    signal: str  # 1 while it is seen.
+    element: int = 0
 
 
 class Task(ABC):
@@ -68,6 +86,7 @@ class Task(ABC):
     model: LWPR | None = None
     sample_settings: Mapping[str, Any] | None = None  # Keywords of LWPR that suit the samples in its log.
     trajectory: Trajectory | None = None
+    sights: Sequence[Sight] = ()
     sticking_share = 0.0  # Of its range: how far a joint may stick behind without spoiling a sample.
 
     def obstacle(self, now: Rows) -> str | None:

@@ -11,7 +11,7 @@ from hil.control.dynamics import InverseDynamics, ResidualDynamics
 from hil.control.feedback import Feedback
 from hil.control.follower import Follower
 from hil.control.lookahead import Lookahead
-from hil.control.rigid_body import FRICTION_STEP
+from hil.control.rigid_body import FRICTION_STEP, RigidBodyDynamics
 from hil.control.rivals import FittedDynamics, NominalDynamics
 from hil.control.score import HandScore, JointScore
 from hil.control.smoother import Smoother
@@ -19,13 +19,23 @@ from hil.control.trajectory import Trajectory
 from hil.control.withdrawal import Withdrawal
 from hil.core.controller import Controller
 from hil.rig.schema import Rig
+from hil.subject import (
+    OWN_CONTROLLER,
+    RESIDUAL,
+    WHOLE,
+    Nominal,
+    Subject,
+    dedicate,
+    dynamics_subject,
+    is_empty,
+    probes,
+)
 from hil.tasks.following import Following
 from hil.tasks.motions import Motion
-from hil.tasks.task import MODELS, Workshop
+from hil.tasks.task import MODELS, Workshop, joint_kinds
 from hil_drivers.joints import Joints
 from lwpr_c import LWPR
 
-WHOLE, RESIDUAL = "inverse dynamics", "residual inverse dynamics"  # Labels in model files.
 RIVALS = ("nominal", "rigid-body")
 
 # The learner's inputs are scaled by these shares of each joint's range and of its speed limit.
@@ -81,14 +91,20 @@ def model_defaults(rig: Rig) -> dict[str, Any]:
     }
 
 
-def _check_meaning(model: LWPR, wanted: str) -> None:
-    """A whole model on top of the nominal one would carry the robot's weight twice, and a residual alone not at all."""
-    if (model.settings["label"] == RESIDUAL) != (wanted == RESIDUAL):
-        is_residual = wanted != RESIDUAL
-        raise ValueError(
-            f"learner.residual: the model holds the {'residual alone' if is_residual else 'whole dynamics'}; "
-            f"set this key to {str(is_residual).lower()}, or start from an empty model"
-        )
+def _subject(rig: Rig, kind: str) -> Subject:
+    nominal = None
+    if kind == RESIDUAL:
+        dynamics = RigidBodyDynamics(rig.nominal())
+        torques = [dynamics.evaluate(state)[0].tolist() for state in probes(4 * len(rig.joints))]
+        nominal = Nominal(key="learner.model" if rig.learner.model else "model", values=torques)
+    return dynamics_subject(kind, joint_kinds(rig), dict(rig.learner), nominal)
+
+
+def _dedicate_to_controller(model: LWPR, rig: Rig) -> None:
+    """Only its author knows what such a controller does with a model that has learned elsewhere."""
+    known = Subject.of(model)
+    if is_empty(model) or (known and known.kind == OWN_CONTROLLER):
+        dedicate(model, Subject(kind=OWN_CONTROLLER, joints=joint_kinds(rig)))
 
 
 def _feedforward(rig: Rig, joints: Joints, model: LWPR | None) -> list[Controller]:
@@ -116,11 +132,13 @@ class Tracking(Following):
         if workshop.controller:
             self.controllers = [follower, workshop.controller(joints, rig)]
             self.model = getattr(self.controllers[-1], "model", None)
-        else:
-            self.sample_settings = defaults = model_defaults(rig)
-            self.model = workshop.make_model(len(defaults["metric"]), joints.count, defaults, RIVALS)
             if self.model is not None:
-                _check_meaning(self.model, defaults["label"])
+                _dedicate_to_controller(self.model, rig)
+        else:
+            defaults = model_defaults(rig)
+            subject = _subject(rig, defaults["label"])
+            self.sample_settings = defaults | {"metadata": subject.as_metadata()}
+            self.model = workshop.make_model(subject, defaults, RIVALS)
             self.controllers = [follower, Feedback(joints), *_feedforward(rig, joints, self.model)]
         actual = "position_true" if rig.is_mock else "position"
         self.observers = [HandScore(joints, actual, Bodies(rig)) if rig.model else JointScore(joints, actual)]

@@ -1,10 +1,12 @@
 """The training samples in a log: its sample_* signals, in the cycles in which sample_valid is 1."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hil.log.reader import Log
+from hil.subject import WHOLE, dynamics_subject
 from hil.tables.table import Column, Table, check_size
 from hil_drivers.cycle import Mode
 
@@ -30,4 +32,15 @@ def read_samples(path: Path) -> Table:
         raise ValueError("its task did not run for long enough to give a valid sample")
     names = [(name, signal.name) for signal in signals for name in signal.element_names]
     columns = [Column(name, samples[:n_samples, i], array) for i, (name, array) in enumerate(names)]
-    return Table(columns, log.rate_hz, log.about.get("sample_settings"))
+    return Table(columns, log.rate_hz, _sample_settings(log))
+
+
+def _sample_settings(log: Log) -> dict[str, Any] | None:
+    """A log of the first release has no record of its samples' meaning, but its rig tells most of that."""
+    settings: dict[str, Any] | None = log.about.get("sample_settings")
+    if settings and "metadata" not in settings:
+        rig = log.about["rig"]
+        joints = [(joint["name"], joint["kind"]) for joint in rig["joints"]]
+        subject = dynamics_subject(settings.get("label", WHOLE), joints, rig["learner"], None)
+        return settings | {"metadata": subject.as_metadata()}
+    return settings

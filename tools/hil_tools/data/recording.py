@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from hil.log.format import log_at
+from hil.subject import KEY, TABLE, Subject
 from hil.tables.table import MAX_FILE_BYTES, Column, Table
 from hil.tables.text import read_text
 from hil_tools.data.arrays import read_mat, read_npz
@@ -44,6 +45,7 @@ class Recording:
     dropped_rows: int
     settings: dict[str, Any]  # those that its task gives a learner of these inputs, if it is a log
     label: str  # what the outputs of a log mean
+    subject: Subject  # what a model of it is a model of
 
     @property
     def block_rows(self) -> int:
@@ -99,11 +101,15 @@ def _extract(
 
     settings = dict(table.settings or {})
     label = settings.pop("label", "")
+    subject = Subject.parse(settings.pop("metadata", {}).get(KEY, {"kind": TABLE}))
+    input_names, output_names = (
+        [used[index].name for index in side] for side in (input_indices, output_indices)
+    )
     return Recording(
         inputs=gather(input_indices),
         outputs=gather(output_indices),
-        input_names=[used[index].name for index in input_indices],
-        output_names=[used[index].name for index in output_indices],
+        input_names=input_names,
+        output_names=output_names,
         unused_names=[column.name for index, column in enumerate(table.columns) if index not in used],
         rate_hz=rate_hz,
         dropped_rows=len(complete) - n_rows,
@@ -111,6 +117,7 @@ def _extract(
         if settings and input_indices == choose_columns(table.columns, None, None)[0]
         else {},
         label=label,
+        subject=subject.model_copy(update={"inputs": input_names, "outputs": output_names}),
     )
 
 
