@@ -1,21 +1,32 @@
 """One whole run of a rig's task: arm, perform, stop, and say how it went."""
 
 import math
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from hil.checkpoints import save_as_new
 from hil.core.realtime import Scheduling
 from hil.faults import FaultError, FaultReport
 from hil.log.summary import Summary
 from hil.rig.schema import Rig
 from hil.robot import Robot
+from hil.shortfalls import Shortfall, ShortfallWatch
 from hil_drivers.cycle import Fault
 from lwpr_c import LWPR
 
 MAX_SECONDS = 366 * 24 * 3600
 WATCH_EVERY_S = 0.25
+MODEL_NAME = "model.lwpr"
+STOPS_ON_REQUEST = (Fault.INTERRUPTED.name.lower(), Fault.TERMINATED.name.lower())
+
+
+def beside(model: Path, role: str) -> Path:
+    """arm.lwpr has arm.suspect.lwpr beside it, and a run's own model.lwpr has suspect.lwpr."""
+    return model.with_stem(role if model.name == MODEL_NAME else f"{model.stem}.{role}")
 
 
 @dataclass(frozen=True)
@@ -30,10 +41,31 @@ class RunResult:
     records_dropped: int
     log_error: OSError | None
     refusal: ValueError | None  # Why the task ended early: its next motion would have broken a limit.
+    shortfalls: tuple[Shortfall, ...]
+    checkpoint: Path | None
+    earlier_log: Path | None  # Where the log went that had this one's name.
 
     @property
     def error_rms(self) -> float | None:
         return self.summary.error_rms
+
+    @property
+    def is_clean(self) -> bool:
+        return not (self.fault or self.refusal or self.shortfalls)
+
+    def save_model(self, path: str | os.PathLike[str]) -> Path:
+        """Only a clean run replaces a file. Another saves beside it. Returns where the model went."""
+        if self.model is None:
+            raise ValueError("this run had no model that learns")
+        path = Path(path)
+        # A learner that goes wrong often ends in a fault that does not name it.
+        if self.shortfalls or (self.fault and self.fault.name not in STOPS_ON_REQUEST):
+            return save_as_new(self.model, beside(path, "suspect"))
+        # People also press Ctrl-C because they dislike what the robot does.
+        if not self.is_clean and path.exists():
+            return save_as_new(self.model, beside(path, "unfinished"))
+        self.model.save(path)
+        return path
 
 
 def run_task(
@@ -42,8 +74,9 @@ def run_task(
     """`options` are Robot's. A fault, Ctrl-C or SIGTERM ends the run early and is part of the result."""
     if not (math.isfinite(seconds) and 1 / rig.rate_hz <= seconds <= MAX_SECONDS):
         raise ValueError(f"a run must last between one cycle and a year, not {seconds:g} s")
-    summary = Summary(rig.rate_hz)
-    with Robot(rig, listeners=[summary, *options.pop("listeners", ())], **options) as robot:
+    summary, shortfalls = Summary(rig.rate_hz), ShortfallWatch(rig)
+    with Robot(rig, listeners=[summary, shortfalls, *options.pop("listeners", ())], **options) as robot:
+        shortfalls.sights = robot.session.task.sights
         robot.interrupts.deferred = True
         began_s = time.perf_counter()
         refusal = None
@@ -77,9 +110,7 @@ def run_task(
         records_dropped=int(robot.read("records_dropped")) + (log.n_lost if log else 0),
         log_error=log.error if log else None,
         refusal=refusal,
+        shortfalls=shortfalls.found(),
+        checkpoint=robot.checkpoints.path if robot.checkpoints else None,
+        earlier_log=log.earlier_log if log else None,
     )
-
-
-def is_model_to_blame(result: RunResult) -> bool:
-    blamed = (Fault.LEARNER_DIVERGED, Fault.NOT_FINITE)
-    return result.fault is not None and result.fault.name in (fault.name.lower() for fault in blamed)

@@ -1,23 +1,27 @@
 """Writes cycles to an MCAP file as they come, so that even SIGKILL costs less than the last second."""
 
+import logging
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
 from hil.log import format
 from hil.log.container import Container
+from hil.log.ownership import new_log_file
 from hil.log.rows import Rows
 from hil_drivers.signal_info import Signal
-from lwpr_c.files import refuse_other_files
 
 CHUNK_S = 0.4
 
 
 class LogWriter:
-    """A failing disk ends the log, never the run: `error` then says why, and `n_lost` counts the cycles."""
+    """A failing disk ends the log, never the run: `error` then says why, and `n_lost` counts the cycles.
+
+    A log that was at `path` is moved to `earlier_log`.
+    """
 
     def __init__(
         self,
@@ -27,11 +31,9 @@ class LogWriter:
         epoch_ns: int,
         about: Mapping[str, object],
     ) -> None:
-        refuse_other_files(
-            path, "a log", lambda start: start.startswith(format.MAGIC) and b"lwpr-hil" in start
-        )
         self.error: OSError | None = None
         self.n_lost = 0
+        self._path = path
         self._epoch_ns = epoch_ns
         self._columns = format.columns_by_topic(signals)
         dtype = format.cycle_dtype(signals)
@@ -43,7 +45,7 @@ class LogWriter:
             for topic, own in self._columns.items()
         }
         with ExitStack() as files:
-            self._file = files.enter_context(path.open("wb"))
+            self._file, self.earlier_log = files.enter_context(new_log_file(path))
             self._container = Container(self._file, definitions, format.to_metadata(signals, about))
             files.callback(self._container.close)
             self._files = files.pop_all()
@@ -84,5 +86,9 @@ class LogWriter:
                 self._container.finish()
         except OSError as error:
             self.error = error
-        with suppress(OSError):
+        try:
             self._files.close()
+        except OSError as error:  # A network file system reports a full disk only now.
+            self.error = self.error or error
+        if self.error:
+            logging.getLogger(__name__).warning("the log %s ends early: %s", self._path, self.error.strerror)

@@ -1,26 +1,16 @@
 """Checks where a result will go before the work starts, so that neither the work nor another file is lost."""
 
-import itertools
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
+from hil.file_names import numbered
+from hil.file_names import require_writable as require_writable
 from hil.log.format import log_at
-
-
-def numbered(name: str) -> Iterator[str]:
-    return (name if number == 1 else f"{name}-{number}" for number in itertools.count(1))
-
-
-def require_writable(path: Path) -> None:
-    if path.exists() and not path.is_file():
-        raise ValueError(f"cannot save {path}: it is not a regular file")
-    folder = Path(os.path.realpath(path)).parent
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise ValueError(f"cannot save {path}: its folder is missing or not writable")
+from hil.log.ownership import refuse_log_in_use
 
 
 def require_free(path: Path, force: bool) -> None:
+    refuse_log_in_use(path)
     if path.exists() and not force:
         raise ValueError(f"{path} exists; choose another name, or replace it with --force")
 

@@ -1,31 +1,37 @@
 """Where a run's log, model and picture go."""
 
 import os
-import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from hil.checkpoints import save_as_new
+from hil.file_names import numbered, require_writable
 from hil.log.format import NAME_IN_FOLDER
+from hil.log.ownership import refuse_log_in_use
 from hil.rig.schema import Rig
-from hil.runs import RunResult, is_model_to_blame
-from hil_tools.destinations import numbered, require_free, require_writable
-from lwpr_c import model_file
+from hil.runs import MODEL_NAME, RunResult, beside
+from hil_tools.destinations import require_free
+from lwpr_c import LWPR, model_file
 from lwpr_c.files import refuse_other_files
 
 RUNS_FOLDER = Path("hil-runs")
-MODEL, SPARE_MODEL, SUSPECT_MODEL, PICTURE = "model.lwpr", "spare.lwpr", "suspect.lwpr", "picture.png"
+SPARE_MODEL, PICTURE = "spare.lwpr", "picture.png"
 
 
 @dataclass
 class RunFiles:
     folder: Path
     log: Path
-    model: Path | None
+    wanted_model: Path
     is_folder_new: bool
+    force: bool
+    model: Path | None = None  # Where it went.
     picture: Path | None = None
+    earlier_log: Path | None = None
+    errors: list[str] = field(default_factory=list)
 
     @classmethod
     def prepare(
@@ -34,19 +40,28 @@ class RunFiles:
         """Find out now, and not after the run, that something cannot be written."""
         if log and log != Path(os.devnull):
             require_writable(log)
+            refuse_log_in_use(log)
         if log and model and log.resolve() == model.resolve():
             raise ValueError("--log and --save name the same file")
+        for option, path, own in (("--log", log, NAME_IN_FOLDER), ("--save", model, MODEL_NAME)):
+            others = {NAME_IN_FOLDER, MODEL_NAME, PICTURE} - {own}
+            if folder and path and path.resolve() in {(folder / name).resolve() for name in others}:
+                raise ValueError(f"{option} names another of the run's files, {path}; choose another name")
         if model:
             require_writable(model)
             refuse_other_files(model, "a model", lambda start: start.startswith(model_file.MAGIC))
         is_new = folder is None or not folder.exists()
         folder = folder or _new_folder(f"{rig.name.replace('/', '-')}-{time.strftime('%Y%m%d-%H%M%S')}")
         folder.mkdir(parents=True, exist_ok=True)
-        for name, named in {NAME_IN_FOLDER: log, MODEL: model, PICTURE: None}.items():
+        for name, named in {NAME_IN_FOLDER: log, MODEL_NAME: model, PICTURE: None}.items():
             if named is None:
                 require_writable(folder / name)
                 require_free(folder / name, force)
-        return cls(folder, log or folder / NAME_IN_FOLDER, model or folder / MODEL, is_new)
+        return cls(folder, log or folder / NAME_IN_FOLDER, model or folder / MODEL_NAME, is_new, force)
+
+    @property
+    def checkpoint(self) -> Path:
+        return beside(self.wanted_model, "checkpoint")
 
     def remove_if_unused(self) -> None:
         with suppress(OSError):
@@ -55,20 +70,13 @@ class RunFiles:
                 RUNS_FOLDER.rmdir()
 
     def save(self, rig: Rig, result: RunResult) -> None:
-        """A model that may have caused the fault never replaces the file that was named for it."""
-        places = (
-            [self.folder / SUSPECT_MODEL]
-            if is_model_to_blame(result)
-            else [self.model, self.folder / SPARE_MODEL]
-        )
-        self.model = None
-        for place in filter(None, places):
-            if self.model is None and result.model is not None:
-                try:
-                    result.model.save(place)
-                    self.model = place
-                except OSError as error:
-                    print(f"warning: cannot save the model to {place}: {error.strerror}", file=sys.stderr)
+        if result.model is not None:
+            self._save_model(result, result.model)
+        self.earlier_log = result.earlier_log
+        if self.earlier_log and self.force and not result.log_error:  # Only now that it has a successor.
+            with suppress(OSError):
+                self.earlier_log.unlink()
+                self.earlier_log = None
         if result.summary.cycles:
             # Only now, since Matplotlib would delay the start and be locked into memory with the loop.
             from hil_tools.picture import save_picture
@@ -77,7 +85,20 @@ class RunFiles:
                 save_picture(result, f"{rig.name}, learner {rig.learner.name}", self.folder / PICTURE)
                 self.picture = self.folder / PICTURE
             except OSError as error:
-                print(f"warning: cannot save the picture: {error.strerror}", file=sys.stderr)
+                self.errors.append(f"cannot save the picture: {error.strerror}")
+
+    def _save_model(self, result: RunResult, model: LWPR) -> None:
+        try:
+            self.model = result.save_model(self.wanted_model)
+        except OSError as error:
+            self.errors.append(f"cannot save the model to {self.wanted_model}: {error.strerror}")
+            with suppress(OSError):
+                self.model = save_as_new(model, self.folder / SPARE_MODEL)
+        if result.checkpoint and self.model:
+            with suppress(OSError):
+                result.checkpoint.unlink()
+        elif result.checkpoint:
+            self.errors.append(f"the model's last checkpoint is {result.checkpoint}")
 
 
 def _new_folder(name: str) -> Path:

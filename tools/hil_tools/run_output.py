@@ -1,11 +1,15 @@
 """How `hil run` tells its result."""
 
+from dataclasses import asdict
+
 from hil.core.realtime import CURE
 from hil.log.summary import TRACE_S
 from hil.rig.schema import Rig
 from hil.runs import RunResult
 from hil_tools.output import in_units
 from hil_tools.run_files import RunFiles
+
+PATHS = ("log", "earlier_log", "model", "picture")
 
 
 def as_json(rig: Rig, result: RunResult, files: RunFiles) -> dict[str, object]:
@@ -18,6 +22,8 @@ def as_json(rig: Rig, result: RunResult, files: RunFiles) -> dict[str, object]:
         "missed_deadlines": summary.missed_deadlines,
         "fault": fault and fault.name,
         "fault_report": fault and {key: getattr(fault, key) for key in ("device", "cause", "cure", "time_s")},
+        "clean": result.is_clean,
+        "shortfalls": [asdict(shortfall) for shortfall in result.shortfalls],
         "error_rms": result.error_rms,
         "error_unit": result.error_unit,
         "wake_us": summary.wake.summary(),
@@ -27,7 +33,8 @@ def as_json(rig: Rig, result: RunResult, files: RunFiles) -> dict[str, object]:
         "n_fields": None if result.model is None else result.model.n_fields,
         "records_dropped": result.records_dropped,
         "log_error": result.log_error and result.log_error.strerror,
-        **{key: path and str(path) for key in ("log", "model", "picture") for path in [getattr(files, key)]},
+        "save_errors": files.errors,
+        **{key: path and str(path) for key in PATHS for path in [getattr(files, key)]},
     }
 
 
@@ -48,11 +55,16 @@ def as_text(rig: Rig, result: RunResult, files: RunFiles) -> str:
         lines["scheduling"] = str(result.scheduling) + ("" if result.scheduling.is_realtime else f". {CURE}")
     if result.model is not None:
         lines["model"] = f"{files.model or 'not saved'} ({result.model.n_fields} fields)"
+        if files.model != files.wanted_model and not result.is_clean:
+            lines["model"] += f"; the run was not clean, so it is not saved as {files.wanted_model}"
     ended = f"; it ends early: {result.log_error.strerror}" if result.log_error else ""
     lines["log"] = f"{files.log} ({result.records_dropped} records dropped{ended})"
+    if files.earlier_log:
+        lines["earlier log"] = f"moved to {files.earlier_log}"
     if files.picture:
         lines["picture"] = str(files.picture)
     if result.fault:
         lines["FAULT"] = str(result.fault)
-    width = max(map(len, lines))
-    return "\n".join(f"{label:<{width}}  {text}" for label, text in lines.items())
+    rows = [*lines.items(), *(("NOT CLEAN", str(shortfall)) for shortfall in result.shortfalls)]
+    width = max(len(label) for label, _ in rows)
+    return "\n".join(f"{label:<{width}}  {text}" for label, text in rows)

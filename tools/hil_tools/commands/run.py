@@ -1,5 +1,6 @@
 """`hil run`: carry out a rig's task."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,8 @@ import typer
 
 from hil_tools.commands import rig_options as shared
 from hil_tools.output import ForceFlag, JsonFlag, print_json
+
+NOT_SAVED = 3
 
 
 def run(
@@ -32,7 +35,7 @@ def run(
     allow_non_realtime: shared.NonRealtimeFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Run a rig's task, learning as it goes. Exits with 1 after a fault."""
+    """Run a rig's task, learning as it goes. Exits with 1 if it was not clean, and 3 if a file was not saved."""
     import lwpr_c
     from hil import load_rig, run_task
     from hil.interrupts import Interrupts
@@ -59,6 +62,7 @@ def run(
                 seed=seed,
                 model=model,
                 log=files.log,
+                checkpoint=files.checkpoint,
                 allow_motion=allow_motion,
                 allow_non_realtime=allow_non_realtime,
             )
@@ -67,10 +71,17 @@ def run(
             files.save(rig, result)
     finally:
         files.remove_if_unused()
+    for error in files.errors:
+        print(f"error: {error}", file=sys.stderr)
     if result.refusal:
-        raise ValueError(f"{result.refusal}. The run ended there; its files are in {files.folder}")
+        model_place = f", and its model is {files.model}" if files.model else ""
+        raise ValueError(
+            f"{result.refusal}. The run ended there; its files are in {files.folder}{model_place}"
+        )
     if as_json:
         print_json(run_output.as_json(rig, result, files))
     else:
         print(run_output.as_text(rig, result, files))
-    raise typer.Exit(shared.FAULTED if result.fault else 0)
+    if not result.is_clean:
+        raise typer.Exit(shared.FAULTED)
+    raise typer.Exit(NOT_SAVED if files.errors or result.log_error else 0)
