@@ -121,7 +121,7 @@ class _Stands:
             is_urged & has_stood & ((travel > stand.travel) | (push > stand.push))
         ).tolist():
             self.found[j] = self._describe(j, moved[j], asked[j])
-        has_left = moved > stand.moved_share * np.maximum(asked, stand.travel * self._spans)
+        has_left = moved > stand.moved_share * np.maximum(asked, LASTING.travel * self._spans)
         self._least[:, has_left], self._most[:, has_left], self._stood_s[has_left] = np.inf, -np.inf, 0
 
     def _describe(self, j: int, moved: float, asked: float) -> Shortfall:
