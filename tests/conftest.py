@@ -16,6 +16,34 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def seed_list(text):
+    return [int(each) for each in text.split(",")]
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--seeds",
+        type=seed_list,
+        action="extend",
+        metavar="N,N,...",
+        help="run each test that takes the seed fixture once for each of these (default: 0)",
+    )
+
+
+def pytest_generate_tests(metafunc):
+    marked = (mark.args[0] for mark in metafunc.definition.iter_markers("parametrize"))
+    has_own_seeds = any("seed" in names for names in marked)
+    seeds = metafunc.config.getoption("seeds")
+    if seeds and "seed" in metafunc.fixturenames and not has_own_seeds:
+        metafunc.parametrize("seed", seeds, indirect=True, scope="session", ids="seed{}".format)
+
+
+@pytest.fixture(scope="session")
+def seed(request):
+    """The source of a statistical test's randomness. Such a test must pass whatever --seeds gives it."""
+    return getattr(request, "param", 0)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of other people's recordings and models, which the project may not redistribute."""
