@@ -39,7 +39,7 @@ class Checkpoints:
         self._n_saved = model.n_samples
         self._began_s = time.monotonic()
         self._due_s = self._due_virtual_s = FIRST_INTERVAL_S
-        self._closing = threading.Event()
+        self._closing, self._writing = threading.Event(), threading.RLock()
         self._thread = (
             None if fast else threading.Thread(target=self._run, name="hil-checkpoints", daemon=True)
         )
@@ -50,7 +50,8 @@ class Checkpoints:
         """A killed run loses neither a minute of the robot's time nor a minute of the user's."""
         if not self._thread and (now_s >= self._due_virtual_s or self._age_s() >= self._due_s):
             self._due_virtual_s = _next_after(now_s)
-            self._write()
+            with self._writing:  # Any thread may be running the virtual clock.
+                self._write()
 
     def close(self) -> None:
         self._closing.set()

@@ -13,7 +13,7 @@ from hil.core.realtime import Scheduling
 from hil.faults import FaultError, FaultReport
 from hil.log.summary import Summary
 from hil.rig.schema import Rig
-from hil.robot import Robot
+from hil.robot import NotArmedError, Robot
 from hil.shortfalls import Shortfall, ShortfallWatch
 from hil_drivers.cycle import Fault
 from lwpr_c import LWPR
@@ -89,7 +89,7 @@ def run_task(
                 robot.perform(min(left_s, WATCH_EVERY_S))
                 if watch:
                     watch(robot, summary)
-        except FaultError:
+        except (FaultError, NotArmedError):  # The second after a stop() from another thread.
             pass
         except ValueError as error:
             if summary.start_s == math.inf:

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 from hil.assembly import assemble
 from hil.core.clock import Clock
 from hil.core.realtime import CURE, LoopThread, NotRealTimeError, Scheduling
+from hil.log.ownership import refuse_log_in_use
 from hil.log.recorder import Listener, Recorder
 from hil.log.rows import Rows
 from hil.log.writer import LogWriter
@@ -49,6 +50,8 @@ class Session:
         allow_non_realtime: bool,
     ) -> None:
         """Leaves the loop running with every drive disabled. `resources` closes it all."""
+        if log is not None:
+            refuse_log_in_use(log)  # Before any drive is configured.
         self.rig, self.fast = rig, fast
         # Any thread may post, and may run the virtual clock. A signal handler may do so in the midst of it.
         self._mail_lock, self._clock_lock = threading.RLock(), threading.RLock()

@@ -18,13 +18,13 @@ cdef double distance(const double* one, const double* other, int count) noexcept
 
 cdef class JointScore(Observer):
     cdef Joints joints
-    cdef double* actual
+    cdef const double* actual
     cdef double* error
 
     def __init__(self, Joints joints, str actual, str unit="rad"):
         """`actual` names the signal that is held against the desired position."""
         self.joints = joints
-        self.actual = joints.claim(actual, "rad")
+        self.actual = joints.signals.find(actual)
         self.error = joints.signals.claim("task_error", unit)
 
     cdef void observe(self, Cycle* cycle) noexcept nogil:

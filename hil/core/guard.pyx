@@ -18,7 +18,7 @@ cdef double SPEED_DEBOUNCE_S = 0.005
 cdef double LOAD_LAG_S = 0.5
 # Times the torque limit. The learner's output stays within its data's range and as much again, so within this.
 cdef double ABSURD_TORQUE = 3
-cdef double OSCILLATION_TIMEOUT_S = 0.5  # Ringing after a knock has died down by then.
+cdef double OSCILLATION_TIMEOUT_S = 0.25  # Ringing after a knock has died down by then.
 cdef double BLAMED_SWING = 0.15  # Of the speed limit: a smaller oscillation breaks no limit.
 cdef double HELD_SWING = 0.05  # Of the speed limit: a hold may buzz this much.
 # Of the torque limit. Against a load that is too heavy to carry, feedback rises by less before it begins to tell.

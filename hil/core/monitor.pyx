@@ -84,7 +84,8 @@ cdef class Monitor:
     cdef double oscillation(self, int j) noexcept nogil:
         """The size of the latest swings as a share of the speed limit, or 0 if the joint does not swing."""
         cdef const Motion* motion = &self.motions[j]
-        return fmax(motion.peaks[0], motion.swing.peak) if motion.n_swings >= FEWEST_SWINGS else 0
+        cdef bint is_flung_back = motion.n_swings > 0 and VIOLENT_SPEED < motion.peaks[0] < motion.swing.peak
+        return fmax(motion.peaks[0], motion.swing.peak) if motion.n_swings >= FEWEST_SWINGS or is_flung_back else 0
 
     cdef double lasting_oscillation(self, int j) noexcept nogil:
         """The same, and 0 too if they are dying down."""

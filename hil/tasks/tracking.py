@@ -120,7 +120,9 @@ def _feedforward(rig: Rig, joints: Joints, model: LWPR | None) -> list[Controlle
     elif model is not None:
         stages.append(InverseDynamics(lookahead, smoother, model))
     if rig.learner.name != "none":
-        stages += [ArmingLoad(lookahead, rig), Withdrawal(joints, rig)]
+        stages.append(ArmingLoad(lookahead, rig))
+    if rig.learner.name not in ("none", "nominal"):
+        stages.append(Withdrawal(joints, rig))
     return stages
 
 
@@ -132,6 +134,8 @@ class Tracking(Following):
         if workshop.controller:
             self.controllers = [follower, workshop.controller(joints, rig)]
             self.model = getattr(self.controllers[-1], "model", None)
+            if workshop.model not in (None, self.model):
+                raise ValueError("model: your controller does not get it; hand it to the controller yourself")
             if self.model is not None:
                 _dedicate_to_controller(self.model, rig)
         else:

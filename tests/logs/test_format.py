@@ -15,6 +15,7 @@ from mcap_ros2.decoder import DecoderFactory
 
 import hil
 from hil.log.writer import LogWriter
+from hil_drivers.cycle import Fault
 
 
 def table_of(path, **options):
@@ -200,7 +201,8 @@ def test_a_listener_that_fails_costs_no_cycle_and_is_heard_of(tmp_path):
         raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
-        hil.run_task(hil.load_rig("arm"), 1, fast=True, log=tmp_path / "log.mcap", listeners=[broken])
+        hil.run_task(hil.load_rig("arm"), 9, fast=True, log=tmp_path / "log.mcap", listeners=[broken])
     log = hil.Log(tmp_path / "log.mcap")
     assert log.condition == "complete"
-    assert log.n_cycles == round(log["time_s"][-1] * 480) > 480
+    assert log.n_cycles == round(log["time_s"][-1] * 480)
+    assert (log["fault"][-1], log["drive_active"][-1].any()) == (Fault.LISTENER_FAILED, False)

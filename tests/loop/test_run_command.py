@@ -103,7 +103,7 @@ def test_a_csv_task_follows_its_file_over_and_over(tmp_path):
         motion, np.column_stack([times_s, poses]), delimiter=",", header="t,turn,lift,bend", comments=""
     )
     rig = hil.load_rig("desk_arm", task={"kind": "csv", "file": str(motion)})
-    result = hil.run_task(rig, 9, fast=True, log=tmp_path / "run.mcap")
+    result = hil.run_task(rig, 8, fast=True, log=tmp_path / "run.mcap")
     turn = hil.Log(tmp_path / "run.mcap")["position_desired"][:, 0]
     assert (result.fault, result.refusal) == (None, None)
     assert turn.max() == pytest.approx(0.2, abs=1e-4)

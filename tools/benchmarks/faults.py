@@ -24,7 +24,6 @@ Array = NDArray[np.float64]
 GRACE_CYCLES = 3
 WATCH_S = 1.0
 PATIENT_WATCH_S = 4.0  # For faults that have to build up first.
-TOO_HIGH = 40  # Times one joint's kp, as a script sets it.
 BRIEF_S = 0.015
 LARGEST_DROP = 0.1  # Of a joint's range, from the fault onwards. It includes the braking distance.
 
@@ -157,6 +156,14 @@ def targets_of(rig: hil.Rig, label: str) -> list[str]:
     return {"gains": rig.joint_names, "listener": ["host"]}.get(kind) or candidates(rig, kind)
 
 
+def _raise_gain(robot: hil.Robot, joint: str) -> None:
+    """As somebody tunes it who does not know when to stop."""
+    factors = np.where(np.array(robot.rig.joint_names) == joint, 1.3, 1)
+    for _ in range(30):
+        robot.set_gains(kp=factors * robot.read("kp"))
+        robot.perform(0.25)
+
+
 def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log: str | None = None) -> Trial:
     kind, duration_s, outcomes = CASES[label]
     injection = Injection.model_construct(
@@ -173,13 +180,12 @@ def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log
         robot.arm()
         robot.perform(at_s - 0.1 if kind == "listener" else at_s)
         onset_s = robot.time_s
-        if kind == "gains":
-            factors = np.where(np.array(rig.joint_names) == target, TOO_HIGH, 1)
-            robot.set_gains(kp=factors * robot.read("kp"))
-        elif kind != "listener":
-            robot.inject(**injection.model_dump())
         with suppress(hil.FaultError):
-            robot.perform(PATIENT_WATCH_S if kind in ("gains", "listener", "reversed_torque") else WATCH_S)
+            if kind == "gains":
+                _raise_gain(robot, target)
+            elif kind != "listener":
+                robot.inject(**injection.model_dump())
+            robot.perform(PATIENT_WATCH_S if kind in ("listener", "reversed_torque") else WATCH_S)
         for _ in range(2):
             robot.session.pass_time(0.25)
         fault, end_s = robot.fault, robot.time_s

@@ -7,7 +7,6 @@ from itertools import combinations
 from hil_drivers.canbus.cia301 import (
     EMCY_BASE,
     HEARTBEAT_BASE,
-    SDO_REPLY_BASE,
     NMT_ID,
     SDO_REPLY_BASE,
     SDO_REQUEST_BASE,
