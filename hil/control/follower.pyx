@@ -1,6 +1,6 @@
 """Turns queued waypoints into a desired state for every cycle, and brakes when they run out."""
 
-from libc.math cimport INFINITY, fabs, fmax
+from libc.math cimport INFINITY, fabs, fmax, fmin
 
 from hil.core.controller cimport Controller
 from hil.core.exchange cimport Ring
@@ -18,6 +18,9 @@ cdef double braking_s = BRAKING_S
 cdef double APPROACH_SPEED = 0.25  # Of the speed limit, on the way from rest to the first waypoint.
 cdef double PEAK_OVER_MEAN_SPEED = 1.875  # Of a minimum-jerk move.
 cdef double LIMIT_MARGIN = 0.02  # Of the range.
+cdef double SHORTEST_BRAKING_S = 0.02  # About the time in which a drive's torque can reverse.
+cdef double TRIFLE_S = 1e-3  # At the speed limit: how far an approach may swing.
+cdef int MAX_SHORTENINGS = 12
 
 
 cdef enum Phase:
@@ -36,6 +39,7 @@ cdef class Follower(Controller):
     cdef double* waypoints_taken
     cdef double time_s, duration_s  # Within the segment.
     cdef Phase phase
+    cdef bint has_braked  # Since the last waypoint, so the joints are not where the script planned from.
 
     def __init__(self, Joints joints, limits):
         self.joints = joints
@@ -50,6 +54,7 @@ cdef class Follower(Controller):
         cdef int j
         self.waypoints.drop_all()  # What was queued before a stop must not run after it.
         self.waypoints_taken[0] = 0
+        self.has_braked = False
         for j in range(self.joints.count):
             self.joints.position_desired[j] = self.joints.position[j]
         self.hold()
@@ -83,14 +88,38 @@ cdef class Follower(Controller):
                 self.brake()
             return
         self.duration_s = waypoint[0]
-        if self.phase != FOLLOWING:  # The script cannot know where a stall left the joints.
-            for j in range(n):
-                self.duration_s = fmax(self.duration_s, self.approach_s(j, waypoint[1 + j], waypoint[1 + n + j]))
+        if self.phase != FOLLOWING:
+            self.lengthen_approach(waypoint)
         for j in range(n):
             self.aim(j, waypoint[1 + j], waypoint[1 + n + j], waypoint[1 + 2 * n + j])
         self.waypoints.drop()
         self.waypoints_taken[0] += 1
-        self.phase = FOLLOWING
+        self.phase, self.has_braked = FOLLOWING, False
+
+    cdef void lengthen_approach(self, const double* waypoint) noexcept nogil:
+        """The script cannot know where a stall left the joints, so the way to the next waypoint is slow."""
+        cdef int _, j, n = self.joints.count
+        for j in range(n):
+            self.duration_s = fmax(self.duration_s, self.approach_s(j, waypoint[1 + j], waypoint[1 + n + j]))
+        if self.has_braked:
+            return
+        # Given too long to reach a waypoint in motion, a joint backs up first. The planned time was checked.
+        for _ in range(MAX_SHORTENINGS):
+            if not self.would_swing(waypoint):
+                return
+            self.duration_s = (self.duration_s + waypoint[0]) / 2
+
+    cdef bint would_swing(self, const double* waypoint) noexcept nogil:
+        """From rest, only two of the quintic's control points can lie outside the span of its ends."""
+        cdef int j, n = self.joints.count
+        cdef double start, end, coast, bend, room, t = self.duration_s
+        for j in range(n):
+            start, end = self.joints.position_desired[j], waypoint[1 + j]
+            coast, bend = waypoint[1 + n + j] * t / 5, waypoint[1 + 2 * n + j] * t * t / 20
+            room = fabs(end - start) / 2 + TRIFLE_S * self.limits[j].speed
+            if fmax(fabs((end - start) / 2 - coast), fabs((end - start) / 2 - 2 * coast + bend)) > room:
+                return True
+        return False
 
     cdef double approach_s(self, int j, double position, double velocity) noexcept nogil:
         cdef double distance = fabs(position - self.joints.position_desired[j])
@@ -115,16 +144,25 @@ cdef class Follower(Controller):
     cdef void brake(self) noexcept nogil:
         cdef double position, rest, margin
         cdef int j
-        self.phase, self.duration_s = BRAKING, braking_s
+        self.phase, self.duration_s, self.has_braked = BRAKING, braking_s, True
+        for j in range(self.joints.count):
+            self.duration_s = fmin(self.duration_s, fmax(SHORTEST_BRAKING_S, self.longest_braking_s(j)))
         for j in range(self.joints.count):
             position = self.joints.position_desired[j]
             margin = LIMIT_MARGIN * (self.limits[j].position_high - self.limits[j].position_low)
             rest = clamp(
-                position + self.joints.velocity_desired[j] * braking_s / 2,
+                position + self.joints.velocity_desired[j] * self.duration_s / 2,
                 min(position, self.limits[j].position_low + margin),
                 max(position, self.limits[j].position_high - margin),
             )
             self.aim(j, rest, 0, 0)
+
+    cdef double longest_braking_s(self, int j) noexcept nogil:
+        """With which the joint stops short of the limit that it is heading for."""
+        cdef double velocity = self.joints.velocity_desired[j]
+        cdef double limit = self.limits[j].position_high if velocity > 0 else self.limits[j].position_low
+        cdef double reached_s = (limit - self.joints.position_desired[j]) / velocity if velocity else INFINITY
+        return 2 * reached_s if reached_s >= 0 else INFINITY
 
     cdef void aim(self, int j, double position, double velocity, double acceleration) noexcept nogil:
         cdef double* c = &self.coefficients[j, 0]

@@ -1,33 +1,27 @@
 """The script's end of the waypoint queue: checks motions against the limits before the loop sees them."""
 
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hil.control import quintic
+from hil.control.derivatives import SAMPLED_STEP_S
 from hil.control.follower import BRAKING_S, Follower
+from hil.control.interpolation import JumpError, Past, complete, thin
+from hil.control.quintic import Array
 
-Array = NDArray[np.float64]
-
-SHORTEST_STEP_S = 1e-3
+SHORTEST_PLAN_S = 1e-5
 SHORTEST_MOVE_S = 0.5
 MOVE_SPEED = 0.1  # Of the speed limit, on average, where a move is given no duration.
-CHECKED_SHARES = np.linspace(0, 1, 9)
-CHECKED_AT_ONCE = 1000  # Waypoints. The check takes ten times their memory.
-# The quintic that meets a position, velocity and acceleration at each end, by powers of time.
-_HERMITE = np.array(
-    [
-        [1, 0, 0, -10, 15, -6],
-        [0, 1, 0, -6, 8, -3],
-        [0, 0, 0.5, -1.5, 1.5, -0.5],
-        [0, 0, 0, 10, -15, 6],
-        [0, 0, 0, -4, 7, -3],
-        [0, 0, 0, 0.5, -1, 0.5],
-    ]
-).T
-_POSITION_WEIGHTS = np.polynomial.polynomial.polyval(CHECKED_SHARES, _HERMITE)
-_SPEED_WEIGHTS = np.polynomial.polynomial.polyval(CHECKED_SHARES, np.polynomial.polynomial.polyder(_HERMITE))
+CHECKED_AT_ONCE = 1000  # Waypoints. Near a limit, the check takes 64 times their memory.
+REMEMBERED_S = 0.5  # Of a stream, to measure its noise and to filter it.
+ROUNDING = 1e-9
+# For each unit, the one that is most often mistaken for it: its name, its size, and a value too large to be meant.
+MISTAKEN_UNITS = {"rad": ("degrees", np.pi / 180, 2 * np.pi), "m": ("millimetres", 1e-3, 5.0)}
 
 
 class Axes(Protocol):
@@ -50,22 +44,15 @@ class Trajectory:
     def restart(self, position: Array) -> None:
         """Forget what was planned: the joints have been armed at rest in this position."""
         self._backlog: deque[Array] = deque()
-        self._end = np.stack([position, np.zeros_like(position), np.zeros_like(position)])
-        self._recent_s, self._recent = np.zeros(1), position[None]
+        self._past = Past(np.stack([position, 0 * position, 0 * position]), np.zeros(1), position[None])
         self.n_waypoints = 0
         self.duration_s = 0.0
 
     def move_to(self, position: ArrayLike, duration_s: float | None = None) -> None:
         """Plan a smooth move that ends at rest."""
-        target = self._per_joint("position", np.atleast_2d(np.asarray(position, dtype=float)), 1)
-        if self._end[1].any():  # A slow move that began at speed would swing far out.
-            rest = self._end[0] + self._end[1] * BRAKING_S / 2
-            rest = np.clip(rest, self._limits["position_low"], self._limits["position_high"])
-            self.add([BRAKING_S], rest, np.zeros_like(rest), np.zeros_like(rest))
-        if duration_s is None:
-            slowest_s = np.max(np.abs(target - self._end[0]) / (MOVE_SPEED * self._limits["speed"]))
-            duration_s = max(SHORTEST_MOVE_S, slowest_s)
-        self.add([duration_s], target, np.zeros_like(target), np.zeros_like(target))
+        target = self._per_joint("position", position, 1)
+        with self._all_or_nothing(target):
+            self._move_to(target[0], duration_s)
 
     def add(
         self,
@@ -76,42 +63,22 @@ class Trajectory:
     ) -> None:
         """Plan waypoints at times that count from the end of the plan so far. Bad input adds nothing.
 
-        A waypoint at time 0 is a starting pose, and is approached slowly first. Derivatives that are left
-        out come from a cubic spline.
+        A waypoint at time 0 is a starting pose, and is approached slowly first. Derivatives may be left
+        out, as a whole or as the masked entries of a masked array.
         """
         times = np.atleast_1d(np.asarray(times_s, dtype=float))
-        given = {"positions": positions, "velocities": velocities, "accelerations": accelerations}
-        known = [
-            None
-            if rows is None
-            else self._per_joint(name, np.atleast_2d(np.asarray(rows, dtype=float)), len(times))
-            for name, rows in given.items()
-        ]
-        if times.ndim != 1 or not len(times) or not np.isfinite(times).all():
-            raise ValueError("times_s must be a list of finite numbers")
-        if times[0] == 0:
-            self._add_from_start(times, known)
-            return
-        durations = np.diff(times, prepend=0)
-        if durations.min() < 0.999 * SHORTEST_STEP_S:
-            late = times[np.argmin(durations)]
-            raise ValueError(
-                f"times must rise by at least {SHORTEST_STEP_S} s a step, and do not at {late:g} s"
-            )
-        states = self._complete(times, known)
-        for first in range(0, len(times), CHECKED_AT_ONCE):
-            block = slice(first, first + CHECKED_AT_ONCE)
-            start = states[first - 1] if first else self._end
-            self._check(times[block], durations[block], np.concatenate([start[None], states[block]]))
-
-        rows = np.column_stack([durations, states.reshape(len(times), -1)])
-        self._backlog.extend(np.array_split(rows, 1 + 4 * len(rows) // self._queue.capacity))
-        self._end = states[-1].copy()
-        n_recent = 3 if states[-1, 1:].any() else 1
-        self._recent_s = np.concatenate([self._recent_s, times])[-n_recent:] - times[-1]
-        self._recent = np.concatenate([self._recent, states[:, 0]])[-n_recent:]
-        self.n_waypoints += len(times)
-        self.duration_s += times[-1]
+        given = np.full((len(times), 3, len(self.names)), np.nan)
+        given[:, 0] = self._per_joint("positions", positions, len(times))
+        for order, name, rows in ((1, "velocities", velocities), (2, "accelerations", accelerations)):
+            if rows is not None:
+                numbers = self._per_joint(name, np.ma.filled(np.ma.asarray(rows, float), 0), len(times))
+                given[:, order] = np.where(np.ma.getmask(rows), np.nan, numbers)
+        _check_times(times)
+        with self._all_or_nothing(given[:, 0]):
+            if times[0] == 0:
+                self._move_to(given[0, 0], None)
+            if times[-1] > 0:
+                self._extend(times, given)
 
     def send(self) -> bool:
         """Pass the loop as much of the plan as its queue takes. Return whether that was all."""
@@ -119,20 +86,62 @@ class Trajectory:
             self._backlog.popleft()
         return not self._backlog
 
-    def _add_from_start(self, times: Array, known: list[Array | None]) -> None:
+    @contextmanager
+    def _all_or_nothing(self, positions: Array) -> Iterator[None]:
         before = vars(self) | {"_backlog": self._backlog.copy()}
         try:
-            self.move_to(np.asarray(known[0])[0])
-            if len(times) > 1:
-                if times[1] <= 0:
-                    raise ValueError(f"times must rise, and do not at {times[1]:g} s")
-                rest = [None if rows is None else rows[1:] for rows in known]
-                self.add(times[1:], np.asarray(rest[0]), rest[1], rest[2])
-        except ValueError:
+            yield
+        except ValueError as error:
             vars(self).update(before)
-            raise
+            raise ValueError(f"{error}{self._suspect_unit(positions)}") from None
 
-    def _per_joint(self, name: str, rows: Array, n_rows: int) -> Array:
+    def _move_to(self, target: Array, duration_s: float | None) -> None:
+        if self._past.state[1].any():  # A slow move that began at speed would swing far out.
+            self._brake(BRAKING_S)
+        if duration_s is None:
+            slowest_s = np.max(np.abs(target - self._past.state[0]) / (MOVE_SPEED * self._limits["speed"]))
+            duration_s = max(SHORTEST_MOVE_S, slowest_s)
+        if not SHORTEST_PLAN_S <= duration_s < np.inf:
+            raise ValueError(f"a move cannot last {duration_s} s")
+        self._extend(np.array([duration_s], float), np.stack([target, 0 * target, 0 * target])[None])
+
+    def _brake(self, duration_s: float) -> None:
+        position, velocity, _ = self._past.state
+        rest = np.clip(position + velocity * duration_s / 2, *self._position_bounds())
+        self._extend(np.array([duration_s]), np.stack([rest, 0 * rest, 0 * rest])[None])
+
+    def _extend(self, times: Array, given: Array, elapsed_s: float = 0.0) -> None:
+        """`elapsed_s` is how much of the caller's time has been planned already, for messages."""
+        past, is_whole = self._past, not np.isnan(given).any()
+        try:
+            if is_whole:
+                states = np.concatenate([past.state[None], given])
+                planned_s, states = thin(np.append(0, times), states, self._limits["speed"])
+            else:
+                planned_s, states = complete(times, given, None if times[0] == 0 else past, self._limits)
+        except JumpError as jump:
+            raise ValueError(
+                f"{self.names[jump.axis]} jumps by {jump.size:.3g} or more at {jump.time_s + elapsed_s:g} s, "
+                "which is beyond its speed_limit; times must rise between waypoints that differ"
+            ) from None
+        if np.isnan(given[0, 1]).any() and planned_s[1] > SAMPLED_STEP_S and _swings(planned_s, states):
+            braking_s = min(BRAKING_S, times[0] / 2)
+            self._brake(braking_s)
+            self._extend(times - braking_s, given, braking_s)
+            return
+        durations_s = np.diff(planned_s)
+        for first in range(0, len(durations_s), CHECKED_AT_ONCE):
+            block = slice(first, first + CHECKED_AT_ONCE + 1)
+            self._check(planned_s[block] + elapsed_s, states[block])
+
+        rows = np.column_stack([durations_s, states[1:].reshape(len(durations_s), -1)])
+        self._backlog.extend(np.array_split(rows, 1 + 4 * len(rows) // self._queue.capacity))
+        self._past = _remember(past, times, given, states[-1].copy())
+        self.n_waypoints += len(rows)
+        self.duration_s += planned_s[-1]
+
+    def _per_joint(self, name: str, values: ArrayLike, n_rows: int) -> Array:
+        rows = np.atleast_2d(np.asarray(values, dtype=float))
         if rows.shape != (n_rows, len(self.names)):
             raise ValueError(
                 f"{name} must be {n_rows} × {len(self.names)} ({', '.join(self.names)}), not {rows.shape}"
@@ -141,35 +150,71 @@ class Trajectory:
             raise ValueError(f"{name} must be finite")
         return rows
 
-    def _complete(self, times: Array, known: list[Array | None]) -> Array:
-        """Waypoint × (position, velocity, acceleration) × joint."""
-        if any(rows is None for rows in known):
-            from scipy.interpolate import CubicSpline  # Slow to import, and tasks give their own derivatives.
+    def _position_bounds(self) -> tuple[Array, Array]:
+        """A joint that was armed outside its limits may come back, but not go further."""
+        position = self._past.state[0]
+        return (
+            np.minimum(self._limits["position_low"], position),
+            np.maximum(self._limits["position_high"], position),
+        )
 
-            start = (1, self._end[1]) if len(self._recent) == 1 and len(times) > 1 else "not-a-knot"
-            spline = CubicSpline(
-                np.concatenate([self._recent_s, times]),
-                np.concatenate([self._recent, np.asarray(known[0])]),
-                bc_type=(start, "not-a-knot"),
-            )
-            known = [spline(times, order) if rows is None else rows for order, rows in enumerate(known)]
-        return np.stack([np.asarray(rows) for rows in known], axis=1)
-
-    def _check(self, times: Array, durations: Array, states: Array) -> None:
-        scales = (durations[:, None] ** np.arange(3))[..., None]
-        ends = np.concatenate([states[:-1] * scales, states[1:] * scales], axis=1)
-        positions = _POSITION_WEIGHTS.T @ ends
-        speeds = np.abs(_SPEED_WEIGHTS.T @ ends) / durations[:, None, None]
-        # A joint that was armed outside its limits may come back, but not go further.
-        low = np.minimum(self._limits["position_low"], self._end[0]) - 1e-9
-        high = np.maximum(self._limits["position_high"], self._end[0]) + 1e-9
-        for what, values, broken in (
-            ("position_limits", positions, (positions < low) | (positions > high)),
-            ("speed_limit", speeds, speeds > self._limits["speed"]),
+    def _check(self, times_s: Array, states: Array) -> None:
+        durations_s = np.diff(times_s)
+        positions = quintic.control_points(durations_s, states)
+        for what, points, (low, high) in (
+            ("position_limits", positions, self._position_bounds()),
+            (
+                "speed_limit",
+                quintic.differentiate(positions, durations_s),
+                (-self._limits["speed"], self._limits["speed"]),
+            ),
         ):
-            if broken.any():
-                waypoint, share, joint = np.argwhere(broken)[0]
+            if np.all((low <= points) & (points <= high)):
+                continue
+            close = quintic.subdivide(points)
+            excess = np.maximum(low - close, close - high)
+            if (broken := ~(excess.max(axis=1) <= ROUNDING)).any():
+                segment, joint = np.argwhere(broken)[0]
                 raise ValueError(
-                    f"{self.names[joint]} would reach {values[waypoint, share, joint]:.3f} on the way to the "
-                    f"waypoint at {times[waypoint]:g} s, which is beyond its {what}"
+                    f"{self.names[joint]} would reach {close[segment, excess[segment, :, joint].argmax(), joint]:.3f} "
+                    f"on the way to the waypoint at {times_s[segment + 1]:g} s, which is beyond its {what}"
                 )
+
+    def _suspect_unit(self, positions: Array) -> str:
+        farthest = np.maximum(-self._limits["position_low"], self._limits["position_high"])
+        for name, largest, limit in zip(self.names, np.abs(positions).max(axis=0), farthest, strict=True):
+            if (unit := self.units[name]) in MISTAKEN_UNITS:
+                other, size, too_large = MISTAKEN_UNITS[unit]
+                if largest > min(2 * limit, too_large) and largest * size <= limit:
+                    return (
+                        f". Are the values in {other}? {name} goes to {largest:g}, and is read in {unit} "
+                        f"unless a file's heading says otherwise, as in '{name} ({other})'"
+                    )
+        return ""
+
+
+def _check_times(times: Array) -> None:
+    if times.ndim != 1 or not len(times) or not np.isfinite(times).all():
+        raise ValueError("times_s must be a list of finite numbers")
+    if (falls := np.diff(times, prepend=0) < 0).any():
+        raise ValueError(f"times must rise from 0, and do not at {times[falls.argmax()]:g} s")
+    if (len(times) > 1 and times[0] == times[-1]) or 0 < times[-1] < SHORTEST_PLAN_S:
+        raise ValueError(f"times must rise, and stay at {times[-1]:g} s")
+
+
+def _swings(times_s: Array, states: Array) -> bool:
+    """Whether the first segment begins in motion, and is carried beyond its two waypoints by that."""
+    points = quintic.control_points(times_s[1:2], states[:2])
+    low, high = np.sort(states[:2, 0], axis=0)
+    return bool(states[0, 1:].any() and np.any((points < low - ROUNDING) | (points > high + ROUNDING)))
+
+
+def _remember(past: Past, times_s: Array, given: Array, end: Array) -> Past:
+    """Only the samples of a stream that may go on bear on the next waypoints."""
+    all_s = np.concatenate([past.times_s, times_s]) - times_s[-1]
+    gaps = np.flatnonzero(np.diff(all_s) > SAMPLED_STEP_S)
+    kept = (np.diff(all_s, append=np.inf) > 0) & (all_s >= -REMEMBERED_S)
+    kept[: gaps[-1] + 1 if len(gaps) else 0] = False
+    if not given[-1, 1].any() or kept.sum() == 1:  # NaN counts as any.
+        return Past(end, np.zeros(1), end[:1])
+    return Past(end, all_s[kept], np.concatenate([past.positions, given[:, 0]])[kept])

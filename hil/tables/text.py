@@ -4,34 +4,41 @@ The first lines decide the separator, the decimal mark and the header. A cell th
 becomes NaN, which matters only if its column is used.
 """
 
-import csv
 import itertools
 import math
 import re
 import statistics
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hil.tables.delimited import (
+    MAYBE_THOUSANDS,
+    SAMPLE_LINES,
+    SEPARATORS,
+    Row,
+    count_numbers,
+    explaining_csv_errors,
+    fit_to_width,
+    read_lines,
+    split_rows,
+    until_quote_closes,
+)
 from hil.tables.table import Column, Table, check_size
+from hil.tables.units import parse_unit
 
-SEPARATORS = ("\t", ";", ",", "|", " ")
-SAMPLE_LINES = 500
-MAX_LINE_CHARACTERS = 1_000_000
 CHUNK_VALUES = 50_000
 
-NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
-MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 UNIT = re.compile(r"[(\[].*[)\]]|([mµun]?s|rad|deg|°|[cm]?m|N[ .·*]?m|N|A|V|Pa|bar|kg|%|-)(/s\S*)?|")
+TIME_NAMES = {"t", "time", "timestamp", "time_stamp", "stamp"}
 SUMMARIES = {"total", "sum", "mean", "average"}
 # Beside decimal commas a point may group thousands, so it must fail to parse.
 FROM_DECIMAL_COMMA = str.maketrans(",.", ".,")
 
 Floats = NDArray[np.float64]
-Row = tuple[int, list[str]]  # its line number and its cells
 
 
 @dataclass(frozen=True)
@@ -40,41 +47,15 @@ class _Layout:
     decimal_comma: bool
     first_data_line: int
     header: list[str]  # as long as a row; empty strings where the file names nothing
+    units: list[str]  # the same, from a row of units under the header
 
 
 def read_text(path: Path) -> Table:
-    try:
-        layout = _find_layout(list(itertools.islice(_lines(path), SAMPLE_LINES)))
+    with explaining_csv_errors():
+        layout = _find_layout(list(itertools.islice(read_lines(path), SAMPLE_LINES)))
         return _read_values(
-            itertools.islice(enumerate(_lines(path), 1), layout.first_data_line - 1, None), layout
+            itertools.islice(enumerate(read_lines(path), 1), layout.first_data_line - 1, None), layout
         )
-    except csv.Error as error:
-        raise ValueError(f"it is not delimited text ({error}); is a quotation mark left open?") from error
-
-
-def _lines(path: Path) -> Iterator[str]:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        while line := file.readline(MAX_LINE_CHARACTERS):
-            if len(line) == MAX_LINE_CHARACTERS:
-                raise ValueError(f"a line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
-            yield line
-
-
-def _rows(lines: list[str], separator: str, first_line: int = 1, rest: Iterable[str] = ()) -> Iterator[Row]:
-    """Those that begin in `lines`. A quoted cell may go on into `rest`."""
-    source: Iterable[str] = itertools.chain(lines, rest)
-    if separator == " ":
-        source = (" ".join(line.split()) for line in source)
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
-    while (n_read := reader.line_num) < len(lines):
-        if any(map(str.strip, cells := next(reader))):
-            yield first_line + n_read, cells
-
-
-def _until_quote_closes(lines: Iterator[tuple[int, str]]) -> Iterator[str]:
-    """Left to itself, the csv module would take all the remaining rows for one cell."""
-    yield from (line for _, line in lines)
-    raise csv.Error("it ends inside a quoted cell")
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -82,21 +63,17 @@ def _is_comment(cells: list[str]) -> bool:
     return first.startswith(("# ", "%") if len(cells) > 1 else ("#", "%")) or first.lower() in SUMMARIES
 
 
-def _count_numbers(cells: list[str]) -> int:
-    return sum(bool(NUMBER.fullmatch(cell.strip())) for cell in cells)
-
-
 def _numeric_characters(lines: list[str], separator: str) -> int:
-    rows = [cells for _, cells in _rows(lines, separator)]
-    numeric = [cells for cells in rows if _count_numbers(cells) > 1]
+    rows = [cells for _, cells in split_rows(lines, separator)]
+    numeric = [cells for cells in rows if count_numbers(cells) > 1]
     # By characters, since a wrong separator cuts dates and decimal commas into many short numbers.
-    return sum(len(cell.strip()) for cells in numeric for cell in cells if _count_numbers([cell]))
+    return sum(len(cell.strip()) for cells in numeric for cell in cells if count_numbers([cell]))
 
 
 def _find_layout(lines: list[str]) -> _Layout:
     separator = max(SEPARATORS, key=lambda each: _numeric_characters(lines, each))
-    rows = list(_rows(lines, separator))
-    numeric = [cells for _, cells in rows if _count_numbers(cells) > 1 and not _is_comment(cells)]
+    rows = list(split_rows(lines, separator))
+    numeric = [cells for _, cells in rows if count_numbers(cells) > 1 and not _is_comment(cells)]
     if not numeric:
         raise ValueError(
             f"its first {SAMPLE_LINES} lines have no row of two or more numbers; it must be UTF-8 text, "
@@ -104,26 +81,28 @@ def _find_layout(lines: list[str]) -> _Layout:
         )
     width = statistics.mode(map(len, numeric))
     check_size(0, width)
-    first = _find_first_data_row([cells for _, cells in rows], statistics.mode(map(_count_numbers, numeric)))
+    first = _find_first_data_row([cells for _, cells in rows], statistics.mode(map(count_numbers, numeric)))
     with_comma = [
-        cell.strip() for cells in numeric for cell in cells if "," in cell and _count_numbers([cell])
+        cell.strip() for cells in numeric for cell in cells if "," in cell and count_numbers([cell])
     ]
+    header, units = _find_header([cells for _, cells in rows[:first]], width)
     return _Layout(
         separator=separator,
         decimal_comma=any(separator == ";" or not MAYBE_THOUSANDS.fullmatch(cell) for cell in with_comma),
         first_data_line=rows[first][0],
-        header=_find_header([cells for _, cells in rows[:first]], width),
+        header=header,
+        units=units,
     )
 
 
 def _find_first_data_row(rows: list[list[str]], usual_numbers: int) -> int:
     """The first full row, or those with a few gaps just above it. A title's numbers lie above the header."""
-    counts = [0 if _is_comment(cells) else _count_numbers(cells) for cells in rows]
+    counts = [0 if _is_comment(cells) else count_numbers(cells) for cells in rows]
     first = next((index for index, count in enumerate(counts) if count >= usual_numbers), 0)
     while first > 0 and 2 * counts[first - 1] > usual_numbers:
         first -= 1
     # Under a header of names, a row that happens to count upwards is data.
-    is_header = _is_numbering(rows[first]) and not any(_find_header(rows[:first], len(rows[first])))
+    is_header = _is_numbering(rows[first]) and not any(_find_header(rows[:first], len(rows[first]))[0])
     return first + (is_header and first + 1 < len(rows))
 
 
@@ -134,8 +113,9 @@ def _is_numbering(cells: list[str]) -> bool:
     return len(labels) > 2 and labels in (numbers[:-1], numbers[1:])
 
 
-def _find_header(rows_above: list[list[str]], width: int) -> list[str]:
-    candidates = []
+def _find_header(rows_above: list[list[str]], width: int) -> tuple[list[str], list[str]]:
+    """The names, and the units."""
+    blank, candidates = [""] * width, []
     for cells in rows_above:
         names = [cell.strip() for cell in cells]
         if names[0] in ("#", "%") and len(names) > width:
@@ -144,10 +124,12 @@ def _find_header(rows_above: list[list[str]], width: int) -> list[str]:
         if 2 * sum(map(bool, names)) > width and not any(names[width:]) and len(names) >= width - 1:
             candidates.append([*names, ""][:width])
     if not candidates or _is_numbering(candidates[-1]):
-        return [""] * width
+        return blank, blank
     last = candidates[-1]
-    are_units = len(set(filter(None, last))) < sum(map(bool, last)) or all(map(UNIT.fullmatch, last))
-    return candidates[-2] if are_units and len(candidates) > 1 else last
+    are_units = len(set(filter(None, last))) < sum(map(bool, last)) or all(
+        UNIT.fullmatch(cell) or parse_unit(cell) for cell in last
+    )
+    return (candidates[-2], last) if are_units and len(candidates) > 1 else (last, blank)
 
 
 def _read_values(lines: Iterator[tuple[int, str]], layout: _Layout) -> Table:
@@ -161,8 +143,8 @@ def _read_values(lines: Iterator[tuple[int, str]], layout: _Layout) -> Table:
         if values is None:
             rows = [
                 (line, cells)
-                for line, cells in _rows(chunk, layout.separator, first_line, _until_quote_closes(lines))
-                if cells != layout.header and not _is_comment(cells)
+                for line, cells in split_rows(chunk, layout.separator, first_line, until_quote_closes(lines))
+                if cells not in (layout.header, layout.units) and not _is_comment(cells)
             ]
             values = _parse_cells(rows, layout)
             gaps = ~np.isfinite(values)
@@ -181,13 +163,18 @@ def _read_values(lines: Iterator[tuple[int, str]], layout: _Layout) -> Table:
                 first_gap=first_gaps.get(index, ""),
             )
             for index, name in enumerate(layout.header)
-        ]
+        ],
+        rate_hz=_rate_from_units_row(matrix, layout),
     )
 
 
-def _fit_to_width(cells: list[str], width: int) -> list[str] | None:
-    """Drop trailing separators. A row of any other length cannot be matched to the columns."""
-    return None if len(cells) < width or any(map(str.strip, cells[width:])) else cells[:width]
+def _rate_from_units_row(matrix: Floats, layout: _Layout) -> float | None:
+    for name, text, times in zip(layout.header, layout.units, matrix.T, strict=True):
+        if name.casefold() in TIME_NAMES and (unit := parse_unit(text)) and unit.base == "s":
+            steps_s = np.diff(times[np.isfinite(times)]) * unit.size
+            if len(steps_s) and (step_s := float(np.median(steps_s))) > 0:
+                return 1 / step_s
+    return None
 
 
 def _parse_plain(lines: list[str], layout: _Layout) -> Floats | None:
@@ -210,7 +197,7 @@ def _parse_cells(chunk: list[Row], layout: _Layout) -> Floats:
     width = len(layout.header)
     cells: list[str] = []
     for _, row in chunk:
-        cells += row if len(row) == width else _fit_to_width(row, width) or [""] * width
+        cells += row if len(row) == width else fit_to_width(row, width) or [""] * width
     if layout.decimal_comma and cells:
         cells = "\0".join(cell.replace("\0", "?") for cell in cells).translate(FROM_DECIMAL_COMMA).split("\0")
     values = np.empty((len(chunk), width))
@@ -231,7 +218,7 @@ def _number_or_nan(cell: str) -> float:
 
 def _describe_gap(row: Row, column: int, layout: _Layout) -> str:
     line, cells = row
-    if _fit_to_width(cells, len(layout.header)) is None:
+    if fit_to_width(cells, len(layout.header)) is None:
         return f"line {line} has {len(cells)} cells, where the other lines have {len(layout.header)}"
     cell = cells[column].strip()
     if not cell:

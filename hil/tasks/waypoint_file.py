@@ -1,59 +1,116 @@
-"""Reads a desired motion from a CSV file: a time column, and a column named after each joint."""
+"""Reads a desired motion from a CSV file. What could mean two things is refused."""
 
-import re
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hil.tables.table import Column
-from hil.tables.text import read_text
+from hil.control.denoise import logged_runs
+from hil.tables.delimited import Row, explaining_csv_errors
+from hil.tables.table import check_size
+from hil.waypoints.cells import CellReader
+from hil.waypoints.clock import Stamps, choose_clock, elapsed_s
+from hil.waypoints.columns import choose_columns
+from hil.waypoints.headings import JointColumn, words
+from hil.waypoints.ros import name_columns
+from hil.waypoints.sheet import Sheet, read_sheet
+from hil.waypoints.stated_units import StatedUnits
 
-# A name, and perhaps a unit after it: "elbow", "Elbow (deg)", "time_s".
-HEADING = re.compile(r"(?P<name>.*?)(?:\s*[(\[]\s*(?P<unit>.*?)\s*[)\]]|_(?P<suffix>s|ms|rad|deg|m|mm|px))?")
-TIME_NAMES = ("time", "t", "timestamp")
-TIME_UNITS = {"": 1.0, "s": 1.0, "sec": 1.0, "ms": 1e-3}
-POSITION_UNITS = {
-    "rad": {"": 1.0, "rad": 1.0, "deg": np.pi / 180, "°": np.pi / 180},
-    "m": {"": 1.0, "m": 1.0, "mm": 1e-3},
-    "px": {"": 1.0, "px": 1.0},
-}
+Array = NDArray[np.float64]
 
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+CHUNK_CELLS = 100_000
 
 
-def _values(columns: list[Column], names: Sequence[str], units: dict[str, float]) -> NDArray[np.float64]:
-    wanted, found = set(map(_plain, names)), []
-    for column in columns:
-        heading = HEADING.fullmatch(" ".join(column.name.casefold().split()))
-        if _plain(column.name) in wanted:
-            found.append((column, ""))
-        elif heading and _plain(heading["name"]) in wanted:
-            found.append((column, heading["unit"] or heading["suffix"]))
-    if len(found) != 1:
-        headings = ", ".join(column.name for column in columns[:40])
-        raise ValueError(
-            f"it needs one column named {names[0]} and has {len(found)}; its columns are {headings}"
-        )
-    column, unit = found[0]
-    if unit not in units:
-        raise ValueError(f"column {column.name!r}: the unit must be one of {', '.join(filter(None, units))}")
-    if not np.isfinite(column.values).all():
-        raise ValueError(f"column {column.name!r}: {column.first_gap}")
-    return np.asarray(column.values * units[unit])
+class Waypoints(NamedTuple):
+    """The arguments of Robot.follow. The derivatives are masked where they are left out."""
+
+    times_s: Array  # from the first row
+    positions: Array
+    velocities: Array
+    accelerations: Array
 
 
-def read_waypoints(path: Path, units: Mapping[str, str]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Times that count from the first row, and a row of positions for each. `units` has each axis's own unit."""
+def read_waypoints(path: Path, units: Mapping[str, str]) -> Waypoints:
+    """A motion that ends at rest. `units` has each axis's name and own unit."""
     try:
-        columns = read_text(path).columns
-        times_s = _values(columns, TIME_NAMES, TIME_UNITS)
-        positions = np.column_stack(
-            [_values(columns, [name], POSITION_UNITS[unit]) for name, unit in units.items()]
-        )
+        with explaining_csv_errors():
+            times_s, states = _read(name_columns(read_sheet(path, units)), units)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
-    return times_s - times_s[0], positions
+    # Close positions tell the derivatives better than a logger's columns, which lag or are left at zero.
+    for run in logged_runs(times_s):
+        states[run, 1:] = np.nan
+    states[-1, 1:] = 0
+    return Waypoints(times_s, states[:, 0], *np.ma.masked_invalid(states[:, 1:], copy=False).swapaxes(0, 1))
+
+
+def _read(sheet: Sheet, units: Mapping[str, str]) -> tuple[Array, Array]:
+    """Times, and row × (position, velocity, acceleration) × axis with NaN for what the file lacks."""
+    columns = choose_columns(sheet.headings, units)
+    rows = _waypoint_rows(sheet, columns)
+    chunks = iter(lambda: list(itertools.islice(rows, max(100, CHUNK_CELLS // len(sheet.headings)))), [])
+    if not (first := next(chunks, [])):
+        raise ValueError("it has a header, but no waypoints")
+    clock = [
+        Stamps(each)
+        for each in choose_clock(sheet.headings, [cells for _, cells in first], columns[0].source)
+    ]
+    reader, all_lines, blocks = CellReader(sheet.separator), [], []
+    for chunk in itertools.chain([first], chunks):
+        lines = [line for line, _ in chunk]
+        check_size(lines[-1] * len(columns))
+        for stamps in clock:
+            stamps.add(reader, lines, [cells[stamps.column.index] for _, cells in chunk])
+        blocks.append(np.full((len(chunk), 3, len(units)), np.nan))
+        for column in columns:
+            # A derivative may be left out where it is not known.
+            given = [
+                row for row, (_, cells) in enumerate(chunk) if not column.order or cells[column.index].strip()
+            ]
+            blocks[-1][given, column.order, list(units).index(column.joint)] = reader.numbers(
+                column.heading, [lines[row] for row in given], [chunk[row][1][column.index] for row in given]
+            )
+        all_lines.append(np.array(lines))
+    reader.check_decimal_mark()
+
+    names = {word for heading in (*units, *_ignored(sheet, columns, clock)) for word in words(heading)[:1]}
+    stated = StatedUnits(sheet, names - {"joint", "time", "unit", "units"})
+    states = np.concatenate(blocks)
+    states *= _sizes(columns, units, stated)
+    return elapsed_s(clock, stated, np.concatenate(all_lines)), states
+
+
+def _waypoint_rows(sheet: Sheet, columns: list[JointColumn]) -> Iterator[Row]:
+    """A column of units goes into the notes. PlotJuggler gives other topics' messages rows of their own."""
+    unit_columns = [index for index, each in enumerate(sheet.headings) if {"unit", "units"} & {*words(each)}]
+    seen = set()
+    for line, cells in sheet.rows:
+        for index in unit_columns:
+            if cells[index] not in seen:
+                seen.add(cells[index])
+                sheet.notes.append((line, f"units: {cells[index]}"))
+        if sheet.headings[0] != "__time" or any(cells[column.index] for column in columns):
+            yield line, cells
+
+
+def _ignored(sheet: Sheet, columns: list[JointColumn], clock: list[Stamps]) -> list[str]:
+    used = {column.index for column in columns} | {stamps.column.index for stamps in clock}
+    return [heading for index, heading in enumerate(sheet.headings) if index not in used]
+
+
+def _sizes(columns: list[JointColumn], units: Mapping[str, str], stated: StatedUnits) -> Array:
+    """Order × axis. A derivative with no unit of its own has its position's, per second."""
+    sizes = np.ones((3, len(units)))
+    for column in columns:
+        axis, about = (
+            list(units).index(column.joint),
+            (column.index, column.heading, column.unit, units[column.joint]),
+        )
+        if column.order == 0:
+            sizes[:, axis] = stated.size(*about) or 1
+        else:
+            sizes[column.order, axis] = stated.own(*about, column.order) or sizes[0, axis]
+    return sizes

@@ -1,0 +1,1 @@
+"""Reading motions from the CSV files that people, planners and loggers write."""
