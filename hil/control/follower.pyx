@@ -102,6 +102,7 @@ cdef class Follower(Controller):
         for j in range(n):
             self.duration_s = fmax(self.duration_s, self.approach_s(j, waypoint[1 + j], waypoint[1 + n + j]))
         if self.has_braked:
+            self.duration_s = fmax(self.duration_s, braking_s)  # Speed is regained as gently as it was lost.
             return
         # Given too long to reach a waypoint in motion, a joint backs up first. The planned time was checked.
         for _ in range(MAX_SHORTENINGS):

@@ -24,6 +24,7 @@ from hil.control.quintic import Array
 SHORTEST_STEP_S = 0.999e-3  # Closer waypoints are thinned, so that the queue holds about four seconds.
 N_SPLINE_PAST = 3  # With one new waypoint, these make a cubic.
 JOIN_WIDTHS = 4  # A filtered chunk is joined on over this many of the filter's deviations.
+PEAK_ACCELERATION = 5.77  # Of a quintic from rest to rest, in its distance over its duration squared.
 RAMP_S = 0.5  # From rest to the speed limit, where a recording begins or ends in motion.
 
 
@@ -80,6 +81,8 @@ def complete(
         states[0] = past.state
     else:
         all_s, states = _ease_in(all_s, states, limits["speed"])
+    if is_lone and all_s[1] <= LOGGED_STEP_S and past is not None and not past.state[1:].any():
+        all_s[1] = _first_step_s(all_s[1], states[1, 0] - states[0, 0], limits["speed"])
     if ends_at_rest:
         all_s, states = _reverse(*_ease_in(*_reverse(all_s, states), limits["speed"]))
     return all_s, states
@@ -155,11 +158,20 @@ def _check_nothing_lost(
         raise JumpError(axis, times_s[row], misses[row, axis])
 
 
+def _first_step_s(step_s: float, distances: Array, speed_limits: Array) -> float:
+    """A stream's first sample may be all noise, but it must be reached, since it may also be the last."""
+    at_limit_s = np.max(np.abs(distances) / speed_limits)
+    if at_limit_s > min(step_s, SHORTEST_STEP_S):  # More than noise.
+        return step_s
+    return max(step_s, float(np.sqrt(PEAK_ACCELERATION * at_limit_s * RAMP_S)))
+
+
 def _ease_in(times_s: Array, states: Array, speed_limits: Array) -> tuple[Array, Array]:
     """Leave the first waypoint from rest. If it is in motion, play the path's first stretch at a rising pace."""
     speed_share = np.max(np.abs(states[0, 1]) / speed_limits)
     stretch_s = min(speed_share * RAMP_S / 2, times_s[-1] / 2)
-    is_needed = times_s[1] <= min(4 * stretch_s, SAMPLED_STEP_S)
+    # Reaching a speed within one step takes a peak acceleration of four times the mean.
+    is_needed = 4 * speed_share / times_s[1] > 1 / RAMP_S and times_s[1] <= SAMPLED_STEP_S
     if is_needed and speed_share <= 1:  # What is too fast must be refused, not slowed.
         end = int(np.searchsorted(times_s, stretch_s))
         stretch_s = times_s[end]

@@ -28,6 +28,7 @@ SPELLINGS = {
     Unit("rad", math.pi / 30, 1): "rpm",
 }
 UNITS = {word: unit for unit, words in SPELLINGS.items() for word in words.split()}
+NO_UNIT = {"", "-", "[]", "()", "[-]"}
 _RATE = re.compile(
     r"(?P<word>.+?)(?:\s*/\s*|[\s_]per[\s_]|_)(?:s|sec|second)(?P<squared>\^?2|²|\*\*2|[/_]s)?"
 )

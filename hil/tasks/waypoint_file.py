@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hil.control.denoise import logged_runs
+from hil.control.denoise import LOGGED_STEP_S, logged_runs
 from hil.tables.delimited import Row, explaining_csv_errors
 from hil.tables.table import check_size
 from hil.waypoints.cells import CellReader
@@ -22,6 +22,7 @@ from hil.waypoints.stated_units import StatedUnits
 Array = NDArray[np.float64]
 
 CHUNK_CELLS = 100_000
+LARGEST_FIRST_MOVE = 0.01  # In rad or m. No joint that leaves rest at zero gets further in one cycle.
 
 
 class Waypoints(NamedTuple):
@@ -80,7 +81,24 @@ def _read(sheet: Sheet, units: Mapping[str, str]) -> tuple[Array, Array]:
     stated = StatedUnits(sheet, names - {"joint", "time", "unit", "units"})
     states = np.concatenate(blocks)
     states *= _sizes(columns, units, stated)
-    return elapsed_s(clock, stated, np.concatenate(all_lines)), states
+    times_s = elapsed_s(clock, stated, np.concatenate(all_lines))
+    if sheet.headings[0] == "time_s" and columns[0].heading.startswith(("position.", "position_")):
+        _check_export_start(float(clock[0].first) + times_s, states[:, 0])
+    return times_s, states
+
+
+def _check_export_start(times_s: Array, positions: Array) -> None:
+    """A log holds zeros until the robot has answered, or has been armed. They are not a pose."""
+    first = positions.any(axis=1).argmax()
+    if (
+        first > 0
+        and np.abs(positions[first]).max() > LARGEST_FIRST_MOVE
+        and times_s[first] - times_s[first - 1] <= LOGGED_STEP_S
+    ):
+        raise ValueError(
+            "it begins with zeros from before the robot was armed; "
+            f"export it with --start {np.ceil(times_s[first] * 1e3) / 1e3:g}"
+        )
 
 
 def _waypoint_rows(sheet: Sheet, columns: list[JointColumn]) -> Iterator[Row]:

@@ -14,6 +14,8 @@ EPOCHS_S = (9e8, 4.2e9)  # About the years 1998 to 2103.
 EPOCH_UNITS = (1.0, 1e-3, 1e-6, 1e-9)
 # Read as seconds, counts of a smaller unit are far apart and go on for long: the usual step, and the duration.
 IMPLAUSIBLE_S = ((1.0, 300.0), (0.125, 3600.0))
+SPREADSHEET_DAYS = (36_000, 74_000)  # The same years.
+SPREADSHEET_STEP = 1e-4  # Nine seconds as days, and faster than loggers run as seconds.
 LONGEST_S = 86_400.0
 
 
@@ -89,6 +91,11 @@ def _of_one(stamps: Stamps, units: StatedUnits) -> NDArray[np.float64]:
     times_s = counts * size
     steps_s = np.diff(np.unique(times_s))
     step_s = np.median(steps_s) if len(steps_s) else 0
+    if SPREADSHEET_DAYS[0] < stamps.first < SPREADSHEET_DAYS[1] and 0 < step_s < SPREADSHEET_STEP:
+        raise ValueError(
+            f"column {column.heading!r} has no unit, and looks like a spreadsheet's count of days; "
+            "save seconds, under the heading 'time (s)'"
+        )
     if any(step_s >= step and times_s[-1] > duration for step, duration in IMPLAUSIBLE_S):
         raise ValueError(
             f"column {column.heading!r} has no unit, and would take {times_s[-1]:g} s in steps of {step_s:g} s. "

@@ -25,7 +25,8 @@ CLOCKS = (
 )
 MAX_HEADING_CHARACTERS = 300
 _BRACKETED = re.compile(r"(?P<name>.*?)\s*[(\[]\s*(?P<unit>[^()\[\]]*[^()\[\]\d][^()\[\]]*?)\s*[)\]]")
-_BEFORE_UNIT = re.compile(r"[\s_./,-]+(?:in[\s_])?|(?<=[a-z])(?=[A-Z])|(?=°)")
+_BEFORE_UNIT = re.compile(r"[\s_./,-]+(?:in[\s_])?|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?=°)")
+_FULL_WIDTH_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 # As PlotJuggler writes the stamps of a topic.
 _TOPIC_STAMP = re.compile(r"(?P<topic>/.*?)(?P<name>(/header)+/stamp.*)")
@@ -63,7 +64,7 @@ def _key(parts: list[str]) -> str:
 @lru_cache(maxsize=1024)
 def _readings(heading: str) -> list[tuple[str, str]]:
     """Each way to part it into a name and a unit, beginning with no unit."""
-    heading = " ".join(heading.split())
+    heading = " ".join(heading.translate(_FULL_WIDTH_BRACKETS).split())
     if len(heading) > MAX_HEADING_CHARACTERS:
         return []
     if bracketed := _BRACKETED.fullmatch(heading):

@@ -17,10 +17,12 @@ from hil.tables.delimited import (
     until_quote_closes,
 )
 from hil.tables.table import check_size
-from hil.tables.units import parse_unit
+from hil.tables.units import NO_UNIT, parse_unit
 from hil.waypoints.headings import joint_columns, time_columns
 
-COMMENT = re.compile(r'\s*"?(#(?![A-Z/0]+[!?]|N/A|#+[,;\t])|%|//)')  # But not a spreadsheet's #REF! or #####.
+# Not a label such as #1, nor a spreadsheet's #REF!, #N/A or #####, whose row would be lost.
+COMMENT = re.compile(r'\s*"?(#(?!\d|[A-Z/0]+[!?]|N/A|#+[,;\t])|%|//)')
+UNITS_LABEL = re.compile(r"^[#%\s]*(units?\s*[:=])?", re.IGNORECASE)
 NUMBERED_HEADER = re.compile(r".*\b(joint_names|name|position|(actual|target)_q)[._\[]?0")
 
 
@@ -50,7 +52,7 @@ def read_sheet(path: Path, joints: Collection[str]) -> Sheet:
         for line, text in enumerate(sample[header_line : header_line + 3], header_line + 1)
         for row in split_rows([text], separator, line)
     ]
-    units = _find_units(above[-1:], below[:1], headings)
+    units = _find_units(below[:1] + above[-1:], header_line, len(headings))
     units_line = units[0] if units else 0
     notes = [note for note in notes if note[0] != units_line]
     lines = itertools.islice(enumerate(read_lines(path), 1), max(header_line, units_line), None)
@@ -103,14 +105,18 @@ def _is_data(cells: list[str], headings: list[str]) -> bool:
     return count_numbers(cells) >= 2 and len(cells) >= len(headings)
 
 
-def _find_units(above: list[Row], below: list[Row], headings: list[str]) -> Row | None:
-    """A row of words beside the header, of which one at least is a unit."""
-    for line, cells in (*below, *above):
-        cells = [cells[0].lstrip("#% "), *cells[1:]]
-        cells = cells[1:] if not cells[0] and len(cells) > len(headings) and cells[-1].strip() else cells
-        fitted = fit_to_width(cells, len(headings))
-        if fitted and not count_numbers(fitted) and any(map(parse_unit, fitted)):
-            return line, [cell.strip() for cell in fitted]
+def _find_units(rows: list[Row], header_line: int, width: int) -> Row | None:
+    """A row of units beside the header. A title or a comment is one only if it holds nothing else."""
+    for line, cells in rows:
+        first = UNITS_LABEL.sub("", cells[0])
+        is_remark = line < header_line or COMMENT.match(cells[0])
+        is_mark_alone = is_remark and not first and len(cells) > width
+        fitted = fit_to_width([cell.strip() for cell in (first, *cells[1:])][bool(is_mark_alone) :], width)
+        if fitted is None or count_numbers(fitted):
+            continue
+        known = [bool(parse_unit(cell)) for cell in fitted if cell not in NO_UNIT]
+        if (any(known) and all(known)) if is_remark else (any(known) or not known):
+            return line, fitted
     return None
 
 
@@ -127,7 +133,7 @@ def _rows(
             if fitted is None:
                 raise ValueError(
                     f"line {line} has {len(cells)} cells, and the header has {width}; "
-                    "mend it, or begin it with # if it is no waypoint"
+                    "mend it, or begin it with '# ' if it is no waypoint"
                 )
             if fitted != headings:
                 yield line, fitted

@@ -42,6 +42,10 @@ SAVED_FORMS = {
     "capitals": CLEAN.upper(),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "units under the names": "\n".join([HEADER, "s,rad,rad/s,Nm,Nm", *ROWS]),
+    "units in words": "\n".join([HEADER, "seconds,radians,rad/s,Nm,N", *ROWS]),
+    "milliseconds in a row of units": "\n".join(
+        [HEADER, "ms,rad,rad/s,Nm,Nm", *(f"{20 * n},{row.partition(',')[2]}" for n, row in enumerate(ROWS))]
+    ),
     "numpy.savetxt": "# " + CLEAN,
     "two files joined": "\n".join([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
     "pandas index": "\n".join(["," + HEADER, *(f"{n},{row}" for n, row in enumerate(ROWS))]),
