@@ -5,11 +5,13 @@ The filter is a Gaussian, whose weights are all positive: it cannot overshoot, a
 
 import numpy as np
 import scipy  # Its subpackages load on first use, which spares the tasks that give their own derivatives.
+from numpy.typing import NDArray
 
 from hil.control.quintic import Array
 
 LOGGED_STEP_S = 0.06  # At longer steps, a count of a 12-bit encoder is worth under 1 rad/s².
 MIN_SAMPLES = 12  # Fewer cannot tell noise from motion.
+YOUNG_SAMPLES = 24  # With fewer, a stream's noise is measured too poorly to choose a filter by.
 WIDEST_S = 0.04  # The Gaussian's deviation. It halves a motion of 5 Hz, so nothing slower counts as noise.
 NARROWEST_STEPS = 0.6  # A narrower one hardly filters.
 FINEST_STEP_S = 1e-3
@@ -21,8 +23,11 @@ BLOCK_S = 1.0  # Each is judged alone, so that a long rest does not excuse the b
 FIT_WIDTHS = 6  # A parabola through this many deviations passes about as much noise as the Gaussian.
 # These are times at the speed limit, which is the one scale that every axis has.
 LARGEST_CHANGE_S = 0.01  # No waypoint is moved further. It allows for stamps from a clock of 16 ms.
+CORNER_CHANGE_S = 5e-4  # The same where the positions are clean but for corners, or an encoder's rare count.
 HARMLESS_NOISE_PER_S = 0.002  # Noise over the step squared. It makes about 20 times this acceleration.
-ROUGH_START_PER_S = 0.5  # A stream's first samples are unlikely to mean this acceleration in both directions.
+ROUGH_START_PER_S = (
+    0.5  # No stream means to reverse an acceleration of this size from one sample to the next.
+)
 
 
 def logged_runs(times_s: Array) -> list[slice]:
@@ -48,6 +53,9 @@ def denoise(times_s: Array, positions: Array, speed_limits: Array, is_open: bool
     noise = _noise(even, float(step_s), NOISE_STEP_S)
     undecided = noise.max(axis=0) / step_s**2 > HARMLESS_NOISE_PER_S * speed_limits
     result, widths_s = positions.copy(), np.zeros(len(speed_limits))
+    if not undecided.any():
+        return result, widths_s
+    allowed = speed_limits * np.where(_is_rough_for_long(even, len(noise)), LARGEST_CHANGE_S, CORNER_CHANGE_S)
     width_s = WIDEST_S
     while undecided.any() and width_s >= NARROWEST_STEPS * step_s:
         axes = np.flatnonzero(undecided)
@@ -57,7 +65,7 @@ def denoise(times_s: Array, positions: Array, speed_limits: Array, is_open: bool
         fits = _block_rms(smooth - even[:, axes], len(noise)) <= RESIDUAL_OVER_NOISE * noise[:, axes]
         for axis, curve in zip(axes[fits.all(axis=0)], smooth.T[fits.all(axis=0)], strict=True):
             filtered = scipy.interpolate.CubicSpline(grid_s, curve)(times_s)
-            if np.abs(filtered - positions[:, axis]).max() <= LARGEST_CHANGE_S * speed_limits[axis]:
+            if np.abs(filtered - positions[:, axis]).max() <= allowed[axis]:
                 if not is_open:  # The spline may pass a pause by a rounding error.
                     filtered = np.clip(filtered, positions[:, axis].min(), positions[:, axis].max())
                 result[:, axis], widths_s[axis], undecided[axis] = filtered, width_s, False
@@ -71,7 +79,8 @@ def denoise_start(times_s: Array, positions: Array, speed_limits: Array) -> tupl
     even = resample(times_s, positions, grid_s)
     from_rest = np.pad(even, ((MIN_SAMPLES, 0), (0, 0)), "edge")
     bends = np.diff(from_rest, 2, axis=0) / step_s**2
-    if np.any(np.minimum(bends.max(axis=0), -bends.min(axis=0)) > ROUGH_START_PER_S * speed_limits):
+    signs = np.sign(bends) * (np.abs(bends) > ROUGH_START_PER_S * speed_limits)
+    if np.any(signs[:-1] * signs[1:] < 0):
         width_s = WIDEST_S / 2
         smooth = _filter(from_rest, width_s / step_s, is_open=True)[MIN_SAMPLES:]
         # Strictly, since an abrupt but real start looks the same at first.
@@ -80,14 +89,34 @@ def denoise_start(times_s: Array, positions: Array, speed_limits: Array) -> tupl
     return positions, np.zeros(len(speed_limits))
 
 
+def _differences(even: Array, stride: int) -> Array:
+    for _ in range(NOISE_ORDER):
+        even = even[stride:] - even[:-stride]
+    return np.asarray(even / NOISE_GAIN)
+
+
 def _noise(even: Array, step_s: float, over_s: float) -> Array:
     """Block × axis, and nowhere less than over the whole run."""
     stride = max(1, min(round(over_s / step_s), len(even) // MIN_SAMPLES))
-    differences = even
-    for _ in range(NOISE_ORDER):
-        differences = differences[stride:] - differences[:-stride]
     n_blocks = max(1, round(len(even) * step_s / BLOCK_S))
-    return np.asarray(np.maximum(_block_rms(differences, n_blocks), _block_rms(differences, 1)) / NOISE_GAIN)
+    # Stairs that are exactly one stride long show only at another stride.
+    noise = np.max(
+        [_block_rms(_differences(even, each), n_blocks) for each in {stride, (stride + 1) // 2}], axis=0
+    )
+    return np.asarray(np.maximum(noise, _block_rms(noise, 1)))
+
+
+def _is_rough_for_long(even: Array, n_blocks: int) -> NDArray[np.bool_]:
+    """For each axis, whether some block has more large differences than a corner or two would make."""
+    result = np.zeros(even.shape[1], bool)
+    sizes = np.abs(_differences(even, 1))
+    overall = _block_rms(sizes, 1)  # Beside which a clean block's rounding errors do not count.
+    for block in np.array_split(sizes, n_blocks):
+        n_large = np.sum(
+            block > np.maximum(_block_rms(block, 1), overall) / 2, axis=0
+        )  # Of white noise, 62 % are.
+        result |= n_large > min(2 * (NOISE_ORDER - 1), len(block) / 3)
+    return result
 
 
 def _block_rms(values: Array, n_blocks: int) -> Array:

@@ -2,7 +2,6 @@
 
 import numpy as np
 import scipy
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hil.control.quintic import Array
@@ -67,11 +66,12 @@ def _room_to_turn(steps_s: Array, rises: Array) -> tuple[Array, Array]:
     if len(steps_s) < 2:
         return np.zeros_like(rises), np.zeros_like(rises)
     bends = 2 * np.diff(rises / steps_s, axis=0) / (steps_s[:-1] + steps_s[1:])
-    near_bends = sliding_window_view(np.pad(bends, ((2, 2), (0, 0)), "edge"), 4, axis=0)
-    near_steps_s = sliding_window_view(np.pad(steps_s, ((1, 1), (0, 0)), "edge"), 3, axis=0)
+    segments = np.arange(len(steps_s))
+    near_bends = bends.take(segments + np.arange(-2, 2)[:, None], axis=0, mode="clip")
+    near_steps_s = steps_s.take(segments + np.arange(-1, 2)[:, None], axis=0, mode="clip")
     # A parabola rises a·h²/8 between samples, and its control points up to twice that.
-    scales = np.where(steps_s <= SAMPLED_STEP_S, near_steps_s.min(axis=-1) ** 2 / 4, 0)
-    return scales * np.maximum(near_bends.min(axis=-1), 0), scales * np.maximum(-near_bends.max(axis=-1), 0)
+    scales = np.where(steps_s <= SAMPLED_STEP_S, near_steps_s.min(axis=0) ** 2 / 4, 0)
+    return scales * np.maximum(near_bends.min(axis=0), 0), scales * np.maximum(-near_bends.max(axis=0), 0)
 
 
 def _of_cubics(steps_s: Array, rises: Array, velocities: Array) -> Array:

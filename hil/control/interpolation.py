@@ -12,7 +12,7 @@ from hil.control import quintic
 from hil.control.denoise import (
     LARGEST_CHANGE_S,
     LOGGED_STEP_S,
-    MIN_SAMPLES,
+    YOUNG_SAMPLES,
     denoise,
     denoise_start,
     logged_runs,
@@ -107,13 +107,15 @@ def _merge_repeats(times_s: Array, given: Array) -> tuple[Array, Array]:
 def _denoise(times_s: Array, states: Array, speed_limits: Array, past: Past | None, is_open: bool) -> Array:
     """Filter in place. Return each axis's filter width at time 0."""
     widths_at_start_s = np.zeros(len(speed_limits))
-    results = [
-        (run, *denoise(times_s[run], states[run, 0], speed_limits, is_open and run.stop == len(times_s)))
-        for run in logged_runs(times_s)
-    ]
-    is_young = len(times_s) < MIN_SAMPLES and np.diff(times_s).max() <= LOGGED_STEP_S
+    results = []
+    is_young = len(times_s) < YOUNG_SAMPLES and np.diff(times_s).max() <= LOGGED_STEP_S
     if past is not None and is_open and is_young:
         results = [(slice(None), *denoise_start(times_s, states[:, 0], speed_limits))]
+    if not (results and results[0][2].any()):
+        results = [
+            (run, *denoise(times_s[run], states[run, 0], speed_limits, is_open and run.stop == len(times_s)))
+            for run in logged_runs(times_s)
+        ]
     for run, positions, widths_s in results:
         states[run, 0] = positions
         states[run, 1:, widths_s > 0] = np.nan  # Those that were given belong to the noisy positions.

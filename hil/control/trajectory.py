@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hil.control import quintic
+from hil.control.denoise import YOUNG_SAMPLES
 from hil.control.derivatives import SAMPLED_STEP_S
 from hil.control.follower import BRAKING_S, Follower
 from hil.control.interpolation import JumpError, Past, complete, thin
@@ -213,7 +214,7 @@ def _remember(past: Past, times_s: Array, given: Array, end: Array) -> Past:
     """Only the samples of a stream that may go on bear on the next waypoints."""
     all_s = np.concatenate([past.times_s, times_s]) - times_s[-1]
     gaps = np.flatnonzero(np.diff(all_s) > SAMPLED_STEP_S)
-    kept = (np.diff(all_s, append=np.inf) > 0) & (all_s >= -REMEMBERED_S)
+    kept = (np.diff(all_s, append=np.inf) > 0) & (all_s >= min(-REMEMBERED_S, all_s[-YOUNG_SAMPLES:][0]))
     kept[: gaps[-1] + 1 if len(gaps) else 0] = False
     if not given[-1, 1].any() or kept.sum() == 1:  # NaN counts as any.
         return Past(end, np.zeros(1), end[:1])

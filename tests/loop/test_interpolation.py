@@ -101,12 +101,25 @@ def test_a_far_waypoint_after_a_stream_at_speed_does_not_swing():
     assert (curve.x[-1], curve(11)[0]) == pytest.approx((11, 0))
 
 
-@pytest.mark.parametrize(("step_s", "chunk"), [(0.02, 1), (0.02, 7), (0.02, 200), (0.0002, 4000)])
+@pytest.mark.parametrize(("step_s", "chunk"), [(0.02, 1), (0.05, 1), (0.02, 7), (0.02, 200), (0.0002, 4000)])
 def test_clean_samples_are_followed_exactly(step_s, chunk):
     times_s = np.arange(1, round(4 / step_s) + 1) * step_s
     curve, at_s = Plan().stream(times_s, wave(times_s), chunk), np.linspace(0.2, 4, 5000)
-    np.testing.assert_allclose(curve(at_s), wave(at_s), atol=1e-7)
-    np.testing.assert_allclose(curve(at_s, 2)[:, 0], 0.6 * np.cos(2 * at_s), atol=5e-3)
+    np.testing.assert_allclose(curve(at_s), wave(at_s), atol=1e-7 * max(1, step_s / 0.02) ** 4)
+    np.testing.assert_allclose(
+        curve(at_s, 2)[:, 0], 0.6 * np.cos(2 * at_s), atol=5e-3 * max(1, step_s / 0.02) ** 2
+    )
+
+
+@pytest.mark.parametrize("step_s", [0.001, 0.01, 0.05])
+def test_the_corners_of_a_sampled_pause_are_hardly_moved(step_s):
+    times_s = np.arange(1, round(4 / step_s) + 1) * step_s
+    positions = np.interp(times_s, [0, 1, 3, 4], [0, 0.8, 0.8, 0])[:, None]
+    curve = Plan().stream(times_s, positions, len(times_s))
+    under_way = times_s > 0.1
+    np.testing.assert_allclose(curve(times_s[under_way]), positions[under_way], atol=3e-3)
+    np.testing.assert_allclose(curve(np.linspace(1.05, 2.95, 999)), 0.8, atol=1e-12)
+    assert sampled(curve).max() < 0.8 + 1e-9
 
 
 def test_a_clean_vibration_is_not_taken_for_noise():
