@@ -99,7 +99,7 @@ class Trajectory:
     def _move_to(self, target: Array, duration_s: float | None) -> None:
         if self._past.state[1].any():  # A slow move that began at speed would swing far out.
             self._brake(BRAKING_S)
-        if duration_s is None:
+        if not duration_s:
             slowest_s = np.max(np.abs(target - self._past.state[0]) / (MOVE_SPEED * self._limits["speed"]))
             duration_s = max(SHORTEST_MOVE_S, slowest_s)
         if not SHORTEST_PLAN_S <= duration_s < np.inf:
