@@ -1,6 +1,6 @@
 """Finds the neck's encoder offsets and the body's heading from an IMU in the head.
 
-Two small moves show that the neck turns as it should. Broyden's method levels the head, as in Santos (2009),
+Three small moves show that the neck turns as it should. Broyden's method levels the head, as in Santos (2009),
 with safeguards against noise. The head then tilts on purpose, since a level head hides its pan, and one
 least-squares fit uses every pose.
 """
@@ -11,20 +11,33 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hil_calib.checked_neck import JOINTS, NOISE_SIGMAS, CheckedNeck, Measure, Pose
-from hil_calib.gravity import fit_scale_errors
-from hil_calib.rotation import Floats, finite_array, nearest_rotation
+from hil_calib.checked_neck import CheckedNeck, SetLimits
+from hil_calib.diagnosis import wiring_cause
+from hil_calib.evidence import Description
+from hil_calib.gravity import fit_offsets
+from hil_calib.hypotheses import WIRINGS
+from hil_calib.poses import JOINTS, PAN, Measure, Pose
+from hil_calib.rotation import (
+    Floats,
+    axis_rotation,
+    finite_array,
+    head_rotation,
+    nearest_rotation,
+    skew_vector,
+    turn_about_z,
+)
 
-ICUB_MOUNTING = ((-1.0, 0.0, 0.0), (0.0, -1.0, 0.0), (0.0, 0.0, 1.0))
+IDENTITY = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 DEFAULT_LIMITS_RAD = ((-1.0, 1.0), (-1.0, 1.0), (-math.pi / 2, math.pi / 2))
 
-N_POSES = 10  # the start, two checks, levelling, at least three tilts, and zero
 MAX_LEVELLING_MOVES = 3
 MAX_STEP_RAD = 0.5
 MIN_SECANT_STEP_RAD = 0.05  # over a shorter step, the secant update would fit the noise
+MIN_LEANS = 4
+MAX_MOVES_PER_STAGE = 25  # narrow limits take many: the moves are short, and grow only as doubt shrinks
 TILT_RAD = 0.55
-PAN_RAD = 0.3
-MAX_SCALE_ERROR = 0.02
+PAN_RAD = 0.6  # to either side; only the pan's travel tells a tilted sensor from a tilted head
+BEARING_STEP_RAD = math.pi * (3 - math.sqrt(5))  # the golden angle spreads any number of leans evenly
 
 
 @dataclass(frozen=True)
@@ -48,25 +61,36 @@ def align_head(
     measure: Measure,
     *,
     limits_rad: ArrayLike = DEFAULT_LIMITS_RAD,
-    mounting: ArrayLike = ICUB_MOUNTING,
+    mounting: ArrayLike = IDENTITY,
+    start_pan_rad: tuple[float, float] | None = None,
     tolerance_rad: float = 0.01,
     max_std_rad: float = 0.02,
+    set_limits: SetLimits | None = None,
 ) -> HeadAlignment:
-    """Calibrate a tilt, swing and pan neck whose encoders read zero where it stands. It ends at true zero.
+    """Calibrate a tilt, swing and pan neck whose encoders read zero where it stands.
+
+    It ends level, with the pan as near to its true zero as is sure to be safe.
 
     Parameters
     ----------
     measure
         Moves to the given encoder angles and returns the IMU's 3×3 orientation there: its mean, or the
         stack of its samples. Given a stack, the pose is measured again until the head is still.
+        It may return a `Measurement`, which adds what the encoders and a second gyro saw.
     limits_rad
         The lowest and highest true angle of each joint.
     mounting
-        The sensor's axes in head coordinates, as columns. The default is the iCub's: half a turn about z.
+        The sensor's axes in head coordinates, as columns.
+    start_pan_rad
+        The lowest and highest that the true pan can be at the start. The IMU's pan must lie between them,
+        since a sensor that is turned about the pan axis shows in no other way. If left out, the IMU must
+        agree with the second gyro, or without one find the pan within 45° of its zero.
     tolerance_rad
         The RMS error to expect beyond noise, from the IMU's static accuracy and the neck's play.
     max_std_rad
         The largest uncertainty of an offset that still counts as a calibration.
+    set_limits
+        Is given the lowest and the highest encoder angles that are allowed, before each move.
 
     Raises
     ------
@@ -81,19 +105,25 @@ def align_head(
         raise ValueError("the mounting must be a rotation matrix")
     if not (0 < tolerance_rad < math.inf and max_std_rad > 0):
         raise ValueError("tolerance_rad and max_std_rad must be positive")
+    if start_pan_rad is not None and not -math.inf < start_pan_rad[0] <= start_pan_rad[1] < math.inf:
+        raise ValueError("the starting pan must be two finite angles: the lowest, then the highest")
 
-    neck = CheckedNeck(measure, limits, nearest_rotation(sensor_axes), tolerance_rad)
-    neck.check_directions()
+    description = Description(limits, nearest_rotation(sensor_axes), start_pan_rad, tolerance_rad)
+    neck = CheckedNeck(measure, description, set_limits)
+    _make_room(neck)
     _level(neck)
-    n_tilts = N_POSES - 1 - len(neck.poses)
-    for index in range(n_tilts):
-        bearing = 2 * math.pi * (index + 0.125) / n_tilts
-        angles = (TILT_RAD * math.cos(bearing), TILT_RAD * math.sin(bearing), PAN_RAD * (-1) ** index)
-        neck.move("tilt", np.array(angles) - neck.offsets)
+    _lean(neck)
     neck.move("zero", -neck.offsets)
-
-    _check_scales(neck)
     return _conclude(neck, max_std_rad)
+
+
+def _make_room(neck: CheckedNeck) -> None:
+    """Move towards level, and pan to and fro, until enough is known that the level pose is safe."""
+    for index in range(MAX_MOVES_PER_STAGE):
+        level, (lower, upper) = -neck.offsets, neck.safe_range()
+        if ((lower <= level) & (level <= upper))[:PAN].all():
+            return
+        neck.move("check", np.append(level[:PAN], level[PAN] + PAN_RAD * (-1) ** index))
 
 
 def _level(neck: CheckedNeck) -> None:
@@ -114,22 +144,41 @@ def _level(neck: CheckedNeck) -> None:
             jacobian += np.outer(change - jacobian @ taken, taken) / (taken @ taken)
 
 
-def _check_scales(neck: CheckedNeck) -> None:
-    """An error of a few per cent fits each pose well enough, yet shifts the offsets."""
-    errors, std_per_noise, misfit_rad = fit_scale_errors(neck.encoders, neck.ups, neck.offsets)
-    noise_rad = max(neck.noise_rad, misfit_rad)
-    for joint, error, std in zip(JOINTS, errors, std_per_noise * noise_rad, strict=True):
-        if abs(error) > max(MAX_SCALE_ERROR, (NOISE_SIGMAS + 1) * std):
-            neck.fail(
-                "wrong_scale", f"the {joint} joint turns {1 + error:.2f} times what its encoder says", joint
-            )
+def _lean(neck: CheckedNeck) -> None:
+    """Lean in one direction after another, and pan to and fro, until no mistake could have stayed hidden."""
+    for index in range(MAX_MOVES_PER_STAGE):
+        if index >= MIN_LEANS and neck.evidence.is_mounting_checked and not len(neck.evidence.open_rivals):
+            return
+        bearing = math.pi / 4 + index * BEARING_STEP_RAD
+        target = TILT_RAD * np.array([math.cos(bearing), math.sin(bearing), 0]) - neck.offsets
+        if index >= MIN_LEANS // 2:  # by now, a side that has no room will not gain any
+            lower, upper = neck.safe_range()
+            target[PAN] = min(max(target[PAN], lower[PAN] + PAN_RAD), upper[PAN] - PAN_RAD)
+        target[PAN] += PAN_RAD * (-1) ** index
+        neck.move("tilt", target)
+
+    if not neck.evidence.is_mounting_checked:
+        neck.fail(
+            "too_uncertain",
+            "no move was sure to be safe that is long enough to check the mounting; "
+            "average more samples, allow wider limits or state the starting pan",
+        )
+    for row in neck.evidence.open_rivals:
+        _, rival = wiring_cause(WIRINGS[neck.evidence.fits.hypotheses[row]])
+        neck.fail(
+            "unconfirmed_pan",
+            f"the poses fit as well if {rival.explanation}; "
+            "turn the pan to within 45° of its zero, or state the starting pan more closely",
+            "pan",
+        )
 
 
 def _conclude(neck: CheckedNeck, max_std_rad: float) -> HeadAlignment:
+    """The offsets come from gravity alone, so a disturbed magnetometer affects only the heading."""
     n_poses = len(neck.poses)
-    misfit_rad = math.sqrt(np.sum(neck.misfits**2) / (2 * n_poses - 3))
-    offsets = (neck.offsets + np.pi) % (2 * np.pi) - np.pi
-    offsets_std = max(neck.noise_rad, misfit_rad) * neck.std_per_noise
+    offsets, std_per_noise, misfits = fit_offsets(neck.encoders, neck.ups, neck.offsets)
+    misfit_rad = math.sqrt(np.sum(misfits**2) / (2 * n_poses - 3))
+    offsets_std = max(neck.noise_rad, misfit_rad) * std_per_noise
     if offsets_std.max() > max_std_rad:
         joint = JOINTS[offsets_std.argmax()]
         neck.fail(
@@ -139,12 +188,15 @@ def _conclude(neck: CheckedNeck, max_std_rad: float) -> HeadAlignment:
             joint,
         )
 
+    bodies = np.array([pose.rotation for pose in neck.poses]) @ head_rotation(neck.encoders + offsets).mT
+    heading_rad = float(turn_about_z(bodies.mean(axis=0)))
+    heading_shifts = skew_vector(axis_rotation(2, -heading_rad) @ bodies)[:, 2]
     return HeadAlignment(
         offsets_rad=offsets,
         offsets_std_rad=offsets_std,
-        heading_rad=neck.heading_rad,
+        heading_rad=heading_rad,
         # An error in pan turns the heading the other way by about as much.
-        heading_std_rad=math.hypot(neck.heading_shifts.std(ddof=1) / math.sqrt(n_poses), offsets_std[2]),
+        heading_std_rad=math.hypot(heading_shifts.std(ddof=1) / math.sqrt(n_poses), offsets_std[2]),
         noise_rad=neck.noise_rad,
         misfit_rad=misfit_rad,
         history=tuple(neck.poses),

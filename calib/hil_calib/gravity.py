@@ -58,20 +58,6 @@ def fit_offsets(encoders_rad: Floats, ups: Floats, guess_rad: Floats) -> tuple[F
     return offsets, std_per_noise, np.linalg.norm(ups - up_vector(encoders_rad + offsets), axis=1)
 
 
-def fit_scale_errors(encoders_rad: Floats, ups: Floats, offsets_rad: Floats) -> tuple[Floats, Floats, float]:
-    """By what share each joint turns more than its encoder says, to first order about fitted offsets.
-
-    Returns the shares, their standard deviations per unit of noise, and the RMS misfit that remains.
-    """
-    angles = encoders_rad + offsets_rad
-    by_offset = _up_jacobian(angles)
-    jacobian = np.concatenate([by_offset, by_offset * encoders_rad[:, None, :]], axis=2)
-    residuals = ups - up_vector(angles)
-    step, std_per_noise = _solve(jacobian, residuals)
-    misfit_rad = math.sqrt(np.sum((residuals - jacobian @ step) ** 2) / (2 * len(ups) - len(step)))
-    return step[3:], std_per_noise[3:], misfit_rad
-
-
 def _up_jacobian(angles_rad: Floats) -> Floats:
     """Pose × component × joint."""
     nudges = 1e-6 * np.eye(3)

@@ -58,6 +58,14 @@ def skew_vector(matrices: Floats) -> Floats:
     return (matrices[..., [2, 0, 1], [1, 2, 0]] - matrices[..., [1, 2, 0], [2, 0, 1]]) / 2
 
 
-def angle_between(first: Floats, second: Floats) -> float:
-    relative = first.T @ second
-    return float(np.arctan2(np.linalg.norm(skew_vector(relative)), (np.trace(relative) - 1) / 2))
+def turn_about_z(matrices: Floats) -> Floats:
+    """The angle of the nearest rotation about z."""
+    return np.arctan2(matrices[..., 1, 0] - matrices[..., 0, 1], matrices[..., 0, 0] + matrices[..., 1, 1])
+
+
+def rotation_vector(rotations: Floats) -> Floats:
+    """The axis times the angle. SciPy's takes several times as long, and a fit needs thousands."""
+    sines = skew_vector(rotations)
+    sizes = np.linalg.norm(sines, axis=-1, keepdims=True)
+    angles = np.arctan2(sizes, (np.linalg.trace(rotations)[..., None] - 1) / 2)
+    return np.asarray(angles * sines / np.maximum(sizes, 1e-300))

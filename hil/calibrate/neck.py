@@ -13,7 +13,7 @@ from hil.rig.schema import Rig
 from hil.rig.task_schema import LearnerSettings, SweepTask
 from hil.robot import Robot
 from hil.tasks.motions import PIECE_S, Array, SmoothMotion
-from hil.zero_check import check_zero
+from hil.zero_check import check_axes, check_zero
 
 SPEED_SHARE = 0.4
 
@@ -47,7 +47,7 @@ class Neck:
         """The cycles from now on."""
         start_s = self.robot.time_s
         self.robot.wait(seconds)
-        rows = self._take()
+        rows = self.take()
         return rows.where(rows["time_s"] > start_s)
 
     def swing(self, seconds: float, reach_rad: Array, frequencies_hz: Array) -> Iterator[Rows]:
@@ -60,13 +60,14 @@ class Neck:
         spread = np.eye(len(self._command))[self.joints]
         pieces = Swings(self._command, reach_rad @ spread, rates_rad_s @ spread).pieces()
         self.robot.follow(*next(pieces))
-        self._take()
+        self.take()
         for start_s in np.arange(0, seconds, PIECE_S):
             self.robot.follow(*next(pieces))
             self.robot.wait(min(PIECE_S, seconds - start_s))
-            yield self._take()
+            yield self.take()
 
-    def _take(self) -> Rows:
+    def take(self) -> Rows:
+        """The cycles since they were last taken."""
         self.robot.session.recorder.catch_up()
         signals = self.robot.signals()
         tables = [self._tape.popleft().table for _ in range(len(self._tape))]
@@ -90,6 +91,8 @@ def armed_neck(rig: Rig, *, needs_zero: bool = True, **robot_options: Any) -> It
         if needs_zero and calibration_of(rig).neck is None:  # Arming checks a calibrated one.
             check_zero(rig, watch, even_uncalibrated=True)
         robot.arm()
+        if needs_zero:
+            check_axes(robot, rig.neck_joints())
         yield Neck(robot, tape)
 
 

@@ -4,22 +4,28 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from hil.calibrate.neck import Neck, armed_neck, new_samples
+from hil.calibrate.window import PositionWindow
+from hil.control.feedback import Feedback
+from hil.log.rows import Rows
 from hil.rig.schema import Rig
-from hil.rig.sensor_schema import Imu
+from hil.rig.sensor_schema import Gyro, Imu
 from hil.tasks.motions import Array
-from hil_calib import HeadAlignment, align_head
-from hil_calib.gravity import fit_offsets
+from hil_calib import HeadAlignment, Measurement, align_head
 from hil_calib.stillness import MIN_SAMPLES
 
 SETTLE_S = 0.3
 MOST_CORRECTIONS = 6
 CLOSE_RAD = 0.002
 LARGEST_SAG_RAD = 0.2
+OVERSHOOT_RAD = 0.03  # Beyond its sag. About the room that align_head leaves to each true limit.
 
 
-def find_zero(rig: Rig, *, n_samples: int = 100, **robot_options: Any) -> HeadAlignment:
+def find_zero(
+    rig: Rig, *, n_samples: int = 100, start_pan_rad: tuple[float, float] | None = None, **robot_options: Any
+) -> HeadAlignment:
     """Align the head from gravity, whatever calibration the rig has. The options are those of `hil.Robot`.
 
     The result's angles are the drives' own readings. Raises `hil_calib.AlignmentError` or `hil.FaultError`.
@@ -28,30 +34,84 @@ def find_zero(rig: Rig, *, n_samples: int = 100, **robot_options: Any) -> HeadAl
     if not MIN_SAMPLES <= n_samples <= 10_000:
         raise ValueError(f"a pose takes from {MIN_SAMPLES} to 10,000 samples, not {n_samples}")
     limits_rad = [rig.joints[index].position_limits for index in rig.neck_joints()]
-    with armed_neck(_with_unknown_zero(rig), needs_zero=False, **robot_options) as neck:
-        start = neck.angles(neck.robot.signals())
-        reached: dict[bytes, Array] = {}
+    window = np.tile([-np.inf, np.inf], (len(rig.joints), 1))
+    with armed_neck(
+        _with_unknown_zero(rig),
+        needs_zero=False,
+        controller=lambda joints, _: PositionWindow(joints, Feedback(joints), window),
+        **robot_options,
+    ) as neck:
+        poser = _Poser(neck, window, n_samples / imu.rate_hz)
+        result = align_head(
+            poser.measure,
+            limits_rad=limits_rad,
+            mounting=imu.mounting,
+            start_pan_rad=start_pan_rad,
+            set_limits=poser.set_limits,
+        )
+    history = tuple(replace(pose, encoders_rad=poser.start + pose.encoders_rad) for pose in result.history)
+    return replace(result, offsets_rad=result.offsets_rad - poser.start, history=history)
 
-        def measure(encoders_rad: Array) -> Array:
-            _settle_at(neck, start + encoders_rad)
-            rows = new_samples(neck.record(n_samples / imu.rate_hz), imu.name)
-            reached[encoders_rad.tobytes()] = neck.angles(rows).mean(axis=0)
-            return rows[f"{imu.name}_rotation"].reshape(-1, 3, 3)
 
-        result = align_head(measure, limits_rad=limits_rad, mounting=imu.mounting)
+class _Poser:
+    """Takes the neck to each pose and measures there. Its angles count from where the neck was armed."""
 
-    # Friction keeps the joints a little off each target, so the fit is repeated on where they really stood.
-    history = tuple(
-        replace(pose, encoders_rad=reached[pose.encoders_rad.tobytes()]) for pose in result.history
-    )
-    encoders = np.array([pose.encoders_rad for pose in history])
-    ups = np.array([pose.rotation[2] for pose in history])
-    offsets = fit_offsets(encoders, ups, result.offsets_rad - start)[0]
-    return replace(result, offsets_rad=offsets, history=history)
+    def __init__(self, neck: Neck, window: Array, pose_s: float) -> None:
+        self._neck, self._window, self._pose_s = neck, window, pose_s
+        self.start = neck.angles(neck.robot.signals())
+        self._allowed = np.zeros((3, 2))
+        self._sag_rad = np.zeros(3)
+        self._fit_window(
+            np.full(3, LARGEST_SAG_RAD)
+        )  # The sag is unknown until the neck has carried the head.
+        self._settle_at(self.start)
+
+    def set_limits(self, lower_rad: Array, upper_rad: Array) -> None:
+        self._allowed = np.column_stack([lower_rad, upper_rad])
+        self._fit_window(np.abs(self._sag_rad))
+
+    def measure(self, encoders_rad: Array) -> Measurement:
+        neck, rig = self._neck, self._neck.robot.rig
+        self._settle_at(self.start + encoders_rad)
+        moving, resting = neck.take(), neck.record(self._pose_s)
+        imu = rig.sensor(Imu).name
+        samples = new_samples(resting, imu)
+        has_gyro = any(isinstance(sensor, Gyro) for sensor in rig.sensors)
+        return Measurement(
+            samples[f"{imu}_rotation"].reshape(-1, 3, 3),
+            neck.angles(samples).mean(axis=0) - self.start,  # Friction keeps the joints a little off target.
+            _gyro_turn(rig.sensor(Gyro).name, moving, resting) if has_gyro else None,
+        )
+
+    def _fit_window(self, sag_rad: Array) -> None:
+        margins = np.outer(OVERSHOOT_RAD + sag_rad, [-1, 1])
+        self._window[self._neck.joints] = self.start[:, None] + self._allowed + margins
+
+    def _settle_at(self, target_rad: Array) -> None:
+        """Feedback alone leaves a joint short under its load, so the command is shifted by what is missing."""
+        for _ in range(MOST_CORRECTIONS):
+            self._neck.move_to(target_rad + self._sag_rad)
+            self._neck.robot.wait(SETTLE_S)
+            missing_rad = target_rad - self._neck.angles(self._neck.robot.signals())
+            if np.abs(missing_rad).max() < CLOSE_RAD:
+                return
+            self._sag_rad = np.clip(self._sag_rad + missing_rad, -LARGEST_SAG_RAD, LARGEST_SAG_RAD)
+
+
+def _gyro_turn(name: str, moving: Rows, resting: Rows) -> Array | None:
+    """The rotation vector of a move. The rest that follows it gives the gyro's null."""
+    if moving[f"{name}_saturated"].any():
+        return None
+    rates = moving[f"{name}_rate"][1:] - resting[f"{name}_rate"].mean(axis=0)
+    steps = Rotation.from_rotvec(rates * np.diff(moving["time_s"])[:, None])
+    while len(steps) > 1:  # Pair by pair, which keeps their order and takes few calls.
+        steps = Rotation.concatenate([steps, Rotation.identity()]) if len(steps) % 2 else steps
+        steps = steps[::2] * steps[1::2]
+    return np.asarray(steps[0].as_rotvec())
 
 
 def _with_unknown_zero(rig: Rig) -> Rig:
-    """The limits are true angles, which `align_head` keeps to. The encoders may read up to a span off them."""
+    """The encoders may read up to a span off the true angles. A PositionWindow then sets the real limits."""
     joints = list(rig.joints)
     for index in rig.neck_joints():
         joint = joints[index]
@@ -63,15 +123,3 @@ def _with_unknown_zero(rig: Rig) -> Rig:
         }
         joints[index] = joint.model_copy(update=widened)
     return rig.model_copy(update={"joints": tuple(joints), "calibration": None})
-
-
-def _settle_at(neck: Neck, target_rad: Array) -> None:
-    """Feedback alone leaves a joint short under its load, so the command is shifted by what is missing."""
-    sag_rad = np.zeros(3)
-    for _ in range(MOST_CORRECTIONS):
-        neck.move_to(target_rad + sag_rad)
-        neck.robot.wait(SETTLE_S)
-        missing_rad = target_rad - neck.angles(neck.robot.signals())
-        if np.abs(missing_rad).max() < CLOSE_RAD:
-            return
-        sag_rad = np.clip(sag_rad + missing_rad, -LARGEST_SAG_RAD, LARGEST_SAG_RAD)

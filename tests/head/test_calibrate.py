@@ -7,16 +7,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from misdescribed_head import LIMITS_RAD, head, misdescribe, true_angles
 from rig_samples import Tape
 from scipy.spatial.transform import Rotation
 
 import hil
 from hil.assembly import probe
-from hil.calibrate import find_zero
+from hil.calibrate import find_zero, learn_orientation, measure_gyro
 from hil.calibrate.zero import _with_unknown_zero
 from hil.rig.calibration import calibrated, load_calibration
 from hil.rig.files import BUILT_IN, copy_rig
-from hil_calib import OrientationMap
+from hil_calib import AlignmentError, OrientationMap
 
 SAMPLE = Path(__file__).parents[1] / "samples/calibration-v1.json"
 OFFSETS_RAD = [0.3, -0.2, 0.4]
@@ -91,6 +92,61 @@ def test_a_broken_sensor_gives_a_named_failure_and_leaves_the_file(calibrate, ri
     rig_file.write_text(f"{rig_file.read_text()}\n[[mock.faults]]\n{fault}\n")
     assert calibrate(part, rig_file, "--fast", "--json", exit_code=1)["failure"] == failure
     assert Path("head.calibration.json").read_bytes() == (BUILT_IN / "head.calibration.json").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "start_rad", "failure"),
+    [
+        ({"turn": Rotation.from_euler("z", 90, degrees=True).as_matrix()}, OFFSETS_RAD, "wrong_mounting"),
+        ({"neck": ("neck_tilt", "neck_pan", "neck_swing")}, (-0.5, 0.94, 1.44), "swapped_joints"),
+    ],
+)
+def test_a_mistake_in_the_rig_is_named_within_the_true_limits(monkeypatch, mistake, start_rad, failure):
+    tape = Tape()
+    with pytest.raises(AlignmentError) as caught:
+        find_zero(misdescribe(monkeypatch, head(start_rad), **mistake), fast=True, listeners=[tape])
+    assert caught.value.failure == failure
+    assert (np.abs(true_angles(tape)) < LIMITS_RAD).all()
+
+
+def test_the_loop_stops_a_joint_that_leaves_what_is_known_to_be_safe(monkeypatch):
+    def stray(measure, set_limits, **_):
+        set_limits(np.full(3, -0.04), np.full(3, 0.04))
+        measure(np.array([0, 0, 0.5]))
+
+    monkeypatch.setattr("hil.calibrate.zero.align_head", stray)
+    tape = Tape()
+    with pytest.raises(hil.FaultError, match=r"position_limit \(neck_pan\)"):
+        find_zero(head(), fast=True, listeners=[tape])
+    assert true_angles(tape)[:, 2].max() < OFFSETS_RAD[2] + 0.1
+
+
+def test_a_stated_pan_that_the_imu_contradicts_saves_nothing(calibrate, rig_file):
+    outcome = calibrate("head", rig_file, "--fast", "--json", "--start-pan", -1.2, -0.8, exit_code=1)
+    assert outcome["failure"] == "wrong_mounting"
+    assert Path("head.calibration.json").read_bytes() == (BUILT_IN / "head.calibration.json").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "run", [measure_gyro, lambda rig, **options: learn_orientation(rig, OrientationMap(), 5, **options)]
+)
+@pytest.mark.parametrize(
+    ("mistake", "complaint"),
+    [
+        ({"turn": Rotation.from_euler("z", 0.3).as_matrix()}, "mounting is wrong"),
+        ({"reversed_joint": 2}, "neck_pan is reversed"),
+        ({"neck": ("neck_swing", "neck_tilt", "neck_pan")}, "run hil calibrate head"),
+    ],
+)
+def test_a_mistake_that_gravity_does_not_show_stops_the_swings(monkeypatch, run, mistake, complaint):
+    tape = Tape()
+    with pytest.raises(ValueError, match=complaint):
+        run(
+            misdescribe(monkeypatch, head((0, 0, 0), calibration=None), **mistake),
+            fast=True,
+            listeners=[tape],
+        )
+    assert np.abs(true_angles(tape)).max() < 0.05
 
 
 def test_ctrl_c_is_a_named_fault():

@@ -11,7 +11,7 @@ import numpy as np
 import hil_calib
 import lwpr_c
 from benchmarks.results import plot, write_table
-from benchmarks.simulated_neck import NOISE_VARIANCE, SimulatedNeck, true_rotation
+from benchmarks.simulated_neck import ICUB_MOUNTING, NOISE_VARIANCE, SimulatedNeck, true_rotation
 from hil_tools.scoring import Floats
 
 N_STARTS = 1000
@@ -41,14 +41,14 @@ def algorithm_1(neck: SimulatedNeck) -> Floats:
 def alignment() -> None:
     methods: dict[str, Callable[[SimulatedNeck], Floats]] = {
         "Algorithm 1 as printed": algorithm_1,
-        "`align_head`": lambda neck: hil_calib.align_head(neck).offsets_rad,
+        "`align_head`": lambda neck: hil_calib.align_head(neck, mounting=ICUB_MOUNTING).offsets_rad,
     }
     rows = []
     with plot("head-alignment", len(methods)) as panels:
         for (name, method), panel in zip(methods.items(), panels, strict=True):
             starts = np.random.default_rng(0).uniform(-1, 1, (N_STARTS, 4)) * np.radians([45, 45, 45, 180])
             rng = np.random.default_rng(1)
-            necks = [SimulatedNeck(start[:3], start[3], rng) for start in starts]
+            necks = [SimulatedNeck(start[:3], start[3], rng, mounting=ICUB_MOUNTING) for start in starts]
             misses = []
             for neck in necks:
                 try:

@@ -9,7 +9,7 @@ import numpy as np
 from hil.calibrate.orientation import Progress
 from hil.rig.calibration import GyroValues, NeckZero
 from hil_calib import GyroCalibration, HeadAlignment, Pose
-from hil_calib.checked_neck import JOINTS
+from hil_calib.poses import JOINTS
 from lwpr_c.files import atomic_write
 
 N_STAGES = 6

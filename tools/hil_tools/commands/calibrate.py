@@ -89,6 +89,14 @@ def head(
     run: Run,
     out: OutOption = None,
     samples: Annotated[int, typer.Option(help="IMU samples for each pose.")] = 100,
+    start_pan: Annotated[
+        tuple[float, float] | None,
+        typer.Option(
+            metavar="LOW HIGH",
+            help="The range, in rad, in which the true pan lies now.",
+            show_default="by the gyro, or within 45° of zero",
+        ),
+    ] = None,
 ) -> None:
     """Find the neck's encoder offsets and the body's heading from gravity. Exits with 1 if it cannot."""
     from hil.calibrate import find_zero
@@ -99,7 +107,7 @@ def head(
     destination = Destination(run.rig, out)
     with run.moving() as options:
         try:
-            result = find_zero(run.rig, n_samples=samples, **options)
+            result = find_zero(run.rig, n_samples=samples, start_pan_rad=start_pan, **options)
         except AlignmentError as error:
             print(output.iteration_table(error.history), file=sys.stderr)
             run.fail(error.failure, str(error))

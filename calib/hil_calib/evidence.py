@@ -1,0 +1,154 @@
+"""What the poses so far say: whether the neck is as described, what else it may be, and where it can move."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hil_calib.hypotheses import (
+    ALL,
+    AS_DESCRIBED,
+    FREE_MOUNTING,
+    FREE_SCALES,
+    HAS_FREE_MOUNTING,
+    WIRINGS,
+    fit_hypotheses,
+)
+from hil_calib.pan_witness import find_witness
+from hil_calib.poses import NOISE_SIGMAS, PAN, Pose
+from hil_calib.rotation import Floats
+
+REJECTED = NOISE_SIGMAS**2  # a chi-square this far above another's
+FORGOTTEN = 4 * REJECTED  # no later pose brings such a hypothesis back
+LIMIT_SLACK_RAD = 0.1  # a head without power may rest this far outside its limits, on its end stops
+MAX_HEADING_SHIFT_RAD = 0.15  # loose, since magnets bend an IMU's heading
+MAX_SCALE_ERROR = 0.02
+MAX_PAN_AXIS_STD_PER_NOISE = 1.0  # an error of the mounting then shows as clearly as one of a pose
+
+
+@dataclass(frozen=True)
+class Description:
+    """What the user says of the neck."""
+
+    limits_rad: Floats  # joint × (lowest, highest)
+    mounting: Floats
+    start_pan_rad: tuple[float, float] | None
+    tolerance_rad: float
+
+
+class Evidence:
+    """Arrays have a row for each hypothesis in `fits`."""
+
+    def __init__(
+        self,
+        description: Description,
+        poses: Sequence[Pose],
+        noise_rad: float,
+        hypotheses: NDArray[np.intp] = ALL,
+    ) -> None:
+        self.description = description
+        encoders, rotations = np.array([p.encoders_rad for p in poses]), np.array([p.rotation for p in poses])
+        # Play and the IMU's static error are mostly the same in neighbouring poses, so half of them counts.
+        std_rad = max(noise_rad, description.tolerance_rad / 2)
+        self.fits = fits = fit_hypotheses(encoders, rotations, std_rad, hypotheses)
+        self.witness = find_witness(poses, std_rad, description.start_pan_rad)
+        self.allowance_rad = math.hypot(NOISE_SIGMAS * noise_rad, 2 * description.tolerance_rad)
+        self.doubts_rad = NOISE_SIGMAS * fits.start_std_rad
+        # Where joints are swapped, their limits may have been swapped with them or not.
+        swapped = np.abs(WIRINGS[fits.hypotheses]) @ description.limits_rad
+        limits = np.array(np.broadcast_arrays(description.limits_rad, swapped))
+        self._lows, self._highs = np.moveaxis(limits, -1, 0)
+        low, high = self._lows.min(axis=0), self._highs.max(axis=0)
+        self.outside_rad = np.maximum(low - fits.start_rad, fits.start_rad - high) - self.doubts_rad
+        self.has_free_mounting = HAS_FREE_MOUNTING[fits.hypotheses]
+        self.outside_rad[self.has_free_mounting, PAN] = 0  # a sensor that may be turned shows no pan
+        self.fits_every_pose = (fits.largest_misfits_rad <= self.allowance_rad) & (
+            fits.heading_shifts_rad <= max(MAX_HEADING_SHIFT_RAD, self.allowance_rad)
+        )
+        self.is_rewired = fits.hypotheses > FREE_SCALES
+
+    @property
+    def remembered(self) -> NDArray[np.intp]:
+        """The hypotheses that are worth fitting to the next pose."""
+        return self.fits.hypotheses[~self.is_rewired | (self.fits.chi_squares < FORGOTTEN)]
+
+    @property
+    def is_mounting_tilted(self) -> bool:
+        gain = self.fits.chi_squares[AS_DESCRIBED] - self.fits.chi_squares[FREE_MOUNTING]
+        return gain > REJECTED and self.fits.mounting_error_rad > 2 * self.description.tolerance_rad
+
+    @property
+    def is_misscaled(self) -> bool:
+        """An error of a few per cent fits each pose well enough, yet shifts the offsets."""
+        allowed = np.maximum(MAX_SCALE_ERROR, NOISE_SIGMAS * self.fits.scale_errors_std)
+        return bool((np.abs(self.fits.scale_errors) > allowed).any())
+
+    @property
+    def is_pan_contradicted(self) -> bool:
+        return self.witness.contradicts(
+            self.fits.start_rad[AS_DESCRIBED, PAN], self.doubts_rad[AS_DESCRIBED, PAN]
+        )
+
+    @property
+    def refutes_description(self) -> bool:
+        chi_squares = self.fits.chi_squares
+        return bool(
+            not self.fits_every_pose[AS_DESCRIBED]
+            or (chi_squares[self.is_rewired] < chi_squares[AS_DESCRIBED] - REJECTED).any()
+            or self.is_mounting_tilted
+            or self.is_misscaled
+            or self.outside_rad[AS_DESCRIBED].max() > LIMIT_SLACK_RAD
+            or self.is_pan_contradicted
+        )
+
+    @property
+    def rival_wirings(self) -> NDArray[np.intp]:
+        """The rows of those that fit as well, from a start that the limits and the user's word allow."""
+        is_close = self.fits.chi_squares < self.fits.chi_squares[AS_DESCRIBED] + REJECTED
+        is_rival = self.is_rewired & is_close & (self.outside_rad.max(axis=1) <= 0)
+        if self.witness.source == "user":
+            is_rival &= self._is_pan_expected
+        return np.flatnonzero(is_rival)
+
+    @property
+    def open_rivals(self) -> NDArray[np.intp]:
+        """Those that stand in the way of a result. One that needs the head to start far aside does not."""
+        rivals = self.rival_wirings
+        return rivals[self._is_pan_expected[rivals]] if self._is_pan_expected[AS_DESCRIBED] else rivals
+
+    @property
+    def is_mounting_checked(self) -> bool:
+        return self.fits.pan_axis_std_per_noise <= MAX_PAN_AXIS_STD_PER_NOISE
+
+    def safe_range(self) -> tuple[Floats, Floats]:
+        """The encoder angles that are within the limits under every hypothesis that still stands."""
+        rows = [AS_DESCRIBED, FREE_MOUNTING, *self.rival_wirings]
+        starts, doubts = self.fits.start_rad[rows], self.doubts_rad[rows]
+        lowest, highest = starts - doubts, starts + doubts
+        pans = self.witness.true_pans(starts[0, PAN], doubts[0, PAN], self.description.limits_rad[PAN])
+        lowest[0, PAN], highest[0, PAN] = min(lowest[0, PAN], pans[0]), max(highest[0, PAN], pans[1])
+        shows_no_pan = self.has_free_mounting[rows] & self.is_rewired[rows]
+        lowest[shows_no_pan, PAN], highest[shows_no_pan, PAN] = lowest[0, PAN], highest[0, PAN]
+        return self._range(lowest, highest, rows)
+
+    def described_range(self) -> tuple[Floats, Floats]:
+        """The same, if the description is right."""
+        start, doubt = self.fits.start_rad[[AS_DESCRIBED]], self.doubts_rad[[AS_DESCRIBED]]
+        return self._range(start - doubt, start + doubt, [AS_DESCRIBED])
+
+    @property
+    def _is_pan_expected(self) -> NDArray[np.bool_]:
+        is_covered = list(map(self.witness.covers, self.fits.start_rad[:, PAN], self.doubts_rad[:, PAN]))
+        return np.asarray(self.has_free_mounting | is_covered)
+
+    def _range(self, lowest: Floats, highest: Floats, rows: list[int]) -> tuple[Floats, Floats]:
+        """For these hypotheses, each with its lowest and highest true angles at the start."""
+        lows, highs = self._lows[:, rows], self._highs[:, rows]
+        down = (lows - np.maximum(lowest, lows)).max(axis=0) + self.allowance_rad
+        up = (highs - np.minimum(highest, highs)).min(axis=0) - self.allowance_rad
+        wirings = WIRINGS[self.fits.hypotheses[rows]]
+        down, up = (np.einsum("hj,hje->he", each, wirings) for each in (down, up))
+        is_reversed = wirings.sum(axis=1) < 0
+        return np.where(is_reversed, up, down).max(axis=0), np.where(is_reversed, down, up).min(axis=0)

@@ -1,0 +1,70 @@
+"""What is measured at each pose of an alignment, and how an alignment fails."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from numpy.typing import ArrayLike
+
+from hil_calib.rotation import Floats
+
+JOINTS = ("tilt", "swing", "pan")
+TILT, SWING, PAN = range(3)
+NOISE_SIGMAS = 5.0  # an alignment makes some hundred comparisons, and none may fail by chance
+
+Stage = Literal["start", "check", "level", "tilt", "zero", "probe"]
+Failure = Literal[
+    "stuck_joint",
+    "frozen_imu",
+    "bad_reading",
+    "not_still",
+    "outside_limits",
+    "wrong_mounting",
+    "reversed_joint",
+    "swapped_joints",
+    "unconfirmed_pan",
+    "inconsistent",
+    "wrong_scale",
+    "too_uncertain",
+]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """What `measure` may return in place of the IMU's orientation alone."""
+
+    rotations: ArrayLike  # the IMU's mean, or the stack of its samples
+    encoders_rad: Floats | None = None  # where the joints really stood
+    gyro_turn_rad: Floats | None = None  # a second sensor's rotation vector since the last pose, in head axes
+
+
+Measure = Callable[[Floats], ArrayLike | Measurement]
+
+
+@dataclass(frozen=True)
+class Pose:
+    """One row of the iteration table."""
+
+    stage: Stage
+    encoders_rad: Floats
+    rotation: Floats  # the head in the world: the IMU's mean, projected, with the mounting taken off
+    noise_rad: float  # of that mean, about one axis
+    gyro_turn_rad: Floats | None = None
+
+    @property
+    def lean_rad(self) -> float:
+        """How far the head is from level."""
+        return math.atan2(math.hypot(*self.rotation[2, :2]), self.rotation[2, 2])
+
+
+class AlignmentError(ValueError):
+    """No calibration was found. `failure` names the cause, and `joint` the joint where one is to blame."""
+
+    def __init__(
+        self, failure: Failure, explanation: str, history: tuple[Pose, ...], joint: str | None = None
+    ) -> None:
+        super().__init__(f"{failure}: {explanation}")
+        self.failure = failure
+        self.history = history
+        self.joint = joint
