@@ -29,7 +29,7 @@ from hil.session import ClosedError, Session
 from hil.tasks import build_task
 from hil.tasks.task import ControllerFactory, Task, Workshop
 from hil.tasks.waypoint_file import read_waypoints
-from hil.zero_check import check_zero
+from hil.zero_check import check_pan_zero, check_zero
 from hil_drivers.cycle import Fault, Mode
 from hil_drivers.errors import DeviceError
 from hil_drivers.joints import Joints
@@ -203,6 +203,7 @@ class Robot:
         if self._n_stops != n_stops:
             raise NotArmedError("stop() was called while the robot was arming; call arm() again")
         self.session.task.begin(self.signals())
+        check_pan_zero(self)
         for injection in self._waiting_faults:
             self.inject(**injection.model_dump())
         self._waiting_faults = ()
