@@ -33,6 +33,8 @@ DEFAULT_LIMITS_RAD = ((-1.0, 1.0), (-1.0, 1.0), (-math.pi / 2, math.pi / 2))
 MAX_LEVELLING_MOVES = 3
 MAX_STEP_RAD = 0.5
 MIN_SECANT_STEP_RAD = 0.05  # over a shorter step, the secant update would fit the noise
+ROOM_STEP_RAD = 0.3  # long enough that four such moves leave a tenth of the probes' doubt
+ROOM_SIGNS = np.array([[1, 1, 1], [-1, 1, -1], [-1, -1, 1], [1, -1, -1]])  # no two joints move alike
 MIN_LEANS = 4
 MAX_MOVES_PER_STAGE = 25  # narrow limits take many: the moves are short, and grow only as doubt shrinks
 TILT_RAD = 0.55
@@ -118,12 +120,12 @@ def align_head(
 
 
 def _make_room(neck: CheckedNeck) -> None:
-    """Move towards level, and pan to and fro, until enough is known that the level pose is safe."""
+    """Move each joint to and fro, as near to level as may be, until enough is known that the level pose is safe."""
     for index in range(MAX_MOVES_PER_STAGE):
         level, (lower, upper) = -neck.offsets, neck.safe_range()
         if ((lower <= level) & (level <= upper))[:PAN].all():
             return
-        neck.move("check", np.append(level[:PAN], level[PAN] + PAN_RAD * (-1) ** index))
+        neck.move("check", np.clip(level, lower, upper) + ROOM_STEP_RAD * ROOM_SIGNS[index % len(ROOM_SIGNS)])
 
 
 def _level(neck: CheckedNeck) -> None:
@@ -161,7 +163,7 @@ def _lean(neck: CheckedNeck) -> None:
         neck.fail(
             "too_uncertain",
             "no move was sure to be safe that is long enough to check the mounting; "
-            "average more samples, allow wider limits or state the starting pan",
+            "turn the pan towards its zero, state the starting pan, or average more samples",
         )
     for row in neck.evidence.open_rivals:
         _, rival = wiring_cause(WIRINGS[neck.evidence.fits.hypotheses[row]])

@@ -64,7 +64,7 @@ def _causes(evidence: Evidence) -> Iterator[tuple[float, Cause]]:
         if evidence.has_free_mounting[row]:  # it fits whatever the wiring alone fits, so it must stand clear
             both = replace(cause, explanation=f"{cause.explanation}, and the IMU's mounting is wrong")
             yield score + MOUNTING_COST + CLOSE, both
-        elif not evidence.witness.suspects_imu:
+        elif not (evidence.witness.source == "gyro" and evidence.is_pan_contradicted):
             yield score, cause
     # Something is known to be wrong, so less is asked of a cause than of the proof that there is one.
     explains_more = explains & (fits.chi_squares < fits.chi_squares[AS_DESCRIBED] - CLOSE)
@@ -95,6 +95,7 @@ def _start_causes(evidence: Evidence) -> Iterator[tuple[float, Cause]]:
     """The neck moves as described, but from a start at which it should not be."""
     witness, start = evidence.witness, evidence.fits.start_rad[AS_DESCRIBED]
     score = evidence.fits.chi_squares[AS_DESCRIBED] + MISTAKE_COST
+    last_score = score + 1.5 * MISTAKE_COST  # after any one or two mistakes that explain the poses
     outside = np.flatnonzero(evidence.outside_rad[AS_DESCRIBED] > LIMIT_SLACK_RAD)
     turned = "the IMU's mounting is turned about the pan axis"
     seen = f"the IMU puts the starting pan at {start[PAN]:.2f} rad"
@@ -103,7 +104,7 @@ def _start_causes(evidence: Evidence) -> Iterator[tuple[float, Cause]]:
             f"{turned} by about {math.degrees(witness.imu_turn_rad):.0f}°, or else the gyro's axes are; "
             "correct the one that is wrong, or state the starting pan"
         )
-        yield score, Cause("wrong_mounting", explanation)
+        yield score if evidence.is_pan_contradicted else last_score, Cause("wrong_mounting", explanation)
     elif evidence.is_pan_contradicted and witness.source == "forward" and PAN not in outside:
         explanation = (
             f"{seen}, so either {turned} or the head does not face forward; check the mounting, "
@@ -114,5 +115,6 @@ def _start_causes(evidence: Evidence) -> Iterator[tuple[float, Cause]]:
         yield score, Cause("wrong_mounting", f"{seen}, where it cannot be, so {turned}")
     for joint in outside:
         explanation = f"the {JOINTS[joint]} joint starts at {start[joint]:.2f} rad, outside its limits"
-        # End stops keep a joint near its limits, so anything else that explains the poses comes first.
-        yield score + 1.5 * MISTAKE_COST, Cause("outside_limits", explanation, JOINTS[joint])
+        if joint == PAN and not evidence.is_pan_contradicted:
+            explanation += f", unless {turned}"
+        yield last_score, Cause("outside_limits", explanation, JOINTS[joint])

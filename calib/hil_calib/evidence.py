@@ -26,6 +26,7 @@ LIMIT_SLACK_RAD = 0.1  # a head without power may rest this far outside its limi
 MAX_HEADING_SHIFT_RAD = 0.15  # loose, since magnets bend an IMU's heading
 MAX_SCALE_ERROR = 0.02
 MAX_PAN_AXIS_STD_PER_NOISE = 1.0  # an error of the mounting then shows as clearly as one of a pose
+MAX_IMU_TURN_STD_PER_NOISE = 2.5  # against the gyro, whose own axes are then the larger doubt
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Evidence:
         self.description = description
         encoders, rotations = np.array([p.encoders_rad for p in poses]), np.array([p.rotation for p in poses])
         # Play and the IMU's static error are mostly the same in neighbouring poses, so half of them counts.
-        std_rad = max(noise_rad, description.tolerance_rad / 2)
+        self._std_rad = std_rad = max(noise_rad, description.tolerance_rad / 2)
         self.fits = fits = fit_hypotheses(encoders, rotations, std_rad, hypotheses)
         self.witness = find_witness(poses, std_rad, description.start_pan_rad)
         self.allowance_rad = math.hypot(NOISE_SIGMAS * noise_rad, 2 * description.tolerance_rad)
@@ -120,7 +121,10 @@ class Evidence:
 
     @property
     def is_mounting_checked(self) -> bool:
-        return self.fits.pan_axis_std_per_noise <= MAX_PAN_AXIS_STD_PER_NOISE
+        return (
+            self.fits.pan_axis_std_per_noise <= MAX_PAN_AXIS_STD_PER_NOISE
+            and self.witness.imu_turn_std_rad <= MAX_IMU_TURN_STD_PER_NOISE * self._std_rad
+        )
 
     def safe_range(self) -> tuple[Floats, Floats]:
         """The encoder angles that are within the limits under every hypothesis that still stands."""

@@ -16,6 +16,7 @@ from hil_calib.rotation import Floats, axis_rotation, nearest_rotation, rotation
 
 FORWARD_RAD = (-math.pi / 4, math.pi / 4)  # the widest range that no quarter turn maps into itself
 MAX_GYRO_TURN_RAD = 0.07  # an uncalibrated gyro's axes are two or three degrees off
+GYRO_SIGMAS = 3  # fewer than elsewhere, since few gyros use up that allowance
 MAX_GYRO_MISFIT = 0.3  # of its other axes and its scales; beyond this they are not even roughly known
 MIN_PAN_TRAVEL_RAD = 0.5  # with less, the mounting cannot be checked in a dozen poses
 SETTLED_DOUBT_RAD = 0.05  # a pan is known this well after the first long lean
@@ -26,16 +27,16 @@ class PanWitness:
     source: Literal["user", "gyro", "forward"]
     range_rad: tuple[float, float] = FORWARD_RAD  # of the true pan at the start, unless a gyro is the source
     imu_turn_rad: float = 0.0  # against the gyro: by how much the IMU's pan is too high
-    doubt_rad: float = 0.0  # of that turn
+    imu_turn_std_rad: float = 0.0
 
     @property
     def suspects_imu(self) -> bool:
         """Enough to name it as the cause of a failure, though not to fail."""
-        return abs(self.imu_turn_rad) > MAX_GYRO_TURN_RAD + self.doubt_rad / 2
+        return abs(self.imu_turn_rad) > MAX_GYRO_TURN_RAD + self.imu_turn_std_rad
 
     def contradicts(self, pan_rad: float, doubt_rad: float) -> bool:
         if self.source == "gyro":
-            return abs(self.imu_turn_rad) > MAX_GYRO_TURN_RAD + self.doubt_rad
+            return abs(self.imu_turn_rad) > MAX_GYRO_TURN_RAD + GYRO_SIGMAS * self.imu_turn_std_rad
         return not self.covers(pan_rad, doubt_rad)
 
     def covers(self, pan_rad: float, doubt_rad: float) -> bool:
@@ -46,8 +47,8 @@ class PanWitness:
         if self.source == "user":
             return pan_rad, pan_rad
         if self.source == "gyro":
-            by_gyro = pan_rad - self.imu_turn_rad
-            return min(pan_rad, by_gyro - self.doubt_rad), max(pan_rad, by_gyro + self.doubt_rad)
+            by_gyro, gyro_doubt_rad = pan_rad - self.imu_turn_rad, NOISE_SIGMAS * self.imu_turn_std_rad
+            return min(pan_rad, by_gyro - gyro_doubt_rad), max(pan_rad, by_gyro + gyro_doubt_rad)
         # Allow for one of two mistakes: a sensor that is turned by quarter turns, or by anything on a
         # head that does face forward. Narrow limits leave no room for the second.
         low, high = limits_rad
@@ -83,5 +84,5 @@ def find_witness(
     misfits = np.abs(gyro_to_imu / scale - axis_rotation(2, -turn_rad))
     if (misfits > MAX_GYRO_MISFIT + 2 * stds / scale).any():
         return PanWitness("forward")
-    doubt_rad = NOISE_SIGMAS * math.hypot(*stds[:2]) / 2 / float(scale)
-    return PanWitness("gyro", imu_turn_rad=turn_rad, doubt_rad=doubt_rad)
+    std_rad = math.hypot(*stds[:2]) / 2 / float(scale)
+    return PanWitness("gyro", imu_turn_rad=turn_rad, imu_turn_std_rad=std_rad)

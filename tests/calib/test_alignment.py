@@ -54,11 +54,11 @@ def told(neck):
 
 def test_offsets_are_accurate_and_their_uncertainty_is_honest():
     errors, deviations = [], []
-    for neck in random_necks(80):
+    for neck in random_necks(150):
         result = align_head(neck)
         errors.append(result.offsets_rad - neck.offsets_rad)
         deviations.append(result.offsets_std_rad)
-        assert len(neck.visited_rad) == len(result.history) <= 20
+        assert len(neck.visited_rad) == len(result.history) <= 35
         assert (
             min(pose.lean_rad for pose in result.history if pose.stage in ("start", "check", "level")) < 0.03
         )
