@@ -59,7 +59,9 @@ def save_convergence(result: HeadAlignment, path: Path) -> str | None:
     lean.axhline(max(result.noise_rad, 1e-6), color="grey", linestyle="--", label="noise of one pose")
     lean.set(title="Lean of the head", ylabel="rad")
     for axes in (angles, lean):
-        axes.set_xticks(range(len(poses)), [f"{move}\n{pose.stage}" for move, pose in enumerate(poses)])
+        axes.set_xticks(
+            range(len(poses)), [f"{pose.stage} {move}" for move, pose in enumerate(poses)], rotation=90
+        )
         axes.grid(alpha=0.25)
         axes.legend(framealpha=1)
     try:
