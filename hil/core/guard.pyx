@@ -18,7 +18,6 @@ cdef double SPEED_DEBOUNCE_S = 0.005
 cdef double LOAD_LAG_S = 0.5
 # Times the torque limit. The learner's output stays within its data's range and as much again, so within this.
 cdef double ABSURD_TORQUE = 3
-cdef double OSCILLATION_TIMEOUT_S = 0.25  # Ringing after a knock has died down by then.
 cdef double BLAMED_SWING = 0.15  # Of the speed limit: a smaller oscillation breaks no limit.
 cdef double HELD_SWING = 0.05  # Of the speed limit: a hold may buzz this much.
 # Of the torque limit. Against a load that is too heavy to carry, feedback rises by less before it begins to tell.
@@ -152,7 +151,7 @@ cdef class Guard:
             if fabs(learned) > ABSURD_TORQUE * limits.torque:
                 latch(cycle, LEARNER_DIVERGED, culprit, learned)
         self.monitor.observe(j, finite_or_zero(self.joints.velocity_desired[j]), feedback, cycle)
-        if self.monitor.motions[j].violent_s > OSCILLATION_TIMEOUT_S:
+        if self.monitor.is_unstable(j):
             latch(cycle, OSCILLATION, culprit, self.monitor.frequency_hz(j))
         if self.monitor.defiance(j) > RUNAWAY_DEFIANCE:
             latch(cycle, RUNAWAY, culprit, velocity)
@@ -167,9 +166,11 @@ cdef class Guard:
             return
         for j in range(self.joints.count):
             feedback, learned = self.joints.torque_feedback[j], self.watches[j].feedforward
+            if not (is_off_path or self.joints.culprits[j] == cycle.culprit):
+                continue  # One joint does not upset another's encoder or drive.
             if self.monitor.oscillation(j) > swing:
                 swinging, swing = j, self.monitor.oscillation(j)
-            if self.monitor.motions[j].most_defied > defied and (is_off_path or self.watches[j].mismatch_s > 0):
+            if self.monitor.motions[j].most_defied > defied and cycle.fault != ENCODER_JUMP:
                 running, defied = j, self.monitor.motions[j].most_defied
             if running < 0 and cycle.fault == SPEED_LIMIT and self.joints.culprits[j] == cycle.culprit:
                 if fabs(self.monitor.motions[j].error) > UNASKED_SPEED and feedback * self.joints.velocity[j] < 0:

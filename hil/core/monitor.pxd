@@ -21,7 +21,8 @@ cdef struct Motion:
     double lagged[2]  # and the same after one and after two lags, whose differences are accelerations.
     double opposition  # How hard feedback pushes against it, as a share of the torque limit.
     double growing_s  # How long the error has grown ever faster nonetheless,
-    double first_opposition  # and the opposition when it began to.
+    double first_opposition  # the opposition when it began to,
+    double abating_s  # and how long ago it last did.
     double most_defied  # The largest defiance() since the error last changed its sign.
 
 
@@ -34,6 +35,7 @@ cdef class Monitor:
     cdef void follow_swing(self, int j, double desired, Cycle* cycle) noexcept nogil
     cdef void follow_growth(self, int j, double feedback, Cycle* cycle) noexcept nogil
     cdef double oscillation(self, int j) noexcept nogil
+    cdef bint is_unstable(self, int j) noexcept nogil
     cdef double lasting_oscillation(self, int j) noexcept nogil
     cdef double frequency_hz(self, int j) noexcept nogil
     cdef bint has_stopped_dead(self, int j) noexcept nogil

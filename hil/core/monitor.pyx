@@ -10,8 +10,10 @@ cdef double QUICK_SWING_S = 0.1  # 5 Hz, the most that a task can ask for: anyth
 cdef double SLOWEST_SWING_S = 0.25  # Down to 2 Hz, an error far beyond the desired speed explains a fault.
 cdef int FEWEST_SWINGS = 3  # A knock gives two: out and back.
 cdef double VIOLENT_SPEED = 0.25  # Of the speed limit. Healthy joints ring with a tenth.
+cdef double RINGING_S = 0.25  # After a knock they have died down by then.
 cdef double UNDAMPED = 0.8  # Of the peak a period before. A damping ratio of 0.04 already leaves less.
 cdef double LAG_S = 0.01  # Long enough for a smooth acceleration, and short beside a runaway's 30 to 100 ms.
+cdef double NOISE_S = 0.005  # Encoder noise can hide the growth for this long.
 cdef double JOLT_S = 0.02  # A knock, as of a neighbour on its end stop, is over by then.
 cdef double LEFT_AFTER_IMPACT = 0.25  # Of the speed before it.
 cdef double GROWTH = 1.03  # Over the acceleration a lag before. The slowest runaways double in 0.2 s.
@@ -76,8 +78,10 @@ cdef class Monitor:
         cdef double gain_before = away * (motion.lagged[0] - motion.lagged[1])
         motion.opposition = -away * feedback
         if gain > 0 and gain > GROWTH * gain_before and fabs(motion.error) > REVERSAL_SPEED:
-            motion.growing_s += cycle.period_s
+            motion.growing_s, motion.abating_s = motion.growing_s + cycle.period_s, 0
         else:
+            motion.abating_s += cycle.period_s
+        if motion.abating_s > NOISE_S:
             motion.growing_s, motion.first_opposition = 0, fmax(motion.opposition, 0)
         motion.most_defied = fmax(motion.most_defied * (motion.error * motion.lagged[0] > 0), self.defiance(j))
 
@@ -85,7 +89,15 @@ cdef class Monitor:
         """The size of the latest swings as a share of the speed limit, or 0 if the joint does not swing."""
         cdef const Motion* motion = &self.motions[j]
         cdef bint is_flung_back = motion.n_swings > 0 and VIOLENT_SPEED < motion.peaks[0] < motion.swing.peak
-        return fmax(motion.peaks[0], motion.swing.peak) if motion.n_swings >= FEWEST_SWINGS or is_flung_back else 0
+        return motion.peaks[0] if motion.n_swings >= FEWEST_SWINGS or is_flung_back else 0
+
+    cdef bint is_unstable(self, int j) noexcept nogil:
+        """Whether quick swings are large and last, or grow under most of the torque."""
+        cdef const Motion* motion = &self.motions[j]
+        return motion.violent_s > RINGING_S or (
+            motion.n_swings >= FEWEST_SWINGS and motion.swing_s < QUICK_SWING_S
+            and VIOLENT_SPEED / 2 < motion.peaks[0] < motion.swing.peak and fabs(motion.opposition) > 0.5
+        )
 
     cdef double lasting_oscillation(self, int j) noexcept nogil:
         """The same, and 0 too if they are dying down."""
