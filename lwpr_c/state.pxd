@@ -24,7 +24,7 @@ cdef struct Field:  # the head of a field's record; its arrays follow, at the of
     double n_projections  # PLS
     double freedom  # PLS: degrees of freedom used by the fit
     double unsolved  # RLS: weight learned since the slopes were solved
-    double held_at  # RLS: Stream.travel when the candidates were last held, or at its creation
+    double held_at  # Stream.travel when its candidates were last held; without any, when it last took the emphasis
     double is_held  # RLS: 1 once it has candidates
     double cost  # metric learning: mean squared leave-one-out error
     double cost_weight  # the weight behind `cost`

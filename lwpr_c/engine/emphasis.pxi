@@ -1,11 +1,13 @@
 # Learning which inputs the fields should be narrow along. Each input has one emphasis, a factor on every
 # field's metric, which descends the gradient of the blend's error on new data. The emphases average 1.
+# They suit the place where the stream is, so a field that is out of use keeps the shape that it had.
 
 cdef const double EMPHASIS_TRAVEL = 0.4  # lags between steps
 cdef const double EMPHASIS_RATE = 0.06  # of the first steps, in log(emphasis)
 cdef const double EMPHASIS_STEPS = 30  # after these, the rate falls with the root of their number
 cdef const double EMPHASIS_RETURN = 0.1  # towards 1, so that only a steady pull moves it far
 cdef const double EMPHASIS_REACH = 4  # times q_create; a field further off is far because of a spike
+cdef const double IDLE_TRAVEL = 5  # lags; a repeated motion comes back to its fields sooner than this
 cdef const double LEAST_EMPHASIS = 0.1
 cdef const double MOST_EMPHASIS = 4
 
@@ -30,15 +32,22 @@ cdef void note_emphasis(
             )[i] += splat(gain) * (<vec*>scratch.offset)[i] * (<vec*>scratch.pulled)[i]
 
 
+cdef inline double uneven_pull(const Model* model, Py_ssize_t i, double common_pull) noexcept nogil:
+    """One input's pull, less the part that would only change the total.
+
+    A common pull to widen is taken evenly from all. Taken in proportion, it would raise whichever emphasis is largest.
+    """
+    return model.emphasis_pull[i] - common_pull * (model.emphasis[i] if common_pull > 0 else 1.0)
+
+
 cdef void move_emphasis(Model* model, double common_pull, double total) noexcept nogil:
-    """Step along the pull, less the part that would only change the total."""
     cdef double rate = EMPHASIS_RATE / sqrt(1 + model.stream.emphasis_steps / EMPHASIS_STEPS)
     cdef double* emphasis = model.emphasis
     cdef double step, new_total = 0
     cdef Py_ssize_t i
     for i in range(model.config.n_inputs):
         if model.emphasis_pull[i] != 0:
-            step = (model.emphasis_pull[i] - common_pull * emphasis[i]) / sqrt(model.stream.emphasis_squares)
+            step = uneven_pull(model, i, common_pull) / sqrt(model.stream.emphasis_squares)
             step = min(max(step, -3.0), 3.0) - EMPHASIS_RETURN * log(emphasis[i])
             emphasis[i] = min(max(emphasis[i] * exp(rate * step), LEAST_EMPHASIS), MOST_EMPHASIS)
             new_total += emphasis[i]
@@ -47,7 +56,29 @@ cdef void move_emphasis(Model* model, double common_pull, double total) noexcept
             emphasis[i] *= total / new_total
 
 
-cdef void step_emphasis(Model* model) noexcept nogil:
+cdef void keep_idle_shapes(Model* model, double* former) noexcept nogil:
+    """Take a step of the emphasis out of the idle fields' metrics. `former`, the emphasis before it, is overwritten."""
+    cdef Py_ssize_t i, j, table, k, n = model.config.n_inputs
+    cdef Field* field
+    cdef double* metric
+    for i in range(n):
+        former[i] = sqrt(former[i] / model.emphasis[i])
+    for table in range(model.config.n_tables):
+        for k in range(count(model, table)):
+            field = field_at(model, table, k)
+            if model.stream.travel - field.held_at < IDLE_TRAVEL:
+                continue
+            metric = values(field, model.at.metric)
+            for i in range(n):
+                if model.config.full_metric:
+                    for j in range(n):
+                        metric[i * model.config.input_stride + j] *= former[i] * former[j]
+                else:
+                    metric[i] *= former[i] * former[i]
+            index_field(model, table, k)
+
+
+cdef void step_emphasis(Model* model, Scratch* scratch) noexcept nogil:
     """Once enough is noted, take a step of a set length. Inputs that no metric sees take no part."""
     cdef Stream* stream = model.stream
     if stream.travel - stream.emphasised_at < EMPHASIS_TRAVEL:
@@ -63,12 +94,17 @@ cdef void step_emphasis(Model* model) noexcept nogil:
             before += model.emphasis[i]
     for i in range(model.config.n_inputs):
         if pull[i] != 0:
-            uneven = pull[i] - total_pull * model.emphasis[i] / before
+            uneven = uneven_pull(model, i, total_pull / before)
             squares += uneven * uneven / n_seen
-    if n_seen > 1 and squares > 1e-100:
+    # On scattered samples a pull to widen asks only for more averaging of noise, and says nothing of where the
+    # function bends: following it would hand the emphasis to an input that does not matter.
+    cdef bint is_noise = total_pull < 0 and measure_scatter(model, False) > SCATTERED
+    if n_seen > 1 and squares > 1e-100 and not is_noise:
         stream.emphasis_steps += 1
         stream.emphasis_squares += max(1 / stream.emphasis_steps, 0.05) * (squares - stream.emphasis_squares)
+        memcpy(scratch.offset, model.emphasis, model.config.n_inputs * sizeof(double))
         move_emphasis(model, total_pull / before, before)
+        keep_idle_shapes(model, scratch.offset)
     memset(pull, 0, model.config.n_inputs * sizeof(double))
 
 

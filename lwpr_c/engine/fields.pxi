@@ -4,12 +4,17 @@ cdef const double GRACE_SAMPLES = 1000  # before a lack of data counts against a
 cdef const double REPLACEMENT_MARGIN = 0.7  # a field gives way to one that is worth 1 / this times as much
 cdef const double SAMPLES_PER_PARAMETER = 0.7  # independent ones, before a field starts to narrow
 cdef const double HALF_CREDIT = 5  # the weight at which a field has half a say
+cdef const double ADOPTION = 3  # a field's shape follows the emphasis of about the latest third of its data
 cdef const double RESTART_WEIGHT = 10  # what a restarted field's old slopes count for
 
 
 cdef inline Py_ssize_t metric_bytes(const Model* model) noexcept nogil:
     cdef Py_ssize_t n_rows = model.config.n_inputs if model.config.full_metric else 1
     return n_rows * model.config.input_stride * sizeof(double)
+
+
+cdef inline bint mixes_candidates(const Model* model) noexcept nogil:
+    return not model.config.pls and model.config.ridge == 0
 
 
 cdef inline double isolation(const Model* model, double spacing) noexcept nogil:
@@ -111,6 +116,16 @@ cdef inline void narrow(Model* model, Py_ssize_t table, Py_ssize_t k) noexcept n
     index_field(model, table, k)
 
 
+cdef inline void adopt_emphasis(Model* model, Py_ssize_t table, Py_ssize_t k, double share) noexcept nogil:
+    """Move a field that learns from the shape that it kept while idle towards the common one."""
+    cdef Field* field = field_at(model, table, k)
+    cdef vec* metric = part(field, model.at.metric)
+    accumulate(metric, 1 - share, share * field.narrowing, <vec*>model.first_metric, metric_bytes(model) // sizeof(vec))
+    index_field(model, table, k)
+    if not mixes_candidates(model):  # Otherwise holding its candidates marks it as in use.
+        field.held_at = model.stream.travel
+
+
 cdef struct Lesson:  # how much one field takes from one sample
     double weight  # its activation times the sample's novelty
     double keep  # the factor on all that it knew
@@ -136,6 +151,8 @@ cdef inline Lesson age(Model* model, const Scratch* scratch, Py_ssize_t table, P
         field.weight = weight
         field.evidence = field.error_weight = field.is_held = 0
         field.held_at = model.stream.travel
+    if model.config.learn_emphasis:
+        adopt_emphasis(model, table, k, min(ADOPTION * weight / field.weight, 1.0))
     field.n_samples += 1
     if model.config.reference_blend:
         if field.n_samples > 2 * model.config.n_inputs:

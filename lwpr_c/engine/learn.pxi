@@ -7,7 +7,7 @@ cdef inline bint measure_error(
     Model* model, Scratch* scratch, Py_ssize_t table, double nearest, Pace pace
 ) noexcept nogil:
     """Write the model's error on the sample, before learning it, to scratch.residual; false if unknown."""
-    cdef bint has_candidates = not model.config.pls and model.config.ridge == 0
+    cdef bint has_candidates = mixes_candidates(model)
     cdef Py_ssize_t c, o, n_outputs = model.config.table_outputs
     cdef Py_ssize_t n_chosen = choose_nearest(scratch, blend_limit(nearest), MOST_JUDGED)
     cdef const Field* field
@@ -123,7 +123,7 @@ cdef bint learn(Model* model, Scratch* scratch, const double* x, const double* y
     if model.config.self_scaling and follow_spread(model) and not model.config.pls:
         outdate_slopes(model)
     if model.config.learn_emphasis:
-        step_emphasis(model)
+        step_emphasis(model, scratch)
     scale_metrics(model)
     if pace.novelty >= LEAST_NOVELTY:
         bound_inputs(model, scratch)

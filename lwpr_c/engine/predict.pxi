@@ -1,6 +1,7 @@
 # Blending the fields' planes, each by its share times its credit. The reference blend's shares are activations.
 
 cdef const double TRUSTED_WEIGHT = 10  # a field with this weight is half trusted
+cdef const double FADE_START = 0.8  # a field with under this ** 8, a sixth, of the nearest one's share lends less trust
 
 
 cdef inline Py_ssize_t choose_blend(const Model* model, Scratch* scratch, double nearest) noexcept nogil:
@@ -119,7 +120,7 @@ cdef void lower_support(
         radii = sqrt(scratch.chosen_distances[c] / (field.narrowing * model.config.q_create))
         nearness = 1 - ramp(radii, 1.5, 5)
         # Fading a field out before it leaves the blend keeps the trust continuous.
-        nearness *= ramp(scratch.weights[c], 0.01, 0.02)
+        nearness *= ramp((TAIL + nearest) / (TAIL + scratch.chosen_distances[c]), 1 / BLEND_REACH, FADE_START)
         trust = max(trust, nearness * field.weight / (field.weight + TRUSTED_WEIGHT))
     support.trust = min(support.trust, trust)
     if largest <= support.activation:

@@ -3,6 +3,7 @@
 cdef const double GLITCH_WIDTHS = 3  # of the range seen so far
 cdef const double DWELL_RADIUS = 0.2  # standard deviations
 cdef const double DWELL_SAMPLES = 100  # learned at full weight in one place
+cdef const double SCATTERED = 0.5  # the scatter above which samples follow no path
 cdef const double SCALE_SAMPLES = 10000  # after these the scale stays, unless the spread outgrows it
 cdef const double LAG_TRAVEL = 35  # a lag is this many standard deviations of path,
 cdef const double LAG_SAMPLES = 500  # or this many samples: a second or two of a robot's motion
@@ -34,18 +35,23 @@ cdef inline double measure_step(Model* model, const vec* sample) noexcept nogil:
     return sqrt(lane_sum(total) / model.config.n_inputs)
 
 
-cdef inline double measure_scatter(const Model* model) noexcept nogil:
-    """The part of the inputs' variance that shows between one sample and the next."""
+cdef inline double measure_scatter(const Model* model, bint within_scale) noexcept nogil:
+    """The part of the inputs' variance that shows between one sample and the next.
+
+    `within_scale` counts no variance above the input scale's, since one far excursion inflates it for good.
+    """
+    cdef const vec* inverse = <vec*>model.inverse_scale
     cdef const vec* precision = <vec*>model.precision
-    cdef vec shown = splat(0), varying = splat(0)
+    cdef vec unit, shown = splat(0), varying = splat(0)
     cdef Py_ssize_t i
     for i in range(vectors(model.config.n_inputs)):
-        shown += lane_min((<vec*>model.jitter)[i] * precision[i], splat(1))
+        unit = lane_max(precision[i], inverse[i] * inverse[i]) if within_scale else precision[i]
+        shown += lane_min((<vec*>model.jitter)[i] * unit, splat(1))
         varying += (<vec*>model.variance)[i] * precision[i]
     return lane_sum(shown) / max(lane_sum(varying), 1.0)
 
 
-cdef inline double measure_novelty(Model* model, const vec* sample, double scatter) noexcept nogil:
+cdef inline double measure_novelty(Model* model, const vec* sample) noexcept nogil:
     """1 while the stream moves. At rest it falls so fast that its sum is finite, however long the rest.
 
     The stream moves when any value, smoothed, leaves its resting place by more than noise explains,
@@ -63,7 +69,7 @@ cdef inline double measure_novelty(Model* model, const vec* sample, double scatt
         moved |= lanes_below(
             splat(DWELL_RADIUS * DWELL_RADIUS) * variance[i] + splat(2.5) * jitter[i], drift * drift
         )
-    if moved or scatter > 0.5:
+    if moved or measure_scatter(model, True) > SCATTERED:
         model.stream.dwell = 0
         memcpy(model.resting, smoothed, n * sizeof(vec))
     model.stream.dwell += 1
@@ -136,8 +142,8 @@ cdef Pace observe(Model* model, const vec* sample) noexcept nogil:
         memcpy(model.previous, sample, n_bytes)
         memcpy(model.smoothed, sample, n_bytes)
     cdef double step = measure_step(model, sample)
-    cdef double scatter = measure_scatter(model)
-    cdef double novelty = measure_novelty(model, sample, scatter) if model.config.adaptive else 1
+    cdef double scatter = measure_scatter(model, False)
+    cdef double novelty = measure_novelty(model, sample) if model.config.adaptive else 1
     cdef double travel = novelty * (step / LAG_TRAVEL + 1 / LAG_SAMPLES)
     model.stream.weight += novelty
     model.stream.travel += travel

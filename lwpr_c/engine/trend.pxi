@@ -121,6 +121,9 @@ cdef Region* learn_trend(Model* model, Scratch* scratch, const double* x, double
     """Learn, and replace the sample's outputs by what the trend then leaves. Return the region that learned."""
     cdef Py_ssize_t i, n = vectors(model.config.n_terms)
     cdef double* outputs = scratch.sample + model.config.input_stride
+    cdef const double* lowest = model.lowest + model.config.input_stride
+    cdef const double* highest = model.highest + model.config.input_stride
+    cdef double widest
     cdef vec* gains = <vec*>scratch.gains
     if count_regions(model) == 0:
         memcpy(model.trend_origin, x, model.config.n_inputs * sizeof(double))
@@ -133,7 +136,9 @@ cdef Region* learn_trend(Model* model, Scratch* scratch, const double* x, double
     cdef double share = 1 / (1 / weight + leverage)
     for i in range(model.config.n_outputs):
         accumulate(coefficients(model, r, i), 1, share * (outputs[i] - region_value(model, scratch, r, i)), gains, n)
-        outputs[i] -= trend_value(model, scratch, i)
+        # Products of far inputs can be huge, and the global line would never forget such a remainder.
+        widest = GLITCH_WIDTHS * max(fabs(highest[i]), fabs(lowest[i]))
+        outputs[i] -= min(max(trend_value(model, scratch, i), -widest), widest)
     accumulate(gains, 0, sqrt(share), gains, n)  # The product below is then symmetric to the last bit.
     for i in range(model.config.n_terms):
         accumulate(covariance_row(model, r, i), 1, -scratch.gains[i], gains, n)

@@ -35,5 +35,19 @@ def torques(x, payload_kg=0.0):
     return rigid + 0.3 * qd + 0.3 * np.tanh(5 * qd)
 
 
-def measured(values, spread, level, seed=0):
-    return values + level * spread * np.random.default_rng(seed).normal(size=values.shape)
+class Job:
+    """Seventy seconds of one motion: a minute that a model comes to know, and what follows it."""
+
+    def __init__(self, seed):
+        self.seed = seed
+        self.path = motion(70, seed=seed)
+        self.known, self.later = np.split(self.path, [60 * RATE_HZ])
+
+    def sensed(self, x, payload_kg=0.0, draw=0):
+        """Inputs and torques with noise of 2 % of their spread at work. Each draw has its own noise."""
+        x_noise, y_noise = (np.random.default_rng((2 * draw + i, self.seed)) for i in range(2))
+        y = torques(x, payload_kg)
+        return (
+            x + 0.02 * self.path.std(axis=0) * x_noise.normal(size=x.shape),
+            y + 0.02 * torques(self.path).std(axis=0) * y_noise.normal(size=y.shape),
+        )

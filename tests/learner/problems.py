@@ -1,4 +1,7 @@
-"""Small regression problems, and the kinds of model that the tests run on them."""
+"""Small regression problems, and the kinds of model that the tests run on them.
+
+A test that needs several independent draws takes them from `seed`, `(1, seed)`, `(2, seed)` and so on.
+"""
 
 import numpy as np
 
@@ -30,9 +33,9 @@ def waves(n_rows, n_inputs=3, n_outputs=2, seed=0, noise=0.05):
     return x, np.sin(x @ mixing) + noise * rng.normal(size=(n_rows, n_outputs))
 
 
-def trained(n_rows=1500, **settings):
+def trained(n_rows=1500, seed=0, **settings):
     model = lwpr_c.LWPR(3, 2, **settings)
-    model.update(*waves(n_rows))
+    model.update(*waves(n_rows, seed=seed))
     return model
 
 

@@ -22,26 +22,26 @@ LEARNED = {"input_scale": 1, "metric": 30, "learn_metric": "diagonal"}
         (LEARNED | {"local": "pls", "kernel": "bisquare"}, 0.02),
     ],
 )
-def test_cross_function_and_its_intervals(settings, limit):
+def test_cross_function_and_its_intervals(settings, limit, seed):
     model = lwpr_c.LWPR(2, 1, **settings)
-    model.update(*noisy_cross(50_000))
+    model.update(*noisy_cross(50_000, seed))
     assert nmse(model, GRID, cross(GRID)) < limit
-    x, y = noisy_cross(5000, seed=1)
+    x, y = noisy_cross(5000, (1, seed))
     assert 0.90 < np.mean(np.abs(model.predict(x) - y) < 1.96 * model.confidence(x)) < 0.98
 
 
-def test_meta_learning_makes_up_for_a_low_rate():
+def test_meta_learning_makes_up_for_a_low_rate(seed):
     errors = []
     for meta_rate in (0, 0.2):
         model = lwpr_c.LWPR(2, 1, local="pls", metric_rate=0.05, meta_rate=meta_rate, **LEARNED)
-        model.update(*noisy_cross(50_000))
+        model.update(*noisy_cross(50_000, seed))
         errors.append(nmse(model, GRID, cross(GRID)))
     assert errors[1] < 0.7 * errors[0]
 
 
 @pytest.mark.parametrize("local", ["rls", "pls"])
-def test_a_full_metric_turns_to_face_a_ridge_and_keeps_its_zeros(local):
-    x, noise = waves(20_000, 3, 1)[0], np.random.default_rng(1).normal(size=20_000)
+def test_a_full_metric_turns_to_face_a_ridge_and_keeps_its_zeros(local, seed):
+    x, noise = waves(20_000, 3, 1, seed)[0], np.random.default_rng((1, seed)).normal(size=20_000)
     model = lwpr_c.LWPR(3, 1, local=local, input_scale=1, metric=[8, 8, 0], learn_metric="full")
     model.update(x, np.sin(3 * (x[:, 0] + x[:, 1])) + 0.3 * x[:, 2] + 0.05 * noise)
     metrics = model.fields().metrics
@@ -50,16 +50,16 @@ def test_a_full_metric_turns_to_face_a_ridge_and_keeps_its_zeros(local):
     assert not metrics[:, :, 2].any()
 
 
-def test_projections_cope_with_many_redundant_inputs():
-    latent, y = waves(6000, 2, 1)
-    x = latent @ np.random.default_rng(1).normal(size=(2, 150))
+def test_projections_cope_with_many_redundant_inputs(seed):
+    latent, y = waves(6000, 2, 1, seed)
+    x = latent @ np.random.default_rng((1, seed)).normal(size=(2, 150))
     model = lwpr_c.LWPR(150, 1)
     model.update(x[:5000], y[:5000])
     assert nmse(model, x[5000:], y[5000:]) < 0.03
 
 
-def test_fields_become_narrow_along_the_input_that_bends():
-    x = waves(20_000, 6, 1)[0]
+def test_fields_become_narrow_along_the_input_that_bends(seed):
+    x = waves(20_000, 6, 1, seed)[0]
     y = np.sin(4 * x[:, 2]) + x.sum(axis=1)
     errors = []
     for learn_metric in ("narrow", "auto"):
@@ -71,8 +71,8 @@ def test_fields_become_narrow_along_the_input_that_bends():
     assert errors[1] < errors[0] / 2
 
 
-def test_a_step_width_captures_dry_friction():
-    x, y = waves(3000, 3, 1, noise=0.01)
+def test_a_step_width_captures_dry_friction(seed):
+    x, y = waves(3000, 3, 1, seed, noise=0.01)
     y = y + 0.5 * np.tanh(x[:, :1] / 0.03)
     errors = []
     for step_width in (0, [0.03, 0, 0]):
@@ -82,8 +82,8 @@ def test_a_step_width_captures_dry_friction():
     assert errors[1] < errors[0] / 3
 
 
-def test_a_zero_metric_gives_global_least_squares():
-    x, y = waves(90)
+def test_a_zero_metric_gives_global_least_squares(seed):
+    x, y = waves(90, seed=seed)
     model = lwpr_c.LWPR(
         3, 2, metric=0, ridge=1e-9, extrapolation=np.inf, forgetting_start=1, forgetting_end=1
     )
@@ -94,8 +94,8 @@ def test_a_zero_metric_gives_global_least_squares():
 
 
 @pytest.mark.parametrize("local", ["rls", "pls"])
-def test_units_offsets_and_constant_columns_do_not_matter(local):
-    x, y = waves(2000)
+def test_units_offsets_and_constant_columns_do_not_matter(local, seed):
+    x, y = waves(2000, seed=seed)
     x = np.column_stack([x, np.zeros(len(x))])
     moved = x * [1e-9, 1e6, -3, 1] + [1e-6, -1e9, 1e4, 0.1]
     plain, other = lwpr_c.LWPR(4, 2, local=local), lwpr_c.LWPR(4, 2, local=local)

@@ -8,8 +8,8 @@ import lwpr_c
 
 
 @pytest.mark.parametrize("local", ["rls", "pls"])
-def test_a_full_table_learns_a_new_region_and_keeps_the_old(local):
-    x, y = waves(6000, 2, 1, noise=0.01)
+def test_a_full_table_learns_a_new_region_and_keeps_the_old(local, seed):
+    x, y = waves(6000, 2, 1, seed, noise=0.01)
     model = lwpr_c.LWPR(2, 1, local=local, width=0.12, max_fields=60)
     size = model.nbytes
     model.update(x, y)
@@ -28,9 +28,9 @@ def test_no_more_than_max_active_fields_learn():
     assert model.fields().counts.sum() == before + 5
 
 
-def test_fields_that_overlap_are_pruned():
+def test_fields_that_overlap_are_pruned(seed):
     """As the scale of a stream grows, its first fields come to lie on top of each other."""
-    x, y = waves(3000)
+    x, y = waves(3000, seed=seed)
     x[:300] *= 1e-3
     pruned, unpruned = lwpr_c.LWPR(3, 2), lwpr_c.LWPR(3, 2, w_prune=1)
     for model in (pruned, unpruned):

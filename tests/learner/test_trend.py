@@ -12,8 +12,8 @@ ALONE = {"metric": 0, "ridge": 1e12, "extrapolation": np.inf, "forgetting_start"
 
 
 @pytest.mark.parametrize("isa", lwpr_c.instruction_sets())
-def test_it_is_the_ridge_regression_on_its_terms(isa):
-    x, y = waves(400)
+def test_it_is_the_ridge_regression_on_its_terms(isa, seed):
+    x, y = waves(400, seed=seed)
     model = lwpr_c.LWPR(
         3, 2, isa=isa, input_scale=SCALE, step_width=[0, STEP_WIDTH, 0], adaptive=False,
         trend=PAIRS, trend_ridge=3, product_ridge=20, region_radius=np.inf, **ALONE,
@@ -31,8 +31,8 @@ def test_it_is_the_ridge_regression_on_its_terms(isa):
     np.testing.assert_allclose(model.predict(2 * x), terms(2 * x) @ coefficients + levels, atol=1e-7)
 
 
-def test_products_carry_beyond_the_data_and_fields_learn_the_rest():
-    x = waves(6000)[0]
+def test_products_carry_beyond_the_data_and_fields_learn_the_rest(seed):
+    x = waves(6000, seed=seed)[0]
 
     def function(x):
         return 3 * x[:, 0] * x[:, 1] + 0.3 * np.sin(5 * x[:, 2])
@@ -47,8 +47,8 @@ def test_products_carry_beyond_the_data_and_fields_learn_the_rest():
     assert both[0] < errors(trend=PAIRS, **ALONE)[0] / 3
 
 
-def test_a_new_place_is_no_change_and_costs_other_regions_nothing():
-    x, y = waves(6000)
+def test_a_new_place_is_no_change_and_costs_other_regions_nothing(seed):
+    x, y = waves(6000, seed=seed)
     model = lwpr_c.LWPR(3, 2, input_scale=0.6, trend=PAIRS, extrapolation=np.inf)
     model.update(x, y)
     before = nmse(model, x, y)
@@ -58,8 +58,8 @@ def test_a_new_place_is_no_change_and_costs_other_regions_nothing():
     assert nmse(model, x, y) < 1.01 * before
 
 
-def test_a_change_seen_in_one_corner_is_learned_for_the_others_too():
-    x, y = waves(12_000, noise=0.01)
+def test_a_change_seen_in_one_corner_is_learned_for_the_others_too(seed):
+    x, y = waves(12_000, seed=seed, noise=0.01)
     loaded, is_near = y + 2 * x[:, :2], x[:, 0] > 0.3
     errors = []
     for trend in (False, True):
@@ -71,8 +71,8 @@ def test_a_change_seen_in_one_corner_is_learned_for_the_others_too():
     assert errors[1] < errors[0] / 3
 
 
-def test_inputs_of_absurd_size_leave_it_finite_and_able_to_learn():
-    x, y = waves(3000)
+def test_inputs_of_absurd_size_leave_it_finite_and_able_to_learn(seed):
+    x, y = waves(3000, seed=seed)
     model = lwpr_c.LWPR(3, 2, input_scale=0.6, trend=PAIRS)
     model.update(x[:500], y[:500])
     model.update(x[:200] * np.logspace(0, 29, 200)[:, None], y[:200])

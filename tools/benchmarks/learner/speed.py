@@ -1,23 +1,24 @@
-"""Cost beside the reference library: each at its best, and then on identical models."""
+"""Cost beside the reference library: each with its own model, and then on identical models."""
 
 import ctypes
 import functools
 import tempfile
 import time
-import timeit
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 import lwpr_c
-from benchmarks.learner import accuracy, cross
+from benchmarks.learner import cross
 from benchmarks.learner.options import Options, Settings
 from benchmarks.reference import ReferenceLWPR
 from benchmarks.results import write_table
-from hil_tools.scoring import Floats, spread
+from hil_tools.scoring import Floats, Learner, score, spread
 
 REPEATS = 5
+# Within a few per cent of the reference's lowest stream error on sarcos_slow, at a fraction of that setting's cost.
+CHEAP_REFERENCE: Settings = {"init_D": 0.3, "w_gen": 0.2, "add_threshold": 0.95}
 # Both give about 270 fields per output on sarcos_slow.
 SARCOS_MODELS: dict[str, Settings] = {
     "learned metrics": {"init_D": 0.1, "learning_rate": 50.0, "w_gen": 0.2},
@@ -43,25 +44,53 @@ def _heap_bytes() -> int:
     return int(use.uordblks + use.hblkhd)
 
 
-def _us_per_row(work: Callable[[], object], n_rows: int) -> float:
-    return 1e6 * min(timeit.repeat(work, timer=time.thread_time, number=1, repeat=REPEATS)) / n_rows
+def _us_per_row(works: list[Callable[[], object]], n_rows: int) -> Floats:
+    """A row of times for each work. They take turns, so that a slow spell of the host falls on all."""
+    seconds = np.empty((len(works), REPEATS))
+    for repeat in range(REPEATS):
+        for index, work in enumerate(works):
+            began_s = time.thread_time()
+            work()
+            seconds[index, repeat] = time.thread_time() - began_s
+    return 1e6 * seconds / n_rows
 
 
-def _row(work: str, theirs: float, ours: float, unit: str = "µs") -> Row:
-    def shown(value: float) -> str:
-        return f"{value:,.0f} {unit}" if value >= 100 else f"{value:#.3g} {unit}"
-
-    return [work, shown(theirs), shown(ours), f"{theirs / ours:.1f}×"]
+def _shown(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
 
-def _at_their_best(options: Options, library: Path) -> Iterator[Row]:
-    for name in ("sarcos_slow", "sarcos_fast"):
-        theirs = accuracy.score_reference(options, library, name)
-        ours = accuracy.score_defaults(options.recording(name))
-        yield _row(
-            f"{name}, predict + update; stream nMSE {theirs.stream:.3f} and {ours.stream:.3f}",
-            theirs.predict_us + theirs.update_us,
-            ours.predict_us + ours.update_us,
+def _timed_row(work: str, times_us: Floats) -> Row:
+    ratios = times_us[0] / times_us[1]
+    medians = (f"{_shown(each)} µs" for each in np.median(times_us, axis=1))
+    return [work, *medians, f"{np.median(ratios):.1f} ({ratios.min():.1f} to {ratios.max():.1f})"]
+
+
+def _own_models(library: Path, x: Floats, y: Floats, block_rows: int) -> Iterator[Row]:
+    """Predict and learn each row of a recording, from an empty model."""
+    sizes = x.shape[1], y.shape[1]
+    samples = list(zip(x, y, strict=True))
+
+    def ours() -> lwpr_c.LWPR:
+        return lwpr_c.LWPR(*sizes, input_scale=1)
+
+    def run_ours() -> None:
+        model = ours()
+        for sample, target in samples:
+            model.predict(sample)
+            model.update(sample, target)
+
+    def run_theirs(make: Callable[[], Learner]) -> None:
+        score(make(), x, y, block_rows)
+
+    our_error = score(ours(), x, y, block_rows).stream
+    for metrics, learning_rate in (("learning its metrics", 50.0), ("with fixed metrics", 0.0)):
+        theirs = functools.partial(
+            ReferenceLWPR, library, *sizes, learning_rate=learning_rate, **CHEAP_REFERENCE
+        )
+        errors = f"stream nMSE {score(theirs(), x, y, block_rows).stream:.3f} and {our_error:.3f}"
+        yield _timed_row(
+            f"sarcos_slow, predict + update, the reference {metrics}; {errors}",
+            _us_per_row([functools.partial(run_theirs, theirs), run_ours], len(x)),
         )
 
 
@@ -83,12 +112,13 @@ def _same_model(
 
     label = f"{label}, {theirs.n_fields // y.shape[1]} fields per output"
     models = (theirs, ours)
-    predict_us = [_us_per_row(functools.partial(model.predict, x), n_timed) for model in models]
-    update_us = [_us_per_row(functools.partial(model.update, x, y), n_timed) for model in models]
-    yield _row(f"{label}: predict", predict_us[0], predict_us[1])
-    yield _row("The same: update", update_us[0], update_us[1])
+    predictions = _us_per_row([functools.partial(model.predict, x) for model in models], n_timed)
+    yield _timed_row(f"{label}: predict", predictions)
+    updates = _us_per_row([functools.partial(model.update, x, y) for model in models], n_timed)
+    yield _timed_row("The same: update", updates)
     if x.shape[1] > 2:
-        yield _row("The same: memory at equal capacity", their_bytes / 1e6, our_bytes / 1e6, "MB")
+        sizes = (f"{_shown(each / 1e6)} MB" for each in (their_bytes, our_bytes))
+        yield ["The same: memory at equal capacity", *sizes, f"{their_bytes / our_bytes:.1f}"]
 
 
 def _single_calls() -> Iterator[Row]:
@@ -111,16 +141,17 @@ def _single_calls() -> Iterator[Row]:
         ("predict", functools.partial(model.predict, x), predict_each),
         ("update", functools.partial(model.update, x, y), update_each),
     ):
-        batch_us, single_us = _us_per_row(batch, len(x)), _us_per_row(each, len(x))
+        batch_us, single_us = np.median(_us_per_row([batch, each], len(x)), axis=1)
         yield [name, f"{batch_us:.2f}", f"{single_us:.2f}", f"{single_us - batch_us:.2f}"]
 
 
 def run(options: Options) -> None:
+    isa = lwpr_c.LWPR(1, 1).isa
     if library := options.reference:
         sarcos = options.recording("sarcos_slow")
         x, y = ((each - each.mean(axis=0)) / spread(each) for each in (sarcos.inputs, sarcos.outputs))
         problem = cross.make_problem(2)
-        rows = list(_at_their_best(options, library))
+        rows = list(_own_models(library, x, y, sarcos.block_rows))
         for name, settings in SARCOS_MODELS.items():
             rows += _same_model(library, f"One PLS model in both, 21 → 7, {name}", settings, x, y, 1000)
         rows += _same_model(
@@ -131,10 +162,15 @@ def run(options: Options) -> None:
             problem.outputs,
             20_000,
         )
-        write_table("learner-speed", "Cost per row", ["Work", "Reference LWPR", "lwpr_c", "Ratio"], rows)
+        write_table(
+            "learner-speed",
+            f"Cost per row with {isa}: the median of {REPEATS} runs, and the range of their ratios",
+            ["Work", "Reference LWPR", "lwpr_c", "Ratio"],
+            rows,
+        )
     write_table(
         "learner-calls",
-        "A call from Python, on the 2-D cross model (µs per row)",
+        f"A call from Python with {isa}, on the 2-D cross model (µs per row)",
         ["Method", "In a batch", "One call each", "Difference"],
         _single_calls(),
     )
