@@ -36,7 +36,8 @@ def test_fields_that_overlap_are_pruned(seed):
     for model in (pruned, unpruned):
         model.update(x, y)
     assert unpruned.n_pruned == 0 < pruned.n_pruned
-    assert pruned.n_fields < unpruned.n_fields
+    left, made = (np.sum(np.abs(each.fields().centres).max(axis=1) <= 1e-3) for each in (pruned, unpruned))
+    assert left < made
 
 
 @pytest.mark.parametrize(
