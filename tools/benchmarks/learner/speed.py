@@ -4,7 +4,7 @@ import ctypes
 import functools
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +14,10 @@ from benchmarks.learner import cross
 from benchmarks.learner.options import Options, Settings
 from benchmarks.reference import ReferenceLWPR
 from benchmarks.results import write_table
-from hil_tools.scoring import Floats, Learner, score, spread
+from hil_tools.scoring import Floats, Score, score, spread
 
 REPEATS = 5
+RECORDING_REPEATS = 3  # a whole recording takes the reference many seconds
 # Within a few per cent of the reference's lowest stream error on sarcos_slow, at a fraction of that setting's cost.
 CHEAP_REFERENCE: Settings = {"init_D": 0.3, "w_gen": 0.2, "add_threshold": 0.95}
 # Both give about 270 fields per output on sarcos_slow.
@@ -44,10 +45,10 @@ def _heap_bytes() -> int:
     return int(use.uordblks + use.hblkhd)
 
 
-def _us_per_row(works: list[Callable[[], object]], n_rows: int) -> Floats:
+def _us_per_row(works: Sequence[Callable[[], object]], n_rows: int, repeats: int = REPEATS) -> Floats:
     """A row of times for each work. They take turns, so that a slow spell of the host falls on all."""
-    seconds = np.empty((len(works), REPEATS))
-    for repeat in range(REPEATS):
+    seconds = np.empty((len(works), repeats))
+    for repeat in range(repeats):
         for index, work in enumerate(works):
             began_s = time.thread_time()
             work()
@@ -79,19 +80,20 @@ def _own_models(library: Path, x: Floats, y: Floats, block_rows: int) -> Iterato
             model.predict(sample)
             model.update(sample, target)
 
-    def run_theirs(make: Callable[[], Learner]) -> None:
-        score(make(), x, y, block_rows)
+    their_scores: list[Score] = []
+
+    def run_theirs(learning_rate: float) -> None:
+        model = ReferenceLWPR(library, *sizes, learning_rate=learning_rate, **CHEAP_REFERENCE)
+        their_scores.append(score(model, x, y, block_rows))
 
     our_error = score(ours(), x, y, block_rows).stream
     for metrics, learning_rate in (("learning its metrics", 50.0), ("with fixed metrics", 0.0)):
-        theirs = functools.partial(
-            ReferenceLWPR, library, *sizes, learning_rate=learning_rate, **CHEAP_REFERENCE
-        )
-        errors = f"stream nMSE {score(theirs(), x, y, block_rows).stream:.3f} and {our_error:.3f}"
-        yield _timed_row(
-            f"sarcos_slow, predict + update, the reference {metrics}; {errors}",
-            _us_per_row([functools.partial(run_theirs, theirs), run_ours], len(x)),
-        )
+        works: list[Callable[[], object]] = [functools.partial(run_theirs, learning_rate), run_ours]
+        times_us = _us_per_row(works, len(x), RECORDING_REPEATS)
+        # Its scores' own times leave out the extra predictions that the frozen error takes.
+        times_us[0] = [each.predict_us + each.update_us for each in their_scores[-RECORDING_REPEATS:]]
+        errors = f"stream nMSE {their_scores[-1].stream:.3f} and {our_error:.3f}"
+        yield _timed_row(f"sarcos_slow, predict + update, the reference {metrics}; {errors}", times_us)
 
 
 def _same_model(
@@ -164,7 +166,7 @@ def run(options: Options) -> None:
         )
         write_table(
             "learner-speed",
-            f"Cost per row with {isa}: the median of {REPEATS} runs, and the range of their ratios",
+            f"Cost per row with {isa}: medians of the runs, and the range of their ratios",
             ["Work", "Reference LWPR", "lwpr_c", "Ratio"],
             rows,
         )
