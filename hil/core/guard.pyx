@@ -153,7 +153,7 @@ cdef class Guard:
         self.monitor.observe(j, finite_or_zero(self.joints.velocity_desired[j]), feedback, cycle)
         if self.monitor.is_unstable(j):
             latch(cycle, OSCILLATION, culprit, self.monitor.frequency_hz(j))
-        if self.monitor.defiance(j) > RUNAWAY_DEFIANCE:
+        if self.monitor.motions[j].defiance > RUNAWAY_DEFIANCE:
             latch(cycle, RUNAWAY, culprit, velocity)
         cycle.suspect |= is_too_fast or is_mismatched  # Even if it ends before it becomes a fault.
 
@@ -185,7 +185,7 @@ cdef class Guard:
             rename(cycle, LEARNER_DIVERGED, self.joints.culprits[pushed], self.joints.torque_learned[pushed])
         elif running >= 0:
             rename(cycle, RUNAWAY, self.joints.culprits[running], self.joints.velocity[running])
-            if self.monitor.defiance(running) > BLAMED_DEFIANCE:  # A hold would only push it on.
+            if self.monitor.motions[running].defiance > BLAMED_DEFIANCE:  # A hold would only push it on.
                 self.holds[running].is_on = False
 
     cdef void follow_trust(self, Cycle* cycle) noexcept nogil:
@@ -267,14 +267,11 @@ cdef class Guard:
                 continue
             speed = fabs(self.joints.velocity[j]) / self.limits[j].speed
             is_pressed = self.is_pressed_on_stop(j)
-            # Gains that are weak beside the torque limit show little defiance, but for long.
-            is_failing = persists(&hold.failing_s, is_pressed or speed > 1, HOLD_TIMEOUT_S, cycle) or (
-                self.monitor.motions[j].growing_s > HOLD_TIMEOUT_S and self.grip == 1
-            )
+            is_failing = persists(&hold.failing_s, is_pressed or speed > 1, HOLD_TIMEOUT_S, cycle)
             size = self.monitor.lasting_oscillation(j)
             if size > fmax(HELD_SWING, largest):
                 worst, largest, fault = j, size, OSCILLATION
-            size = self.monitor.defiance(j)
+            size = self.monitor.motions[j].defiance
             if size > fmax(BLAMED_DEFIANCE, largest):
                 worst, largest, fault = j, size, RUNAWAY
             if is_failing and worst < 0:

@@ -18,12 +18,13 @@ cdef struct Motion:
     double swing_s  # and how long the newest took.
     double violent_s  # How long they have been large.
     double error  # The velocity error,
-    double lagged[2]  # and the same after one and after two lags, whose differences are accelerations.
-    double opposition  # How hard feedback pushes against it, as a share of the torque limit.
-    double growing_s  # How long the error has grown ever faster nonetheless,
-    double first_opposition  # the opposition when it began to,
-    double abating_s  # and how long ago it last did.
-    double most_defied  # The largest defiance() since the error last changed its sign.
+    double lagged[2]  # and the same after one and after two lags, whose difference is a smooth acceleration.
+    double feedback[3]  # As a share of the torque limit: as it is, and after the same lags.
+    double peak_acceleration  # Away from the desired motion, since that acceleration last fell off.
+    double first_opposition  # How hard feedback pushed against it at that time, which was
+    double began_at_s
+    double defiance  # By how much it has risen since, while the joint only sped away the faster.
+    double most_defied  # The largest defiance since the error last changed its sign.
 
 
 cdef class Monitor:
@@ -39,4 +40,3 @@ cdef class Monitor:
     cdef double lasting_oscillation(self, int j) noexcept nogil
     cdef double frequency_hz(self, int j) noexcept nogil
     cdef bint has_stopped_dead(self, int j) noexcept nogil
-    cdef double defiance(self, int j) noexcept nogil

@@ -13,10 +13,10 @@ cdef double VIOLENT_SPEED = 0.25  # Of the speed limit. Healthy joints ring with
 cdef double RINGING_S = 0.25  # After a knock they have died down by then.
 cdef double UNDAMPED = 0.8  # Of the peak a period before. A damping ratio of 0.04 already leaves less.
 cdef double LAG_S = 0.01  # Long enough for a smooth acceleration, and short beside a runaway's 30 to 100 ms.
-cdef double NOISE_S = 0.005  # Encoder noise can hide the growth for this long.
 cdef double JOLT_S = 0.02  # A knock, as of a neighbour on its end stop, is over by then.
 cdef double LEFT_AFTER_IMPACT = 0.25  # Of the speed before it.
-cdef double GROWTH = 1.03  # Over the acceleration a lag before. The slowest runaways double in 0.2 s.
+cdef double NEW_PEAK = 1.05  # Over the last peak of the acceleration, and
+cdef double FALLEN_OFF = 0.8  # under it. Between the two is noise.
 
 
 cdef class Monitor:
@@ -71,19 +71,22 @@ cdef class Monitor:
     cdef void follow_growth(self, int j, double feedback, Cycle* cycle) noexcept nogil:
         """Under a load, rising feedback takes the acceleration away. With a wrong sign it adds to it."""
         cdef Motion* motion = &self.motions[j]
-        cdef double away = copysign(1, motion.error), share = cycle.period_s / (cycle.period_s + LAG_S)
+        cdef double share = cycle.period_s / (cycle.period_s + LAG_S)
         motion.lagged[0] += share * (motion.error - motion.lagged[0])
         motion.lagged[1] += share * (motion.lagged[0] - motion.lagged[1])
-        cdef double gain = away * (motion.error - motion.lagged[0])
-        cdef double gain_before = away * (motion.lagged[0] - motion.lagged[1])
-        motion.opposition = -away * feedback
-        if gain > 0 and gain > GROWTH * gain_before and fabs(motion.error) > REVERSAL_SPEED:
-            motion.growing_s, motion.abating_s = motion.growing_s + cycle.period_s, 0
-        else:
-            motion.abating_s += cycle.period_s
-        if motion.abating_s > NOISE_S:
-            motion.growing_s, motion.first_opposition = 0, fmax(motion.opposition, 0)
-        motion.most_defied = fmax(motion.most_defied * (motion.error * motion.lagged[0] > 0), self.defiance(j))
+        motion.feedback[0] = feedback
+        motion.feedback[1] += share * (motion.feedback[0] - motion.feedback[1])
+        motion.feedback[2] += share * (motion.feedback[1] - motion.feedback[2])
+        cdef double away = copysign(1, motion.lagged[0]), opposition = -away * motion.feedback[2]
+        cdef double acceleration = away * (motion.lagged[0] - motion.lagged[1])
+        if acceleration <= FALLEN_OFF * motion.peak_acceleration or fabs(motion.lagged[0]) < REVERSAL_SPEED:
+            motion.peak_acceleration, motion.defiance = fmax(acceleration, 0), 0
+            motion.first_opposition, motion.began_at_s = fmax(opposition, 0), cycle.now_s
+        elif acceleration > NEW_PEAK * motion.peak_acceleration:
+            motion.peak_acceleration = acceleration
+            if cycle.now_s - motion.began_at_s > JOLT_S:
+                motion.defiance = opposition - motion.first_opposition
+        motion.most_defied = fmax(motion.most_defied * (motion.error * motion.lagged[0] > 0), motion.defiance)
 
     cdef double oscillation(self, int j) noexcept nogil:
         """The size of the latest swings as a share of the speed limit, or 0 if the joint does not swing."""
@@ -96,7 +99,7 @@ cdef class Monitor:
         cdef const Motion* motion = &self.motions[j]
         return motion.violent_s > RINGING_S or (
             motion.n_swings >= FEWEST_SWINGS and motion.swing_s < QUICK_SWING_S
-            and VIOLENT_SPEED / 2 < motion.peaks[0] < motion.swing.peak and fabs(motion.opposition) > 0.5
+            and VIOLENT_SPEED / 2 < motion.peaks[0] < motion.swing.peak and fabs(motion.feedback[0]) > 0.5
         )
 
     cdef double lasting_oscillation(self, int j) noexcept nogil:
@@ -113,8 +116,3 @@ cdef class Monitor:
         """Whether it has lost most of a high speed within two lags, as no actuator would make it."""
         cdef const Motion* motion = &self.motions[j]
         return fabs(motion.lagged[1]) > VIOLENT_SPEED and motion.error / motion.lagged[1] < LEFT_AFTER_IMPACT
-
-    cdef double defiance(self, int j) noexcept nogil:
-        """By what share of the torque limit feedback has risen, while the joint only sped away the faster."""
-        cdef const Motion* motion = &self.motions[j]
-        return motion.opposition - motion.first_opposition if motion.growing_s > JOLT_S else 0
