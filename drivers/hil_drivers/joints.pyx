@@ -12,6 +12,7 @@ cdef class Joints:
         self.culprits = np.array([signals.register_device(name) for name in self.names], dtype=np.intc)
         self.position_measured = self.claim_protected("position_measured", "rad")
         self.sampled_at_s = self.claim_protected("sampled_at_s", "s")
+        self.reply_delay = self.claim_protected("reply_delay_cycles", "")
         self.torque_measured = self.claim_protected("torque_measured", "N·m")
         self.status_word = self.claim_protected("status_word", "")
         self.active = self.claim_protected("drive_active", "")

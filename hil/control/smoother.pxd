@@ -8,6 +8,9 @@ cdef class Smoother(Controller):
     cdef double[::1] kernel
     cdef double[:, ::1] history  # A ring of unsmoothed rows: a state, then torques.
     cdef double[:, ::1] commands  # A ring of past torques.
+    cdef double[:, :, ::1] readings  # A ring of past positions and their times.
+    cdef int lead_cycles
+    cdef int delay  # In cycles, of the joint whose replies are latest. The others wait for it.
     cdef double[:, ::1] previous  # Position, its time, and the slope up to it.
     cdef double[::1] mean_velocity
     cdef double mean_share

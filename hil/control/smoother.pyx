@@ -8,6 +8,8 @@ from hil.control.lookahead cimport STATE_PARTS, Lookahead
 
 import numpy as np
 
+cdef int LONGEST_DELAY = 32  # Cycles. No loop is stable with more, and nothing is learned then.
+
 
 cdef class Smoother(Controller):
     def __init__(self, Lookahead lookahead, double rate_hz, double window_s):
@@ -18,7 +20,9 @@ cdef class Smoother(Controller):
         self.kernel = kernel / kernel.sum()
         self.history = np.zeros((len(kernel), (STATE_PARTS + 1) * joints.count))
         # A reading is a cycle old when it arrives, and its derivatives need the next one.
-        self.commands = np.zeros((3 + lookahead.lead_cycles, joints.count))
+        self.lead_cycles = 2 + lookahead.lead_cycles
+        self.commands = np.zeros((1 + self.lead_cycles + LONGEST_DELAY, joints.count))
+        self.readings = np.zeros((1 + LONGEST_DELAY, joints.count, 2))
         self.previous = np.zeros((joints.count, 3))
         self.mean_velocity, self.mean_share = np.zeros(joints.count), lookahead.mean_share
         self.state = joints.claim("sample_position", "rad")
@@ -37,9 +41,14 @@ cdef class Smoother(Controller):
         cdef double* sample = self.state
         cdef const double* row
         cdef double weight
+        cdef int delay = 0
+        for j in range(self.joints.count):
+            delay = max(delay, <int>self.joints.reply_delay[j])
+        if delay != self.delay:
+            self.delay, self.n_clean = min(delay, LONGEST_DELAY), 0
         self.add_row(cycle)
         self.n_clean = 0 if cycle.suspect else self.n_clean + 1
-        self.is_valid[0] = self.n_clean >= window + self.commands.shape[0]
+        self.is_valid[0] = self.n_clean >= window + 1 + self.lead_cycles + self.delay
         if not self.is_valid[0]:
             return
         for j in range(width):
@@ -54,16 +63,22 @@ cdef class Smoother(Controller):
         cdef long depth = self.commands.shape[0]
         cdef double* row = &self.history[self.n_clean % self.history.shape[0], 0]
         cdef double* before
+        cdef double* reading
+        cdef long n_kept = self.readings.shape[0], wait
         cdef double slope
         for j in range(n):
             before = &self.previous[j, 0]
-            slope = (self.joints.position_measured[j] - before[0]) / (self.joints.sampled_at_s[j] - before[1])
+            reading = &self.readings[self.n_clean % n_kept, j, 0]
+            reading[0], reading[1] = self.joints.position_measured[j], self.joints.sampled_at_s[j]
+            wait = min(max(self.delay - <long>self.joints.reply_delay[j], 0), self.n_clean)
+            reading = &self.readings[(self.n_clean - wait) % n_kept, j, 0]
+            slope = (reading[0] - before[0]) / (reading[1] - before[1])
             row[j] = before[0]
             # The mean outlasts a gap in the readings, so the estimator's velocity bridges that.
-            row[n + j] = self.joints.velocity[j] if cycle.suspect or self.n_clean < 2 else (slope + before[2]) / 2
+            row[n + j] = self.joints.velocity[j] if cycle.suspect or self.n_clean < 2 + wait else (slope + before[2]) / 2
             row[2 * n + j] = (slope - before[2]) / cycle.period_s
             self.mean_velocity[j] += self.mean_share * (row[n + j] - self.mean_velocity[j])
             row[3 * n + j] = row[n + j] - self.mean_velocity[j]
             self.commands[self.n_clean % depth, j] = self.joints.torque_applied[j]
-            row[STATE_PARTS * n + j] = self.commands[(self.n_clean + 1) % depth, j]
-            before[0], before[1], before[2] = self.joints.position_measured[j], self.joints.sampled_at_s[j], slope
+            row[STATE_PARTS * n + j] = self.commands[(self.n_clean + depth - self.lead_cycles - self.delay) % depth, j]
+            before[0], before[1], before[2] = reading[0], reading[1], slope

@@ -47,7 +47,7 @@ cdef class Estimator:
 
     cdef void estimate(self, Cycle* cycle) noexcept nogil:
         cdef Track* track
-        cdef double age_s
+        cdef double age_s, ahead_s
         cdef int j
         for j in range(self.joints.count):
             track = &self.tracks[j]
@@ -55,8 +55,9 @@ cdef class Estimator:
                 cycle.suspect = True
                 self.samples_missed[j] += track.sampled_at_s >= 0
             age_s = cycle.now_s - track.sampled_at_s
-            self.joints.position[j] = track.position + self.joints.velocity[j] * fmin(age_s, self.timeout_s)
-            self.joints.velocity_age_s[j] = fmin(age_s, self.timeout_s) + cycle.period_s / 2 + self.velocity_lag_s
+            ahead_s = fmin(age_s + self.joints.reply_delay[j] * cycle.period_s, self.timeout_s)
+            self.joints.position[j] = track.position + self.joints.velocity[j] * ahead_s
+            self.joints.velocity_age_s[j] = ahead_s + cycle.period_s / 2 + self.velocity_lag_s
             if age_s > self.timeout_s + cycle.elapsed_s:
                 self.joints.encoder_sound[j] = 0
 

@@ -1,6 +1,8 @@
 """What a rig does when it is run: its controllers, its motion and its measure of error."""
 
-from hil.rig.task_schema import CsvTask, FigureEightTask, GazeTask, ReachTask
+from typing import assert_never
+
+from hil.rig.task_schema import CsvTask, FigureEightTask, GazeTask, ReachTask, SweepTask
 from hil.tasks.gaze import Gaze
 from hil.tasks.motions import FigureEight, Replay, Sweep
 from hil.tasks.reach import Reach
@@ -18,4 +20,6 @@ def build_task(workshop: Workshop) -> Task:
         return Reach(workshop, settings)
     if isinstance(settings, CsvTask):
         return Tracking(workshop, Replay(rig, settings))
-    return Tracking(workshop, Sweep(rig, settings, workshop.seed))
+    if isinstance(settings, SweepTask):
+        return Tracking(workshop, Sweep(rig, settings, workshop.seed))
+    assert_never(settings)

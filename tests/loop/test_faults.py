@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from rig_samples import Tape, edited, load
+from scipy.signal import lfilter
 
 import hil
 from benchmarks.faults import CASES, run_trial, targets_of
@@ -118,3 +119,31 @@ def test_nothing_is_learned_while_replies_answer_earlier_requests(mock_robot):
     assert robot.read("samples_learned") == n_learned
     robot.perform(0.2)
     assert robot.read("samples_learned") > n_learned + 50
+
+
+@pytest.mark.parametrize(("name", "link", "n_late"), [("arm", "shoulder", 4), ("desk_arm", "motors", 3)])
+def test_a_delay_that_lasts_is_measured_and_the_samples_allow_for_it(name, link, n_late, seed):
+    tape, rig = Tape(), RIGS[name]
+    with hil.Robot(rig, fast=True, seed=seed, listeners=[tape]) as robot:
+        robot.arm()
+        robot.inject("late_frames", link, at_s=1, duration_s=3, amount=2 / 480)
+        robot.perform(5)
+    rows = tape.rows()
+    delayed = (rows["time_s"] > 2) & (rows["time_s"] < 4) & (rows["sample_valid"] == 1)
+    assert delayed.sum() > 700
+    assert (rows["reply_delay_cycles"][delayed] == 2 * (np.arange(len(rig.joints)) < n_late)).all()
+    assert not rows["reply_delay_cycles"][-1].any()
+    # Without a delay, the window of a sample's position ends one cycle back, and that of its command four.
+    weights = np.hanning(19) / np.hanning(19).sum()
+    for sample, source, n_back in (("position", "position_true", 1), ("torque", "torque_applied", 4)):
+        means = [lfilter([0] * n + [*weights], 1, rows[source], axis=0) for n in range(9)]
+        errors = np.std((rows[f"sample_{sample}"] - means)[:, delayed], axis=1)
+        assert (errors.argmin(axis=0) == n_back + 2).all()
+
+
+def test_a_lost_reply_is_not_taken_for_a_delay(mock_robot):
+    robot = mock_robot("arm")
+    robot.arm()
+    robot.inject("lost_frames", "wrist", duration_s=0.2)
+    robot.perform(1.2)
+    assert (robot.read("sample_valid"), robot.read("reply_delay_cycles").any()) == (1, False)

@@ -11,9 +11,9 @@ from hil.tasks.motions import FigureEight, Sweep
 @pytest.mark.parametrize(
     ("name", "seconds", "gain"), [("arm", 60, 10), ("desk_arm", 30, 5), ("gantry", 30, 5), ("boom", 30, 5)]
 )
-def test_learning_cuts_the_error_of_feedback_alone(name, seconds, gain):
+def test_learning_cuts_the_error_of_feedback_alone(name, seconds, gain, seed):
     learned, alone = (
-        hil.run_task(load(name, learner={"name": learner}), seconds, fast=True, seed=11)
+        hil.run_task(load(name, learner={"name": learner}), seconds, fast=True, seed=11 + seed)
         for learner in ("auto", "none")
     )
     assert (learned.fault, alone.fault) == (None, None)
@@ -21,8 +21,8 @@ def test_learning_cuts_the_error_of_feedback_alone(name, seconds, gain):
 
 
 @pytest.mark.parametrize("learner", ["pls", "linear"])
-def test_the_other_learners_help_too(learner):
-    result = hil.run_task(load("arm", learner={"name": learner}), 10, fast=True)
+def test_the_other_learners_help_too(learner, seed):
+    result = hil.run_task(load("arm", learner={"name": learner}), 10, fast=True, seed=seed)
     assert result.fault is None
     assert result.error_rms < 0.04  # Feedback alone leaves 0.09 m.
 
@@ -38,17 +38,17 @@ def test_no_seed_leads_a_built_in_motion_near_a_limit(name):
         assert (np.abs(next_ - here) / 1e-3 < 0.85 * limits["speed"]).all()
 
 
-def test_a_payload_is_noticed_and_most_of_it_is_learned_in_ten_seconds():
+def test_a_payload_is_noticed_and_most_of_it_is_learned_in_ten_seconds(seed):
     rig = load("arm", mock={"faults": [{"kind": "payload", "at_s": 60}]})
-    result = hil.run_task(rig, 72, fast=True, seed=202)
+    result = hil.run_task(rig, 72, fast=True, seed=202 + seed)
     assert (result.fault, result.model.n_changes) == (None, 1)
     assert result.summary.error.rms(68, 72) < result.summary.error.rms(60, 62) / 2
 
 
-def test_ten_seconds_after_a_payload_the_arm_tracks_as_if_it_had_always_carried_it():
+def test_ten_seconds_after_a_payload_the_arm_tracks_as_if_it_had_always_carried_it(seed):
     late, always = (
         hil.run_task(
-            load("arm", mock={"faults": [{"kind": "payload", "at_s": at_s}]}), 40, fast=True, seed=202
+            load("arm", mock={"faults": [{"kind": "payload", "at_s": at_s}]}), 40, fast=True, seed=202 + seed
         )
         for at_s in (30, 0)
     )
@@ -57,7 +57,7 @@ def test_ten_seconds_after_a_payload_the_arm_tracks_as_if_it_had_always_carried_
     assert late.summary.error.rms(38, 40) < 1.5 * always.summary.error.rms(38, 40)
 
 
-def test_work_elsewhere_leaves_what_the_arm_knew():
+def test_work_elsewhere_leaves_what_the_arm_knew(seed):
     def rig_at(shift):
         def edit(data):
             data["task"] = {"kind": "sweep", "frequency_hz": 1.2, "range_share": 0.35}
@@ -74,16 +74,16 @@ def test_work_elsewhere_leaves_what_the_arm_knew():
             robot.perform(6)
         return np.sqrt(np.mean(tape.rows()["task_error"][1000:2500] ** 2))
 
-    model = hil.run_task(rig_at(-0.4), 20, fast=True).model
+    model = hil.run_task(rig_at(-0.4), 20, fast=True, seed=2 * seed).model
     before = frozen_error(model)
-    assert hil.run_task(rig_at(0.9), 30, fast=True, seed=1, model=model).fault is None
+    assert hil.run_task(rig_at(0.9), 30, fast=True, seed=1 + 2 * seed, model=model).fault is None
     assert frozen_error(model) < 1.1 * before
 
 
-def test_a_well_modelled_arm_is_neither_ahead_of_its_path_nor_behind():
+def test_a_well_modelled_arm_is_neither_ahead_of_its_path_nor_behind(seed):
     """The velocity estimate is 5 ms old. Feedback that ignored this drove the joints 3 ms ahead."""
     tape = Tape()
-    hil.run_task(load("arm", learner={"residual": True}), 15, fast=True, listeners=[tape])
+    hil.run_task(load("arm", learner={"residual": True}), 15, fast=True, seed=seed, listeners=[tape])
     true, desired, speed = (
         tape.rows()[name][-2400:-480, :4]
         for name in ("position_true", "position_desired", "velocity_desired")

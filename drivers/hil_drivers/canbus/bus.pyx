@@ -5,7 +5,7 @@ from hil_drivers.canbus.drives cimport Drive
 from hil_drivers.canbus.port cimport (
     ERROR_BUS_OFF, ERROR_CONTROLLER, ERROR_FRAME, ERROR_NO_ACKNOWLEDGEMENT, Frame, FramePort,
 )
-from hil_drivers.cycle cimport BUS_OFF, LINK_LOST, TRANSMIT_BLOCKED, Cycle, latch
+from hil_drivers.cycle cimport BUS_OFF, FAULTED, LINK_LOST, TRANSMIT_BLOCKED, Cycle, latch
 from hil_drivers.device cimport Device
 from hil_drivers.lineup cimport headcount, member
 from hil_drivers.signals cimport Signals
@@ -97,10 +97,24 @@ cdef class CanBus(Device):
         for i in range(headcount(self.drives)):
             (<Drive>member(self.drives, i)).check_silence(cycle)
 
+    cdef bint pauses(self, Cycle* cycle) noexcept nogil:
+        """Whether this cycle sends nothing, for a drive to find out how late its replies are."""
+        cdef bint is_wanted = False
+        cdef Py_ssize_t i
+        for i in range(headcount(self.drives)):
+            is_wanted |= (<Drive>member(self.drives, i)).wants_pause(cycle)
+        if not is_wanted or cycle.mode == FAULTED:  # The safe state must go out at once.
+            return False
+        for i in range(headcount(self.drives)):
+            (<Drive>member(self.drives, i)).note_pause(cycle)
+        return True
+
     cdef void write(self, Cycle* cycle) noexcept nogil:
         cdef Frame frame
         cdef Py_ssize_t i
         cdef int relay_fd = self.relay_fd
+        if relay_fd < 0 and self.pauses(cycle):
+            return
         for i in range(headcount(self.drives)):
             (<Drive>member(self.drives, i)).compose(&frame, cycle)
             self.port.queue(&frame)

@@ -22,13 +22,18 @@ cdef class Drive:
     cdef double encoder_period  # 0 if the count never wraps.
     cdef double range_middle
     cdef int n_owed  # Positions asked for and not yet received.
-    cdef double paid_up_at_s
+    cdef double paid_up_at_s  # When no more were owed than the link's known delay explains.
+    cdef int n_since_pause  # Cycles in which a position came although the bus had paused, or -1 once none did.
+    cdef bint has_replied  # In this cycle.
     cdef int n_bad_reports  # In a row, while the drive should be active.
 
     cdef void restart(self, double now_s) noexcept nogil
     cdef bint accept(self, const Frame* frame, double asked_at_s, Cycle* cycle) noexcept nogil
     cdef void note_request(self) noexcept nogil
     cdef void check_silence(self, Cycle* cycle) noexcept nogil
+    cdef bint wants_pause(self, Cycle* cycle) noexcept nogil
+    cdef void note_pause(self, Cycle* cycle) noexcept nogil
+    cdef void count_replies(self, Cycle* cycle) noexcept nogil
     cdef void take_report(self, bint says_active, Cycle* cycle) noexcept nogil
     cdef void follow_status(self, int quantities, Cycle* cycle) noexcept nogil
     cdef void compose(self, Frame* frame, Cycle* cycle) noexcept nogil

@@ -23,7 +23,7 @@ cdef enum:
 
 # Less than all: more flow than the motion needs would feed velocity back positively.
 cdef double FLOW_COMPENSATION = 0.8
-cdef double WRITE_OFF_S = 0.5  # A reply that has not come by then was lost, not late.
+cdef double PATIENCE_S = 0.5  # With a reply that is owed. Finding out about it costs a cycle's commands.
 
 
 cdef class Drive:
@@ -46,7 +46,8 @@ cdef class Drive:
     cdef void restart(self, double now_s) noexcept nogil:
         self.heard_at_s[0] = self.heard_at_s[1] = now_s
         self.n_bad_reports = self.n_owed = 0
-        self.paid_up_at_s = now_s
+        self.paid_up_at_s, self.n_since_pause = now_s, -1
+        self.joints.reply_delay[self.joint] = 0
         self.joints.sampled_at_s[self.joint] = -1
         self.joints.active[self.joint] = 0
 
@@ -65,7 +66,7 @@ cdef class Drive:
             return True
         self.heard_at_s[i] = cycle.now_s
         if self.feedback[i].quantities & (1 << POSITION):
-            self.n_owed = max(self.n_owed - 1, 0)
+            self.n_owed, self.has_replied = max(self.n_owed - 1, 0), True
             position = self.values[POSITION]
             if self.encoder_period > 0:
                 near = self.range_middle if self.joints.sampled_at_s[j] < 0 else self.joints.position[j]
@@ -88,10 +89,30 @@ cdef class Drive:
             if cycle.now_s - self.heard_at_s[i] > allowed_s:
                 self.joints.active[self.joint] = 0
                 latch(cycle, STALE_FEEDBACK, self.culprit, cycle.now_s - self.heard_at_s[i])
-        # Replies carry no number. While one is owed, each that arrives may answer an earlier request.
-        if self.n_owed == 0 or cycle.now_s - self.paid_up_at_s > WRITE_OFF_S:
-            self.n_owed, self.paid_up_at_s = 0, cycle.now_s
-        cycle.suspect |= self.n_owed > 0
+        self.count_replies(cycle)
+
+    cdef bint wants_pause(self, Cycle* cycle) noexcept nogil:
+        return cycle.now_s - self.paid_up_at_s > PATIENCE_S
+
+    cdef void note_pause(self, Cycle* cycle) noexcept nogil:
+        self.n_since_pause, self.paid_up_at_s = 0, cycle.now_s
+
+    cdef void count_replies(self, Cycle* cycle) noexcept nogil:
+        """Replies carry no number, so while one is owed, each that arrives may answer an earlier request.
+
+        To tell lost from late, the bus asks nothing for a cycle. That gap comes back as late as the replies do.
+        """
+        cdef double* delay = &self.joints.reply_delay[self.joint]
+        if self.n_since_pause >= 0 and not self.has_replied:
+            delay[0] = self.n_owed = min(self.n_since_pause, self.n_owed)
+            self.n_since_pause = -1
+        elif self.n_since_pause >= 0:
+            self.n_since_pause += 1
+        elif self.n_owed <= delay[0]:
+            cycle.suspect |= self.n_owed < delay[0]
+            delay[0], self.paid_up_at_s = self.n_owed, cycle.now_s
+        self.has_replied = False
+        cycle.suspect |= self.n_owed > delay[0] or self.n_since_pause >= 0
 
     cdef void take_report(self, bint says_active, Cycle* cycle) noexcept nogil:
         """A drive that drops out by itself is a fault, and is never switched back on here."""

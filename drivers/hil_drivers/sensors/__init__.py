@@ -1,5 +1,7 @@
 """The gyro, the IMU and the vision link: devices that only talk, each behind one descriptor."""
 
+from typing import assert_never
+
 from hil_drivers.sensors.gyro import GyroConnection, GyroSettings
 from hil_drivers.sensors.imu import ImuConnection, ImuSettings
 from hil_drivers.sensors.link import SensorConnection
@@ -12,4 +14,6 @@ def connect(settings: GyroSettings | ImuSettings | VisionSettings, signals: Sign
         return GyroConnection(settings, signals)
     if isinstance(settings, ImuSettings):
         return ImuConnection(settings, signals)
-    return VisionConnection(settings, signals)
+    if isinstance(settings, VisionSettings):
+        return VisionConnection(settings, signals)
+    assert_never(settings)

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from pathlib import Path
+from typing import assert_never
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from hil.mock.sensors.imu import MockImu
 from hil.mock.sensors.sockets import Converter, PseudoTerminal, RealPort, Socket
 from hil.mock.world import MockDevice
 from hil.rig.schema import Rig
-from hil.rig.sensor_schema import Gyro, Imu, Sensor
+from hil.rig.sensor_schema import Gyro, Imu, Sensor, Vision
 
 
 def mock_sensors(
@@ -34,6 +35,8 @@ def mock_sensors(
             return MockImu(
                 socket, faults, rng, placed, plant.bodies.body(placed.mock.body, f"{key}.body"), plant.step_s
             )
+        if not isinstance(placed, Vision):
+            assert_never(placed)
         eyes = [plant.bodies.body(name, f"{key}.eyes") for name in placed.mock.eyes or [None]]
         return MockCameras(
             socket, faults, rng, placed, eyes, plant.bodies if placed.mock.watches_hand else None
