@@ -61,11 +61,13 @@ cdef class Smoother(Controller):
     cdef void add_row(self, Cycle* cycle) noexcept nogil:
         cdef int j, n = self.joints.count
         cdef long depth = self.commands.shape[0]
+        cdef long paired = self.n_clean + depth - self.lead_cycles - self.delay  # The command that made this motion.
         cdef double* row = &self.history[self.n_clean % self.history.shape[0], 0]
         cdef double* before
         cdef double* reading
         cdef long n_kept = self.readings.shape[0], wait
         cdef double slope
+        cdef bint is_gap
         for j in range(n):
             before = &self.previous[j, 0]
             reading = &self.readings[self.n_clean % n_kept, j, 0]
@@ -75,10 +77,11 @@ cdef class Smoother(Controller):
             slope = (reading[0] - before[0]) / (reading[1] - before[1])
             row[j] = before[0]
             # The mean outlasts a gap in the readings, so the estimator's velocity bridges that.
-            row[n + j] = self.joints.velocity[j] if cycle.suspect or self.n_clean < 2 + wait else (slope + before[2]) / 2
+            is_gap = cycle.suspect or self.n_clean < 2 + wait
+            row[n + j] = self.joints.velocity[j] if is_gap else (slope + before[2]) / 2
             row[2 * n + j] = (slope - before[2]) / cycle.period_s
             self.mean_velocity[j] += self.mean_share * (row[n + j] - self.mean_velocity[j])
             row[3 * n + j] = row[n + j] - self.mean_velocity[j]
             self.commands[self.n_clean % depth, j] = self.joints.torque_applied[j]
-            row[STATE_PARTS * n + j] = self.commands[(self.n_clean + depth - self.lead_cycles - self.delay) % depth, j]
+            row[STATE_PARTS * n + j] = self.commands[paired % depth, j]
             before[0], before[1], before[2] = reading[0], reading[1], slope
