@@ -38,6 +38,7 @@ from lwpr_c import LWPR
 POLL_S = 0.02
 PLAN_AHEAD_S = 2.0
 SETTLE_TIMEOUT_S = 3.0
+ARMING_SPEED = 0.1  # Of the speed limit. A joint that is still falling would be armed straight into a fault.
 STOPPED = (Mode.IDLE, Mode.HOLDING)
 
 
@@ -193,7 +194,12 @@ class Robot:
             return
         check_zero(self.rig, self._watch)
         task = self._require_open().task
-        self._let_pass(lambda now: now["fault"] != 0 or not task.obstacle(now), SETTLE_TIMEOUT_S)
+        calm = ARMING_SPEED * self.rig.limits()["speed"]
+
+        def is_ready(now: Rows) -> bool:
+            return bool((np.abs(now["velocity"]) < calm).all()) and not task.obstacle(now)
+
+        self._let_pass(lambda now: now["fault"] != 0 or is_ready(now), SETTLE_TIMEOUT_S)
         if not self.read("fault") and (obstacle := task.obstacle(self.signals())):
             raise DeviceError(f"cannot arm: {obstacle}")
         with self._requesting:

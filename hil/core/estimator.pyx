@@ -93,11 +93,18 @@ cdef class Estimator:
         track.n_rejected += 1
         if track.n_rejected < REJECTIONS_TO_FAULT:
             return
-        self.joints.encoder_sound[j] = 0
         cdef double limit = self.limits[j].speed, step = position - track.position
         cdef double speed = (position - track.first_rejected) / (at_s - track.first_rejected_at_s)
-        cdef bint races_on = fabs(speed - self.joints.velocity[j]) > LARGEST_SPEED_STEP * limit
-        if races_on and fabs(step) < WILDEST_SPEED * limit * (at_s - track.sampled_at_s):
+        cdef bint races_on = (
+            fabs(speed - self.joints.velocity[j]) > LARGEST_SPEED_STEP * limit
+            and fabs(step) < WILDEST_SPEED * limit * (at_s - track.sampled_at_s)
+        )
+        if races_on and not self.joints.enable[j]:  # It is free to fall, and to strike its end stop.
+            track.position, track.sampled_at_s, track.n_rejected = position, at_s, 0
+            self.joints.velocity[j] = speed
+            return
+        self.joints.encoder_sound[j] = 0
+        if races_on:
             latch(cycle, SPEED_LIMIT, self.joints.culprits[j], step / (at_s - track.sampled_at_s))
         else:
             latch(cycle, ENCODER_JUMP, self.joints.culprits[j], step)

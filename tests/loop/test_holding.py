@@ -143,3 +143,12 @@ def test_reset_mends_one_drive_while_the_others_on_its_bus_go_on_holding(name, b
     rows = rows.where((from_s <= rows["time_s"]) & (rows["time_s"] <= until_s))
     assert (rows["drive_enable"] * rows["drive_active"])[:, others].all()
     assert np.ptp(rows["position_true"][:, others], axis=0).max() < 0.1
+
+
+@pytest.mark.parametrize("fallen_s", [0.1, 0.25, 0.3, 0.35, 0.5])
+def test_an_arm_that_is_still_falling_is_armed_once_it_has_come_to_rest(mock_robot, fallen_s):
+    robot = mock_robot("desk_arm")
+    robot.wait(fallen_s)
+    robot.arm()
+    robot.perform(0.5)
+    assert robot.mode == hil.Mode.RUNNING
