@@ -34,6 +34,9 @@ def pick_and_place(robot: hil.Robot, n_rounds: int = 6) -> Iterator[None]:
 
 def put_down_at_rest(robot: hil.Robot) -> Iterator[None]:
     """The robot learns with 3 kg, comes to rest, puts them down, and after a while goes on."""
+    for load_kg in (1, 2):  # All at once, they would pull the lighter arms off their paths.
+        robot.inject("payload", amount=load_kg)
+        robot.perform(0.5)
     robot.inject("payload", amount=3)
     robot.perform(10)
     robot.move_to(robot.rig.home)
@@ -105,12 +108,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rigs", nargs="*", default=["arm"])
     parser.add_argument("--seeds", type=int, nargs=2, default=(100, 110), metavar=("FIRST", "END"))
+    parser.add_argument("--only", choices=SITUATIONS, help="one situation")
     options = parser.parse_args()
     print("| Rig | Situation | Worst ratio | Faults without learning | Faults with learning alone |")
     print("|---|---|---|---|---|")
     has_failed = False
     for source in options.rigs:
-        for label, (script, vary) in SITUATIONS.items():
+        for label in [options.only] if options.only else SITUATIONS:
+            script, vary = SITUATIONS[label]
             rig = vary(hil.load_rig(source).mocked())
             pairs = [
                 [run(rig, script, name, seed) for name in ("auto", "none")] for seed in range(*options.seeds)
