@@ -7,6 +7,7 @@ cdef const double EMPHASIS_RATE = 0.06  # of the first steps, in log(emphasis)
 cdef const double EMPHASIS_STEPS = 30  # after these, the rate falls with the root of their number
 cdef const double EMPHASIS_RETURN = 0.1  # towards 1, so that only a steady pull moves it far
 cdef const double EMPHASIS_REACH = 4  # times q_create; a field further off is far because of a spike
+cdef const double SOLE_SHARE = 1 - 1e-9  # of the blend: all of it, but for rounding
 cdef const double IDLE_TRAVEL = 5  # lags; a repeated motion comes back to its fields sooner than this
 cdef const double LEAST_EMPHASIS = 0.1
 cdef const double MOST_EMPHASIS = 4
@@ -21,6 +22,9 @@ cdef void note_emphasis(
     cdef double gain, squared = error_product(model, scratch.residual, scratch.residual, table)
     for c in range(n_chosen):
         if scratch.chosen_distances[c] > EMPHASIS_REACH * model.config.q_create:
+            continue
+        # A field alone has no gradient, and steps of a set length would follow the rounding that stands in for it.
+        if scratch.weights[c] > SOLE_SHARE:
             continue
         own = scratch.field_errors + c * model.config.table_outputs
         gain = (error_product(model, scratch.residual, own, table) - squared) / (squared + 1e-3)

@@ -5,6 +5,7 @@
 
 cdef const double BORDER_SHARPNESS = 6  # a region's share goes with exp(-this * its squared distance)
 cdef const double FAINT_SHARE = 1e-9  # of the nearest region's: a fainter one is left out
+cdef const double COVARIANCE_RESOLUTION = 1e-10  # relative: well above rounding, and below what ordinary samples leave
 cdef const double NEW_CENTRE_BEYOND = 0.5  # the sample that founds it, so that the old region keeps most of its ground
 
 
@@ -117,6 +118,15 @@ cdef double find_gains(Model* model, Scratch* scratch, Py_ssize_t r) noexcept no
     return dot(<vec*>scratch.gains, <vec*>scratch.terms, n)
 
 
+cdef inline double least_noise(const Model* model, const Scratch* scratch, Py_ssize_t r) noexcept nogil:
+    """A sample taken as more exact than this would leave only rounding of the covariance along its terms."""
+    cdef Py_ssize_t i
+    cdef double total = 0
+    for i in range(model.config.n_terms):
+        total += (<double*>covariance_row(model, r, i))[i] * scratch.terms[i] * scratch.terms[i]
+    return COVARIANCE_RESOLUTION * total
+
+
 cdef Region* learn_trend(Model* model, Scratch* scratch, const double* x, double weight) noexcept nogil:
     """Learn, and replace the sample's outputs by what the trend then leaves. Return the region that learned."""
     cdef Py_ssize_t i, n = vectors(model.config.n_terms)
@@ -133,7 +143,7 @@ cdef Region* learn_trend(Model* model, Scratch* scratch, const double* x, double
     if not leverage > 0:  # Rounding has spoiled the covariance, after inputs of absurd size.
         region_at(model, r).is_settled = 0
         leverage = find_gains(model, scratch, r)
-    cdef double share = 1 / (1 / weight + leverage)
+    cdef double share = 1 / (max(1 / weight, least_noise(model, scratch, r)) + leverage)
     for i in range(model.config.n_outputs):
         accumulate(coefficients(model, r, i), 1, share * (outputs[i] - region_value(model, scratch, r, i)), gains, n)
         # Products of far inputs can be huge, and the global line would never forget such a remainder.
