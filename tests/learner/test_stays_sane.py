@@ -117,6 +117,17 @@ def test_idle_fields_keep_their_shapes(job, settings):
     np.testing.assert_allclose(model.fields().metrics[0], before[0], rtol=1e-9)
 
 
+def test_rounding_during_a_first_rest_does_not_shape_the_fields(job):
+    rest = np.tile(job.known[0], (2 * RATE_HZ, 1))
+    x, y = job.sensed(np.vstack([rest, job.known[: 4 * RATE_HZ]]))
+    predictions = []
+    for factor in (1, 1 + 1e-12):
+        model = lwpr_c.LWPR(9, 3, input_scale=factor * job.path.std(axis=0))
+        model.update(x, y)
+        predictions.append(model.predict(job.later))
+    np.testing.assert_allclose(*predictions, atol=1e-6)
+
+
 def test_scattered_samples_in_a_new_place_are_no_standstill(seed):
     x, y = waves(3000, seed=seed)
     model = lwpr_c.LWPR(3, 2, input_scale=0.6)
