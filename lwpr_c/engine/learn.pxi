@@ -25,7 +25,8 @@ cdef inline bint measure_error(
 
     if has_candidates:
         held_errors(model, scratch, n_chosen)
-        judge_candidates(model, scratch, pace.novelty)
+        if not holds_old_plant(model, scratch, n_chosen):
+            judge_candidates(model, scratch, pace.novelty)
     else:
         for c in range(n_chosen):
             field = field_at(model, table, scratch.chosen[c])

@@ -3,6 +3,7 @@
 # held up to one lag of travel ago.
 
 cdef const double MIX_MEMORY = 5000  # samples
+cdef const double MOST_ON_TRIAL = 0.1  # of the blend; faint fields stay on trial for long, and must not stop the judging
 
 
 cdef void hold_candidates(Model* model, Scratch* scratch, Py_ssize_t n_chosen) noexcept nogil:
@@ -65,6 +66,18 @@ cdef void improve_mix(double* mix, const double* products) noexcept nogil:
         moved = min(mix[worst], (gradient[worst] - gradient[best]) / curvature, 0.05)
         mix[worst] -= moved
         mix[best] += moved
+
+
+cdef inline bint holds_old_plant(const Model* model, const Scratch* scratch, Py_ssize_t n_chosen) noexcept nogil:
+    """Fields on trial may hold fits from before a change, whose large errors would set the mix for a long time.
+
+    With a trend, the fields fit only what it leaves, and the judging goes on.
+    """
+    cdef Py_ssize_t c
+    cdef double share = 0
+    for c in range(n_chosen):
+        share += scratch.weights[c] * (field_at(model, 0, scratch.chosen[c]).trial > 0)
+    return share > MOST_ON_TRIAL and not model.config.n_terms
 
 
 cdef void judge_candidates(Model* model, Scratch* scratch, double novelty) noexcept nogil:
