@@ -3,7 +3,7 @@
 # held up to one lag of travel ago.
 
 cdef const double MIX_MEMORY = 5000  # samples
-cdef const double MOST_ON_TRIAL = 0.1  # of the blend; faint fields stay on trial for long, and must not stop the judging
+cdef const double MOST_ON_TRIAL = 0.1  # of the blend; faint fields stay long on trial, and must not stop the judging
 
 
 cdef void hold_candidates(Model* model, Scratch* scratch, Py_ssize_t n_chosen) noexcept nogil:
