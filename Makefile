@@ -10,7 +10,7 @@ run: build
 	$(BIN)/hil run arm
 
 test: build
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: build
 	$(BIN)/ruff check .

@@ -10,7 +10,8 @@ from lwpr_c.model cimport OK, Support
 
 import numpy as np
 
-cdef double FULL_TRUST = 0.8  # The model's own trust never reaches 1, and what is held back would be an error.
+# The model's own trust never reaches 1, and dips to about this beside each new field. What is held back is an error.
+cdef double FULL_TRUST = 0.55
 
 
 cdef class InverseDynamics(Learning):

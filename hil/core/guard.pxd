@@ -20,6 +20,9 @@ cdef struct Hold:
     double load  # What the joint has carried lately.
     double kp
     double kd
+    int n_reversals  # Of its torque, from one limit to the other,
+    double limit_sign  # the last limit that it asked for,
+    double at_limit_s  # and when.
     bint has_struck  # It has run into something beyond its limits.
     double failing_s  # How long it has been too fast, or pressed beyond its limits.
 
@@ -48,5 +51,6 @@ cdef class Guard:
     cdef double make_safe(self, int j, Cycle* cycle) noexcept nogil
     cdef void begin_hold(self, int j) noexcept nogil
     cdef double hold(self, int j, Cycle* cycle) noexcept nogil
+    cdef bint is_thrashing(self, int j, Cycle* cycle) noexcept nogil
     cdef bint is_pressed_on_stop(self, int j) noexcept nogil
     cdef void check_holds(self, Cycle* cycle) noexcept nogil

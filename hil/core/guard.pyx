@@ -232,6 +232,7 @@ cdef class Guard:
         """With the rig's gains where it gives any, since those that a script has set may be the trouble."""
         cdef Hold* hold = &self.holds[j]
         hold.is_on, hold.position, hold.failing_s, hold.has_struck = True, self.joints.position[j], 0, False
+        hold.n_reversals, hold.limit_sign = 0, 0
         hold.kp = self.rig_kp[j] or fmax(finite_or_zero(self.joints.kp[j]), 0)
         hold.kd = self.rig_kd[j] or fmax(finite_or_zero(self.joints.kd[j]), 0)
 
@@ -241,6 +242,19 @@ cdef class Guard:
         cdef double damper = -hold.kd * self.joints.velocity[j]
         self.monitor.observe(j, 0, spring + damper, cycle)
         return self.grip * self.grip * (hold.load + spring) + damper
+
+    cdef bint is_thrashing(self, int j, Cycle* cycle) noexcept nogil:
+        """A stable hold may brake at full torque and even catch the rebound so, but does not go on."""
+        cdef Hold* hold = &self.holds[j]
+        cdef double torque = self.joints.torque_desired[j]
+        if fabs(torque) < self.limits[j].torque:
+            return False
+        if cycle.now_s - hold.at_limit_s > HOLD_TIMEOUT_S:
+            hold.n_reversals = 0
+        elif torque * hold.limit_sign < 0:
+            hold.n_reversals += 1
+        hold.limit_sign, hold.at_limit_s = torque, cycle.now_s
+        return hold.n_reversals >= 2
 
     cdef bint is_pressed_on_stop(self, int j) noexcept nogil:
         """Beyond its limits a joint may just be sagging under a load, but then it comes to rest gently."""
@@ -268,7 +282,7 @@ cdef class Guard:
             speed = fabs(self.joints.velocity[j]) / self.limits[j].speed
             is_pressed = self.is_pressed_on_stop(j)
             is_failing = persists(&hold.failing_s, is_pressed or speed > 1, HOLD_TIMEOUT_S, cycle)
-            size = self.monitor.lasting_oscillation(j)
+            size = 1 if self.is_thrashing(j, cycle) else self.monitor.lasting_oscillation(j)
             if size > fmax(HELD_SWING, largest):
                 worst, largest, fault = j, size, OSCILLATION
             size = self.monitor.motions[j].defiance

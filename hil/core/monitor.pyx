@@ -110,7 +110,7 @@ cdef class Monitor:
         return 0
 
     cdef double frequency_hz(self, int j) noexcept nogil:
-        return 0.5 / self.motions[j].swing_s
+        return 0.5 / (self.motions[j].swing_s or SLOWEST_SWING_S)
 
     cdef bint has_stopped_dead(self, int j) noexcept nogil:
         """Whether it has lost most of a high speed within two lags, as no actuator would make it."""

@@ -3,8 +3,8 @@
 # They suit the place where the stream is, so a field that is out of use keeps the shape that it had.
 
 cdef const double EMPHASIS_TRAVEL = 0.4  # lags between steps
-cdef const double EMPHASIS_RATE = 0.06  # of the first steps, in log(emphasis)
-cdef const double EMPHASIS_STEPS = 30  # after these, the rate falls with the root of their number
+cdef const double EMPHASIS_RATE = 0.04  # of the first steps, in log(emphasis); larger ones chase the first few fields
+cdef const double EMPHASIS_STEPS = 100  # after these, the rate falls with the root of their number
 cdef const double EMPHASIS_RETURN = 0.1  # towards 1, so that only a steady pull moves it far
 cdef const double EMPHASIS_REACH = 4  # times q_create; a field further off is far because of a spike
 cdef const double SOLE_SHARE = 1 - 1e-9  # of the blend: all of it, but for rounding

@@ -80,7 +80,7 @@ def test_gains_that_a_script_raised_too_far_do_not_cost_the_hold(seed):
     def provoke(robot):
         robot.arm()
         robot.perform(2)
-        robot.set_gains(kp=robot.read("kp") * 20)
+        robot.set_gains(kp=robot.read("kp") * 30)
         robot.perform(2)
 
     fault, rows, live = after_the_fault(load("desk_arm"), provoke, seed)

@@ -93,6 +93,7 @@ def test_a_joint_of_another_kind_is_refused():
     assert_refused(load("desk_arm"), model, "joints.lift.kind: the model learned a slide")
 
 
+@pytest.mark.filterwarnings("ignore:Joints that the rig does not list")
 def test_another_task_with_the_same_sizes_is_refused():
     tracking, reach = (
         rig.model_copy(update={"joints": rig.joints[:1]})

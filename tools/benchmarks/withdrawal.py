@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,12 +33,12 @@ def pick_and_place(robot: hil.Robot, n_rounds: int = 6) -> Iterator[None]:
         robot.perform(8)
 
 
-def put_down_at_rest(robot: hil.Robot) -> Iterator[None]:
-    """The robot learns with 3 kg, comes to rest, puts them down, and after a while goes on."""
-    for load_kg in (1, 2):  # All at once, they would pull the lighter arms off their paths.
-        robot.inject("payload", amount=load_kg)
+def put_down_at_rest(robot: hil.Robot, load_kg: float = 3) -> Iterator[None]:
+    """The robot learns with a load, comes to rest, puts it down, and after a while goes on."""
+    for share in (1 / 3, 2 / 3):  # All at once, it would pull the lighter arms off their paths.
+        robot.inject("payload", amount=share * load_kg)
         robot.perform(0.5)
-    robot.inject("payload", amount=3)
+    robot.inject("payload", amount=load_kg)
     robot.perform(10)
     robot.move_to(robot.rig.home)
     robot.wait()
@@ -63,7 +64,8 @@ def with_a_weak_joint(rig: hil.Rig) -> hil.Rig:
 
 SITUATIONS: dict[str, tuple[Script, Callable[[hil.Rig], hil.Rig]]] = {
     "pick and place": (pick_and_place, lambda rig: rig),
-    "put down at rest": (put_down_at_rest, lambda rig: rig),
+    "3 kg put down at rest": (put_down_at_rest, lambda rig: rig),
+    "2 kg put down at rest": (partial(put_down_at_rest, load_kg=2), lambda rig: rig),
     "weak joint": (plain_minute, with_a_weak_joint),
 }
 
