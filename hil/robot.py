@@ -136,6 +136,8 @@ class Robot:
             try:
                 with self._resources:
                     self._request_stop(letting_go=1)
+                    if not self.session.fast:  # The loop may just be enabling a drive.
+                        self.session.await_cycles()
                     self._let_pass(_is_dead, SETTLE_TIMEOUT_S + 4 * self.rig.guard.feedback_timeout_s)
             finally:
                 self._resources = None
