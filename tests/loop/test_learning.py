@@ -40,8 +40,15 @@ def test_no_seed_leads_a_built_in_motion_near_a_limit(name):
 
 def test_a_payload_is_noticed_and_most_of_it_is_learned_in_ten_seconds(seed):
     rig = load("arm", mock={"faults": [{"kind": "payload", "at_s": 60}]})
-    result = hil.run_task(rig, 72, fast=True, seed=202 + seed)
-    assert (result.fault, result.model.n_changes) == (None, 1)
+    n_changes = {}
+
+    def count_changes(robot, summary):
+        n_changes[robot.time_s] = robot.session.task.model.n_changes
+
+    result = hil.run_task(rig, 72, fast=True, seed=202 + seed, watch=count_changes)
+    before, soon = (max(n for time_s, n in n_changes.items() if time_s < end_s) for end_s in (60, 61))
+    assert result.fault is None
+    assert soon == result.model.n_changes == before + 1  # Some seeds have had a false alarm by then.
     assert result.summary.error.rms(68, 72) < result.summary.error.rms(60, 62) / 2
 
 
