@@ -107,7 +107,9 @@ def align_head(
         raise ValueError("the mounting must be a rotation matrix")
     if not (0 < tolerance_rad < math.inf and max_std_rad > 0):
         raise ValueError("tolerance_rad and max_std_rad must be positive")
-    if start_pan_rad is not None and not -math.inf < start_pan_rad[0] <= start_pan_rad[1] < math.inf:
+    if start_pan_rad is not None and not (
+        np.shape(start_pan_rad) == (2,) and -math.inf < start_pan_rad[0] <= start_pan_rad[1] < math.inf
+    ):
         raise ValueError("the starting pan must be two finite angles: the lowest, then the highest")
 
     description = Description(limits, nearest_rotation(sensor_axes), start_pan_rad, tolerance_rad)

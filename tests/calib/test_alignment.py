@@ -67,6 +67,17 @@ def test_offsets_are_accurate_and_their_uncertainty_is_honest():
     assert np.std(np.divide(errors, deviations)) == pytest.approx(1, abs=0.15)
 
 
+def test_with_a_starting_pan_judged_by_eye_the_head_ends_at_its_zero():
+    for neck in random_necks(20):
+        align_head(neck, **told(neck))
+        assert np.abs(neck.visited_rad[-1]).max() < 0.025
+
+
+def test_a_starting_pan_that_is_one_number_is_refused_by_name():
+    with pytest.raises(ValueError, match="two finite angles"):
+        align_head(next(random_necks(1)), start_pan_rad=0.2)
+
+
 @pytest.mark.parametrize("heading_rad", [-3.1, 0.0, 2.0])
 @pytest.mark.parametrize("offsets_rad", [(0.6, -0.4, 0.7), (0, 0, 0.7), (0, 0, 0), (0, 0.5, -1.4)])
 def test_without_noise_it_is_exact_for_any_heading_and_mounting(offsets_rad, heading_rad):
