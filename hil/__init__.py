@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from hil.faults import FaultError, FaultReport
     from hil.log.reader import Log
-    from hil.rig.files import load_rig
     from hil.rig.schema import Rig
+    from hil.rig_files import load_rig
     from hil.robot import Robot
     from hil.runs import run_task
     from hil_drivers.cycle import Mode
@@ -24,7 +24,7 @@ _HOMES = {
     "Mode": "hil_drivers.cycle",
     "Rig": "hil.rig.schema",
     "Robot": "hil.robot",
-    "load_rig": "hil.rig.files",
+    "load_rig": "hil.rig_files",
     "run_task": "hil.runs",
 }
 

@@ -3,30 +3,33 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 
-from hil.core.clock import Clock
+from hil.backend import Backend, open_backend
+from hil.core.controller import Controller
 from hil.core.estimator import Estimator
 from hil.core.guard import Guard
 from hil.core.loop import Loop
-from hil.mock.hardware import MockHardware
-from hil.mock.taps import Saboteur, Truth
-from hil.rig.calibration import calibrated
+from hil.head.zero_check import ZeroCheck
+from hil.rig.calibrated import calibrated, calibration_of
 from hil.rig.schema import Rig
+from hil.tasks.context import TaskContext
 from hil.tasks.task import Task
-from hil_drivers.canbus.connection import CanConnection
-from hil_drivers.canbus.transport import open_link
 from hil_drivers.connection import Connection, Finding
 from hil_drivers.joints import Joints
-from hil_drivers.sensors import connect
+from hil_drivers.sensors.imu.driver import ImuSettings
+from hil_drivers.sensors.settings import find_sensor
 from hil_drivers.signals import Signals
+from lwpr_c import LWPR
+
+ControllerFactory = Callable[[Joints, Rig], Controller]
 
 
 @dataclass(frozen=True)
 class Assembly:
     loop: Loop
     task: Task
-    connections: list[Connection]
+    connections: dict[Connection, set[str]]  # With the names of the joints on each.
+    arming_checks: list[ZeroCheck]
 
 
 def make_joints(rig: Rig) -> Joints:
@@ -36,49 +39,80 @@ def make_joints(rig: Rig) -> Joints:
     return joints
 
 
-def make_connections(rig: Rig, joints: Joints, mock: MockHardware | None) -> list[Connection]:
-    rig = calibrated(rig)
-    sensors = [sensor.placed_in(mock.folder) if mock else sensor for sensor in rig.sensors]
-    links = [
-        CanConnection(
-            plan,
-            joints,
-            partial(mock.open_wire, plan.name) if mock else partial(open_link, plan.name, plan.link),
-            range_middles={joint.name: joint.middle for joint in rig.joints},
-            timeout_s=rig.guard.feedback_timeout_s,
-            watchdog_s=rig.guard.watchdog_s,
+def make_connections(rig: Rig, joints: Joints, backend: Backend) -> dict[Connection, set[str]]:
+    rig, guard = backend.as_connected(calibrated(rig)), rig.guard
+    links = {
+        plan.connect(joints, timeout_s=guard.feedback_timeout_s, watchdog_s=guard.watchdog_s): set(
+            plan.joints
         )
         for plan in rig.plans()
-    ]
-    return [*links, *(connect(sensor, joints.signals) for sensor in sensors)]
+    }
+    return links | {sensor.connect(joints.signals): set() for sensor in rig.sensors}
+
+
+def make_context(
+    rig: Rig,
+    joints: Joints,
+    seed: int,
+    model: LWPR | None = None,
+    controller: ControllerFactory | None = None,
+) -> TaskContext:
+    return TaskContext(
+        joints=joints,
+        axes=rig.axes,
+        rate_hz=rig.rate_hz,
+        model_file=rig.model_file,
+        nominal_file=rig.nominal_file,
+        sensors=rig.sensors,
+        head=rig.head,
+        learner=rig.learner,
+        learned_share=rig.guard.learned_share,
+        seed=seed,
+        model=model,
+        make_controller=(lambda: controller(joints, rig)) if controller else None,
+    )
+
+
+def zero_check(rig: Rig, *, can_nod: bool = True) -> ZeroCheck | None:
+    """None without an IMU."""
+    if (imu := find_sensor(rig.sensors, ImuSettings)) is None:
+        return None
+    source = rig.calibration if calibration_of(rig).neck else None
+    return ZeroCheck(rig.axes, rig.head.neck_joints(rig.axes), imu, source, can_nod)
 
 
 def assemble(
-    rig: Rig, clock: Clock, mock: MockHardware | None, make_task: Callable[[Joints], Task]
+    rig: Rig, backend: Backend, *, seed: int, model: LWPR | None, controller: ControllerFactory | None
 ) -> Assembly:
-    joints, limits = make_joints(rig), rig.limits()
-    connections = make_connections(rig, joints, mock)
-    truth = [Truth(joints, mock.backstage.board)] if mock else []
-    saboteurs = [Saboteur(joints, clock, mock.backstage.schedule.windows_of("host"))] if mock else []
-    task = make_task(joints)
-    estimator = Estimator(joints, limits, rig.guard, task.sticking_share)
+    joints = make_joints(rig)
+    connections = make_connections(rig, joints, backend)
+    task = rig.task.build(make_context(rig, joints, seed, model, controller))
+    if controller and not task.takes_controller:
+        raise ValueError(
+            f"the {rig.task.kind} task has its own controllers; give yours a rig with another task"
+        )
+    if model not in (None, task.model):
+        raise ValueError(f"model: the {rig.task.kind} task does not use one")
+    controllers, observers = backend.loop_parts(task)
+    estimator = Estimator(joints, rig.limits(), rig.guard, task.sticking_share)
     loop = Loop(
         joints.signals,
-        clock,
+        backend.clock,
         rate_hz=rig.rate_hz,
         longest_gap_s=rig.guard.feedback_timeout_s,
         devices=[connection.device for connection in connections],
         estimator=estimator,
-        controllers=[*task.controllers, *saboteurs],
+        controllers=controllers,
         guard=Guard(estimator, rig.guard),
-        observers=[*truth, *task.observers],
+        observers=observers,
     )
-    return Assembly(loop, task, connections)
+    takes_joint_waypoints = task.trajectory is not None and task.trajectory.names == rig.joint_names
+    check = zero_check(rig, can_nod=takes_joint_waypoints) if calibration_of(rig).neck else None
+    return Assembly(loop, task, connections, [check] if check else [])
 
 
 def probe(rig: Rig) -> list[Finding]:
     """Look at every device, enabling none."""
     with ExitStack() as resources:
-        mock = MockHardware(rig, 0, Clock(), resources) if rig.is_mock else None
-        connections = make_connections(rig, make_joints(rig), mock)
+        connections = make_connections(rig, make_joints(rig), open_backend(rig, resources))
         return [finding for connection in connections for finding in connection.probe()]

@@ -12,12 +12,8 @@ import numpy as np
 
 from hil.description.reader import read_description
 
-# The struct in bodies.pxd.
-FOLLOWER_DTYPE = np.dtype(
-    [("multiplier", float), ("offset", float)]
-    + [(name, np.intc) for name in ("leader", "position_index", "velocity_index")],
-    align=True,
-)
+cdef Follower _follower
+FOLLOWER_DTYPE = np.asarray(<Follower[:1]>&_follower).dtype
 
 _library = ctypes.CDLL(str(next(Path(mujoco.__file__).parent.glob("libmujoco.so*"))))
 
@@ -26,9 +22,9 @@ cdef void* mujoco_function(str name) except NULL:
     return <void*><size_t>ctypes.cast(getattr(_library, name), ctypes.c_void_p).value
 
 
-def _find_joint(model, name, is_slide):
+def _find_joint(model, name, kind):
     found = mujoco.mjtJoint(model.joint(name).type[0]).name.removeprefix("mjJNT_").lower()
-    if found != ("slide" if is_slide else "hinge"):
+    if found != kind:
         raise ValueError(f"joints.{name}.kind: in the model it is a {found} joint; make the two agree")
     return model.joint(name)
 
@@ -59,17 +55,18 @@ def _add_payload(description, name, body, offset):
 
 
 cdef class Bodies:
-    def __init__(self, rig, payload=None, *, warn=True):
+    def __init__(self, source, payload=None, *, warn=True):
         """`payload` names a body to add at the hand, with no mass. `warn` reports what was mended in the file."""
-        if rig.model is None:
+        if source.path is None:
             raise ValueError("model: the mock and this task need one; give the path of an MJCF or URDF file")
-        description = read_description(rig.model, rig.joint_names)
+        description = read_description(source.path, [name for name, _ in source.joints])
         self.model, self.closed_loop = description.model, description.closed_loop
-        joints = [_find_joint(self.model, joint.name, joint.kind == "slide") for joint in rig.joints]
+        joints = [_find_joint(self.model, name, kind) for name, kind in source.joints]
         self.n_joints = len(joints)
-        last = rig.joints[self.n_joints - 1].name
+        last = source.joints[self.n_joints - 1][0]
         if payload:
-            self.model = _add_payload(description, payload, *_find_hand(self.model, rig.hand, self.model.joint(last)))
+            hand = _find_hand(self.model, source.hand, self.model.joint(last))
+            self.model = _add_payload(description, payload, *hand)
         self.data = mujoco.MjData(self.model)
         self.native_model = <void*><size_t>self.model._address
         self.native_data = <void*><size_t>self.data._address
@@ -81,11 +78,11 @@ cdef class Bodies:
         self.velocity_index = np.array([joint.dofadr[0] for joint in joints], dtype=np.intc)
         self.followers = _tabulate_followers(description)
         self.qpos, self.qvel, self.qfrc_applied = self.data.qpos, self.data.qvel, self.data.qfrc_applied
-        self.hand_body, self.hand_offset = _find_hand(self.model, rig.hand, self.model.joint(last))
+        self.hand_body, self.hand_offset = _find_hand(self.model, source.hand, self.model.joint(last))
         self.hand_origin, self.hand_axes = self.data.xpos[self.hand_body], self.data.xmat[self.hand_body]
         self.full_jacobian = np.zeros((3, self.model.nv))
         if warn:
-            description.notes.warn(rig.model)
+            description.notes.warn(source.path)
 
     cdef void follow(self, double* rates) noexcept nogil:
         """Among the model's velocities or accelerations, set the mimic joints' from their leaders'."""

@@ -15,6 +15,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hil.assembly import ControllerFactory
 from hil.checkpoints import Checkpoints
 from hil.control.trajectory import Trajectory
 from hil.core.realtime import Scheduling
@@ -22,22 +23,17 @@ from hil.faults import FaultError, FaultReport, report_fault
 from hil.interrupts import Interrupts, stopping_on_signals
 from hil.log.recorder import Listener
 from hil.log.rows import Rows
-from hil.rig.files import load_rig
-from hil.rig.mock_schema import Injection
 from hil.rig.schema import Rig
+from hil.rig_files import load_rig
 from hil.session import ClosedError, Session
-from hil.tasks import build_task
-from hil.tasks.task import ControllerFactory, Task, Workshop
-from hil.tasks.waypoint_file import read_waypoints
-from hil.zero_check import check_pan_zero, check_zero
+from hil.waypoints.file import read_waypoints
 from hil_drivers.cycle import Fault, Mode
 from hil_drivers.errors import DeviceError
-from hil_drivers.joints import Joints
 from lwpr_c import LWPR
 
-POLL_S = 0.02
-PLAN_AHEAD_S = 2.0
-SETTLE_TIMEOUT_S = 3.0
+POLL_S = 0.02  # Quick for a script, and too seldom to compete with the loop.
+PLAN_AHEAD_S = 2.0  # A script may stall this long before the motion brakes.
+SETTLE_TIMEOUT_S = 3.0  # Braking, and then lowering the joints that are held, takes 2.4 s.
 ARMING_SPEED = 0.1  # Of the speed limit. A joint that is still falling would be armed straight into a fault.
 STOPPED = (Mode.IDLE, Mode.HOLDING)
 
@@ -58,9 +54,44 @@ def _has_settled(now: Rows) -> bool:
 
 
 class Robot:
-    """Open it in a `with` block. Nothing moves before arm(), and leaving the block stops and disables it.
+    """A rig under a script's control.
 
-    On the virtual clock (`fast`), time passes only inside the methods that wait.
+    Open it in a `with` block. Nothing moves before arm(), and leaving the block stops and disables it.
+
+    Parameters
+    ----------
+    rig : Rig, str or path
+        A built-in rig's name, a rig file, or the result of `hil.load_rig`.
+    fast : bool, default False
+        Run the mock on the virtual clock, on which time passes only inside the methods that wait.
+    seed : int, default 0
+        Of the task's motion and the mock's noise.
+    model : lwpr_c.LWPR, optional
+        A model to go on from. It learns in place.
+    log : path, optional
+        An MCAP file for every cycle. An earlier log of that name is renamed.
+    checkpoint : path, optional
+        A file to which the model is saved while it learns. It replaces no earlier file.
+    controller : callable, optional
+        Called with the joints and the rig, it returns a compiled `Controller`, which takes the place of the
+        built-in feedback and learner.
+    listeners : sequence of callables
+        Each gets every cycle, in blocks by signal name, on the recorder's thread. One that raises stops the robot.
+    allow_motion : bool, default False
+        Let real hardware be armed.
+    allow_non_realtime : bool, default False
+        Let real hardware run without real-time scheduling and locked memory.
+
+    Attributes
+    ----------
+    rig : Rig
+    mode : Mode
+    fault : FaultReport or None
+        The fault that has latched, until reset().
+    live_joints : list of str
+        The joints whose drives are on.
+    time_s : float
+        On the loop's clock.
     """
 
     def __init__(
@@ -83,23 +114,19 @@ class Robot:
         if seed < 0:
             raise ValueError("the seed must not be negative")
         self._allow_motion = allow_motion or self.rig.is_mock
-        self._waiting_faults = self.rig.mock.faults if self.rig.is_mock else ()
         self._session: Session | None = None
         self._resources: ExitStack | None = None
         self._closing, self._requesting = threading.RLock(), threading.RLock()
         self._n_stops = 0
         self._checkpoint = None if checkpoint is None else Path(checkpoint)
         self.checkpoints: Checkpoints | None = None
-
-        def make_task(joints: Joints) -> Task:
-            return build_task(Workshop(self.rig, joints, seed, model, controller))
-
         self._open = partial(
             Session,
             self.rig,
-            make_task,
             fast=fast,
             seed=seed,
+            model=model,
+            controller=controller,
             log=None if log is None else Path(log),
             listeners=listeners,
             allow_non_realtime=allow_non_realtime,
@@ -194,16 +221,17 @@ class Robot:
             raise PermissionError("this rig is real hardware; to let it move, pass allow_motion=True")
         if self.mode == Mode.RUNNING:
             return
-        check_zero(self.rig, self._watch)
         task = self._require_open().task
+        for check in self.session.arming_checks:
+            check.before_enabling(self)
         calm = ARMING_SPEED * self.rig.limits()["speed"]
 
         def is_ready(now: Rows) -> bool:
-            return bool((np.abs(now["velocity"]) < calm).all()) and not task.obstacle(now)
+            return bool((np.abs(now["velocity"]) < calm).all()) and not task.arming_problem(now)
 
         self._let_pass(lambda now: now["fault"] != 0 or is_ready(now), SETTLE_TIMEOUT_S)
-        if not self.read("fault") and (obstacle := task.obstacle(self.signals())):
-            raise DeviceError(f"cannot arm: {obstacle}")
+        if not self.read("fault") and (problem := task.arming_problem(self.signals())):
+            raise DeviceError(f"cannot arm: {problem}")
         with self._requesting:
             if self._n_stops == n_stops:
                 self.session.post(requested_mode=Mode.RUNNING)
@@ -211,10 +239,9 @@ class Robot:
         if self._n_stops != n_stops:
             raise NotArmedError("stop() was called while the robot was arming; call arm() again")
         self.session.task.begin(self.signals())
-        check_pan_zero(self)
-        for injection in self._waiting_faults:
-            self.inject(**injection.model_dump())
-        self._waiting_faults = ()
+        for check in self.session.arming_checks:
+            check.after_enabling(self)
+        self.session.backend.armed()
 
     def stop(self) -> None:
         """Brake under control, and disable every drive whose joint then stays put. arm() starts again.
@@ -321,10 +348,7 @@ class Robot:
 
     def inject(self, kind: str, target: str = "host", **details: Any) -> None:
         """Make the mock misbehave. `details` are at_s (from now), duration_s and amount."""
-        if self.session.mock is None:
-            raise ValueError("faults can be injected only into the mock")
-        injection = Injection.model_validate({"kind": kind, "target": target, **details})
-        self.session.mock.backstage.schedule.add(injection, self.time_s)
+        self.session.backend.inject({"kind": kind, "target": target, **details})
 
     def _request_stop(self, **more: float) -> None:
         with self._requesting:
@@ -354,10 +378,6 @@ class Robot:
 
     def _await_feedback(self) -> None:
         self._let_pass(lambda now: now["fault"] != 0 or now["encoder_sound"].all(), SETTLE_TIMEOUT_S)
-
-    def _watch(self, seconds: float) -> Rows:
-        self.wait(seconds)
-        return self.signals()
 
     def _raise_fault(self) -> None:
         if fault := self.fault:

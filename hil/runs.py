@@ -74,7 +74,10 @@ def run_task(
     """`options` are Robot's. A fault, Ctrl-C or SIGTERM ends the run early and is part of the result."""
     if not (math.isfinite(seconds) and 1 / rig.rate_hz <= seconds <= MAX_SECONDS):
         raise ValueError(f"a run must last between one cycle and a year, not {seconds:g} s")
-    summary, shortfalls = Summary(rig.rate_hz), ShortfallWatch(rig)
+    summary, shortfalls = (
+        Summary(rig.rate_hz),
+        ShortfallWatch(rig.axes, rig.rate_hz, rig.guard.breakaway_share),
+    )
     with Robot(rig, listeners=[summary, shortfalls, *options.pop("listeners", ())], **options) as robot:
         shortfalls.sights = robot.session.task.sights
         robot.interrupts.deferred = True

@@ -1,12 +1,10 @@
-"""An open rig: it owns the links, the loop's thread, the mock and the log, and lets time pass."""
+"""An open rig: it owns the links, the loop's thread, the back end and the log, and lets time pass."""
 
-import os
 import platform
-import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
 from itertools import compress
@@ -15,20 +13,18 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hil.assembly import assemble
-from hil.core.clock import Clock
+from hil.assembly import ControllerFactory, assemble
+from hil.backend import open_backend
 from hil.core.realtime import CURE, LoopThread, NotRealTimeError, Scheduling
 from hil.log.ownership import refuse_log_in_use
 from hil.log.recorder import Listener, Recorder
 from hil.log.rows import Rows
 from hil.log.writer import LogWriter
-from hil.mock.hardware import MockHardware
 from hil.rig.schema import Rig
-from hil.tasks.task import Task
 from hil_drivers.connection import Connection
-from hil_drivers.joints import Joints
+from lwpr_c import LWPR
 
-LONGEST_VIRTUAL_STEP_S = 0.25
+LONGEST_VIRTUAL_STEP_S = 0.25  # Listeners and other threads get their turn this often.
 
 
 class ClosedError(RuntimeError):
@@ -40,11 +36,12 @@ class Session:
     def __init__(
         self,
         rig: Rig,
-        make_task: Callable[[Joints], Task],
         resources: ExitStack,
         *,
         fast: bool,
         seed: int,
+        model: LWPR | None,
+        controller: ControllerFactory | None,
         log: Path | None,
         listeners: Sequence[Listener],
         allow_non_realtime: bool,
@@ -56,10 +53,10 @@ class Session:
         # Any thread may post, and may run the virtual clock. A signal handler may do so in the midst of it.
         self._mail_lock, self._clock_lock = threading.RLock(), threading.RLock()
         self._is_closed = False
-        real_clock = Clock(rig.loop.spin_at(rig.rate_hz))
-        self.mock = MockHardware(rig, seed, None if fast else real_clock, resources) if rig.is_mock else None
-        assembly = assemble(rig, self.mock.clock if self.mock else real_clock, self.mock, make_task)
+        self.backend = open_backend(rig, resources, fast=fast, seed=seed)
+        assembly = assemble(rig, self.backend, seed=seed, model=model, controller=controller)
         self.loop, self.task, self._connections = assembly.loop, assembly.task, assembly.connections
+        self.arming_checks = assembly.arming_checks
         if self.task.model is not None:
             resources.enter_context(self.task.model.lent())
         recording = resources.enter_context(ExitStack())
@@ -76,7 +73,7 @@ class Session:
 
         self.log: LogWriter | None = None
         if log is not None:
-            epoch_ns = 0 if fast else time.time_ns() - round(1e9 * real_clock.now_s)
+            epoch_ns = 0 if fast else time.time_ns() - round(1e9 * self.loop.clock.now_s)
             self.log = LogWriter(log, self.loop.signals.by_name, rig.rate_hz, epoch_ns, self._about(seed))
             recording.callback(self.log.close)
         self.recorder = Recorder(self.loop, [*filter(None, [self.log]), *listeners])
@@ -99,6 +96,7 @@ class Session:
             "bus_load": {plan.name: plan.load for plan in self.rig.plans()},
             "sample_settings": self.task.sample_settings,
             "seed": seed,
+            **self.backend.about(),
             "clock": "virtual" if self.fast else "real",
             "scheduling": self.scheduling and asdict(self.scheduling),
             "versions": {"python": platform.python_version(), "kernel": platform.release()}
@@ -107,7 +105,7 @@ class Session:
 
     @contextmanager
     def _setting_up(self) -> Iterator[None]:
-        with self._clock_lock, self.mock.answering() if self.mock else nullcontext():
+        with self._clock_lock, self.backend.setting_up():
             yield
 
     def _open(self, connection: Connection) -> int:
@@ -127,17 +125,19 @@ class Session:
 
     def reset(self) -> None:
         """Configure every device again and clear the fault. The loop goes on holding what it holds."""
-        self.loop.forgive()
+        self.loop.acknowledge()
         fds = {}
         with self._setting_up():
-            held = list(compress(self.rig.joint_names, self.latest()["drive_enable"]))
-            for connection in self._connections:
-                if not connection.reconfigure(held, loop_is_running=not self.fast):
-                    self.loop.detach(connection.device)
-                    if not self.fast:
-                        self.await_cycles()
-                    self._links[connection].close()
-                    fds[connection] = self._open(connection)
+            held = set(compress(self.rig.joint_names, self.latest()["drive_enable"]))
+            for connection, joints in self._connections.items():
+                if held & joints:
+                    connection.reconfigure(held & joints, loop_is_running=not self.fast)
+                    continue
+                self.loop.detach(connection.device)
+                if not self.fast:
+                    self.await_cycles()
+                self._links[connection].close()
+                fds[connection] = self._open(connection)
             self._attach(fds)
             self.loop.reset()
         self.await_cycles()
@@ -154,17 +154,18 @@ class Session:
         return Rows(self.loop.latest.read(), self.loop.signals.by_name)
 
     def post(self, **values: ArrayLike) -> None:
-        """Change signals, all in the same cycle."""
-        if refused := sorted(self.loop.signals.protected & set(values)):
-            raise ValueError(f"the signal {refused[0]} belongs to the loop, and cannot be set")
-        letters = [
+        """Change input signals, all in the same cycle."""
+        if refused := sorted(set(values) - self.loop.signals.inputs):
+            inputs = ", ".join(sorted(self.loop.signals.inputs))
+            raise ValueError(f"the signal {refused[0]} cannot be set; those that can are {inputs}")
+        changes = [
             (self.loop.signals.by_name[name].start + element, number)
             for name, value in values.items()
             for element, number in enumerate(np.atleast_1d(value))
         ]
         while True:
             with self._mail_lock:
-                if self.loop.mailbox.put(letters):
+                if self.loop.mailbox.put(changes):
                     return
             self.pass_time(1 / self.rig.rate_hz)
 
@@ -179,12 +180,4 @@ class Session:
             self.recorder.keep_up()
         else:
             time.sleep(max(seconds, 0))
-        if self.mock:
-            self._inject_host_faults(self.mock)
-
-    def _inject_host_faults(self, mock: MockHardware) -> None:
-        now_s = self.loop.clock.now_s
-        if mock.backstage.schedule.is_due("kill_host", now_s):
-            os.kill(os.getpid(), signal.SIGKILL)
-        if self.log and mock.backstage.schedule.is_due("full_disk", now_s):
-            self.log.fill_disk()
+        self.backend.time_passed(self.log)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hil.core.axes import Axes
 from hil.log.rows import Rows
 from hil.log.statistics import Array, Curve
-from hil.rig.schema import Rig
 from hil.tasks.task import Sight
 from hil_drivers.cycle import Mode
 
@@ -49,10 +49,13 @@ class Shortfall:
 class ShortfallWatch:
     """A listener that takes constant memory, for a robot that is armed once."""
 
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, axes: Axes, rate_hz: float, breakaway_share: float) -> None:
         self.sights: Sequence[Sight] = ()
-        self._rig = rig
-        self._brief, self._lasting, self._scales = _Stands(rig, BRIEF), _Stands(rig, LASTING), _Scales(rig)
+        self._rate_hz = rate_hz
+        self._brief, self._lasting = (
+            _Stands(axes, rate_hz, breakaway_share, each) for each in (BRIEF, LASTING)
+        )
+        self._scales = _Scales(axes)
         self._seen: dict[Sight, Curve] = {}
         self._n_cycles = 0
 
@@ -63,11 +66,11 @@ class ShortfallWatch:
         rows = rows if is_running.all() else rows.where(is_running)
         for watch in (self._brief, self._lasting, self._scales):
             watch.add(rows)
-        times_s = (self._n_cycles + 0.5 + np.arange(rows.n_cycles)) / self._rig.rate_hz
+        times_s = (self._n_cycles + 0.5 + np.arange(rows.n_cycles)) / self._rate_hz
         self._n_cycles += rows.n_cycles
         for sight in self.sights:
             if sight not in self._seen:
-                self._seen[sight] = Curve(1 / self._rig.rate_hz)
+                self._seen[sight] = Curve(1 / self._rate_hz)
             self._seen[sight].add(times_s, rows[sight.signal].reshape(rows.n_cycles, -1)[:, sight.element])
 
     def found(self) -> tuple[Shortfall, ...]:
@@ -84,17 +87,17 @@ class _Stands:
 
     SIGNALS = ("position", "position_desired", "torque_feedback", "torque_desired")
 
-    def __init__(self, rig: Rig, stand: Stand) -> None:
+    def __init__(self, axes: Axes, rate_hz: float, breakaway_share: float, stand: Stand) -> None:
         self.found: dict[int, Shortfall] = {}
-        self._rig, self._stand = rig, stand
-        self._spans = np.array([joint.span for joint in rig.joints])
-        self._breakaway = rig.guard.breakaway_share * rig.limits()["torque"]
-        self._step_cycles = round(STEP_S * rig.rate_hz)
+        self._units, self._rate_hz, self._stand = axes.units, rate_hz, stand
+        self._spans = axes.spans
+        self._breakaway = breakaway_share * axes.limits["torque"]
+        self._step_cycles = round(STEP_S * rate_hz)
         # Cycles come in blocks of any length, and the verdict must not depend on that.
-        self._waiting = np.empty((0, len(self.SIGNALS), len(rig.joints)))
+        self._waiting = np.empty((0, len(self.SIGNALS), len(axes)))
         self._least = np.full(self._waiting.shape[1:], np.inf)
         self._most = -self._least
-        self._stood_s = np.zeros(len(rig.joints))
+        self._stood_s = np.zeros(len(axes))
         self._ran_s = 0.0
 
     def add(self, rows: Rows) -> None:
@@ -108,7 +111,7 @@ class _Stands:
             self._step(least, most)
 
     def _step(self, least: Array, most: Array) -> None:
-        step_s = self._step_cycles / self._rig.rate_hz
+        step_s = self._step_cycles / self._rate_hz
         self._ran_s += step_s
         self._stood_s += step_s
         self._least, self._most = np.minimum(self._least, least), np.maximum(self._most, most)
@@ -125,8 +128,7 @@ class _Stands:
         self._least[:, has_left], self._most[:, has_left], self._stood_s[has_left] = np.inf, -np.inf, 0
 
     def _describe(self, j: int, moved: float, asked: float) -> Shortfall:
-        name = self._rig.joint_names[j]
-        unit = self._rig.units[name]
+        name, unit = list(self._units.items())[j]
         return Shortfall(
             "did_not_follow",
             name,
@@ -140,9 +142,9 @@ class _Stands:
 class _Scales:
     """A joint with a wrong position scale follows by its own encoder. Only the mock has a second opinion."""
 
-    def __init__(self, rig: Rig) -> None:
-        self._rig = rig
-        self._least = np.full((2, len(rig.joints)), np.inf)
+    def __init__(self, axes: Axes) -> None:
+        self._axes = axes
+        self._least = np.full((2, len(axes)), np.inf)
         self._most = -self._least
 
     def add(self, rows: Rows) -> None:
@@ -155,14 +157,14 @@ class _Scales:
         return [
             Shortfall(
                 "did_not_follow",
-                joint.name,
+                name,
                 f"it truly moved {true:.3f} {unit} while its encoder showed {shown:.3f} {unit}",
                 "Check its encoder, and its drive's position_scale.",
             )
-            for joint, unit, shown, true in zip(
-                self._rig.joints, self._rig.units.values(), *(self._most - self._least), strict=True
+            for (name, unit), span, shown, true in zip(
+                self._axes.units.items(), self._axes.spans, *(self._most - self._least), strict=True
             )
-            if max(shown, true) > max(WRONG_SCALE * min(shown, true), LEAST_TRAVEL * joint.span)
+            if max(shown, true) > max(WRONG_SCALE * min(shown, true), LEAST_TRAVEL * span)
         ]
 
 

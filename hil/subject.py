@@ -11,14 +11,12 @@ from lwpr_c import LWPR
 
 KEY = "hil"
 WHOLE, RESIDUAL = "inverse dynamics", "residual inverse dynamics"  # Also the labels of such models.
-GAZE, REACH, OWN_CONTROLLER = "eye torques for gaze", "inverse kinematics", "a controller of your own"
 TABLE = "a table's columns"  # Nothing says which robot, if any, they came from.
 # Of each joint's largest value. A file that is saved again with fewer digits stays within it, and a
 # difference this small is less than the learner's own error.
 NOMINAL_TOLERANCE = 1e-3
 ROUNDING = 1e-9  # Of a quantity that should be zero.
 N_PROBES = 6
-OTHER_UNIT_RATIO = 100  # The hand's usual speed is 650 times as many px as m.
 STATE_PARTS = ("position", "velocity", "acceleration", "velocity_change")
 START_AFRESH = "or start without this model"
 
@@ -115,7 +113,7 @@ def dedicate(model: LWPR, wanted: Subject, usual_scale: Sequence[float] | None =
             _check_columns(known.inputs, wanted.inputs)
             _check_columns(known.outputs, wanted.outputs)
         elif usual_scale and (scale := model.settings["input_scale"]):
-            _check_scale(scale, usual_scale, wanted.kind)
+            _check_scale(scale, usual_scale)
         if wanted.kind == TABLE:
             return
     if wanted.inputs and (model.n_inputs, model.n_outputs) != (len(wanted.inputs), len(wanted.outputs)):
@@ -145,7 +143,7 @@ def _check_label(label: str, wanted: str) -> None:
         _check_kind(RESIDUAL if label == RESIDUAL else WHOLE, wanted)
 
 
-def _check_scale(known: Sequence[float], usual: Sequence[float], kind: str) -> None:
+def _check_scale(known: Sequence[float], usual: Sequence[float]) -> None:
     """A model of format 1 has no record, but its input scales came from its joints' limits, in their order."""
     if len(known) != len(usual) or np.allclose(known, usual):
         return
@@ -153,11 +151,6 @@ def _check_scale(known: Sequence[float], usual: Sequence[float], kind: str) -> N
         raise ValueError(
             "the model's input scales show that it has its joints in another order; "
             f"list them as they were when it was learned, {START_AFRESH}"
-        )
-    if kind == REACH and known[0] and not 1 / OTHER_UNIT_RATIO < known[0] / usual[0] < OTHER_UNIT_RATIO:
-        raise ValueError(
-            "the model's input scales show that it has the hand in other coordinates, px with cameras or m "
-            f"without; choose another, {START_AFRESH}"
         )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 import hil
 import hil.session
-from hil.mock.hardware import MockHardware
+from hil.backend import open_backend
 
 LIMITS_RAD = np.array([1.0, 1.0, 1.5])
 OFFSETS_RAD = (0.3, -0.2, 0.4)  # The built-in calibration has these.
@@ -29,13 +29,15 @@ def misdescribe(monkeypatch, true, turn=None, reversed_joint=None, neck=None):
     if turn is not None:
         imu = imu.model_copy(update={"mounting": (turn @ np.array(imu.mounting)).tolist()})
 
-    def true_mock(rig, *others):
+    def true_mock(rig, *others, **options):
         wired = [
             j.model_copy(update={"drive": t.drive}) for j, t in zip(rig.joints, true.joints, strict=True)
         ]
-        return MockHardware(rig.model_copy(update={"sensors": true.sensors, "joints": tuple(wired)}), *others)
+        return open_backend(
+            rig.model_copy(update={"sensors": true.sensors, "joints": tuple(wired)}), *others, **options
+        )
 
-    monkeypatch.setattr(hil.session, "MockHardware", true_mock)
+    monkeypatch.setattr(hil.session, "open_backend", true_mock)
     named = true.head.model_copy(update={"neck": neck or true.head.neck})
     return true.model_copy(update={"joints": tuple(joints), "sensors": (gyro, imu, vision), "head": named})
 

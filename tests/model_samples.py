@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hil.control.rigid_body import RigidBodyDynamics
-from hil.rig.files import parse_rig
+from hil.rig_files import parse_rig
+from hil.tasks.tracking.rigid_body import RigidBodyDynamics
 
 G = 9.81
 SOLID = 'ixx="0.004" iyy="0.005" izz="0.006" ixy="0.0005" ixz="0" iyz="-0.0003"'
@@ -59,7 +59,7 @@ def rig_of(path, text, joints=("pitch",), slides=(), **keys):
 def torques(rig, position=0, acceleration=0):
     state = np.zeros((4, len(rig.joints)))
     state[0], state[2] = position, acceleration
-    return RigidBodyDynamics(rig).evaluate(state)[0]
+    return RigidBodyDynamics(rig.model_file, rig.limits()).evaluate(state)[0]
 
 
 def moment_kg_m(rig):

@@ -5,12 +5,9 @@ import tomllib
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 import hil
-from hil.log.rows import Rows
 from hil.mock.server import serving
-from hil.rig.files import BUILT_IN, parse_rig
+from hil.rig_files import BUILT_IN, parse_rig
 
 SAMPLES = Path(__file__).parent / "samples" / "rigs"
 # For runs against the real clock on a computer that is busy with other things.
@@ -32,15 +29,6 @@ def edited(name, edit):
     return parse_rig(data, path_of(name).parent)
 
 
-class Tape(list):
-    """A listener that keeps every cycle."""
-
-    __call__ = list.append
-
-    def rows(self):
-        return Rows(np.concatenate([block.table for block in self]), self[0].signals)
-
-
 @contextmanager
 def served(rig):
     """The mock on the buses that the rig names, as `hil sim` serves it."""
@@ -54,7 +42,7 @@ def served(rig):
         thread = threading.Thread(target=serve)
         thread.start()
         try:
-            yield server.backstage
+            yield server.shared
         finally:
             done.set()
             thread.join()

@@ -5,7 +5,7 @@ import pytest
 
 import hil
 from hil.faults import EXPLANATIONS
-from hil.mock.schedule import KINDS
+from hil.mock.settings import KINDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

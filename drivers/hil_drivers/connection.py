@@ -28,12 +28,11 @@ class Connection(ABC):
         It is entered again at a reset, so that a device that rebooted or was unplugged comes back.
         """
 
-    def reconfigure(self, held_joints: Collection[str], *, loop_is_running: bool) -> bool:
-        """At a reset, configure the open link again without letting go of these joints.
+    def reconfigure(self, held_joints: Collection[str], *, loop_is_running: bool) -> None:  # noqa: B027
+        """At a reset, configure the open link's other drives again, without letting go of these joints.
 
-        Return False, having done nothing, if it drives none of them: it is then closed and opened again.
+        A link that holds no joint is closed and opened again instead.
         """
-        return False
 
     @abstractmethod
     def probe(self) -> list[Finding]:

@@ -2,13 +2,14 @@ from hil_drivers.signals cimport Signals
 
 
 # Every array has one element per joint. Hinges are in rad and N·m, slides in m and N.
-# What a controller writes outside its own group is undone before the guard or a drive can see it.
+# What a task writes in the first three groups is undone before the guard or a drive can see it.
 cdef class Joints:
     cdef readonly Signals signals
     cdef readonly tuple names
     cdef readonly int count
     cdef tuple slides
     cdef int[::1] culprits
+    cdef int n_protected  # The values of those three groups, which lie together from position_measured on.
 
     # Filled by the drives.
     cdef double* position_measured
@@ -24,7 +25,13 @@ cdef class Joints:
     cdef double* velocity_age_s  # How long ago that velocity was true.
     cdef double* encoder_sound  # 1 while the position can be controlled on.
 
-    # Filled by controllers.
+    # Filled by the guard. The drives send the last two.
+    cdef double* fade  # One value: the trust, slowed down.
+    cdef double* torque_desired
+    cdef double* enable
+    cdef double* torque_applied
+
+    # Filled by the task's controllers.
     cdef double* position_desired
     cdef double* velocity_desired
     cdef double* acceleration_desired
@@ -33,14 +40,11 @@ cdef class Joints:
     cdef double* trust  # One value, 0 to 1: how much of torque_learned the guard may let through.
     cdef double* learned_gain  # 0 to 1, and 1 at first: the same for each joint, on top of the trust.
     cdef double* load_expected  # While arming: the torque that a model expects to keep the joint still.
+
+    # Set by the rig, and then by scripts.
     cdef double* kp
     cdef double* kd
 
-    # Filled by the guard. The drives send the last two.
-    cdef double* fade  # One value: the trust, slowed down.
-    cdef double* torque_desired
-    cdef double* enable
-    cdef double* torque_applied
-
     cdef double* claim(self, str name, str hinge_unit) except NULL
-    cdef double* claim_protected(self, str name, str hinge_unit) except NULL
+    cdef const double* find(self, str name, str hinge_unit) except NULL
+    cdef object units(self, str hinge_unit)

@@ -9,45 +9,51 @@ from hil_drivers.signal_info import Signal
 CAPACITY = 8192
 
 
+def _units_of(unit, labels):
+    return (unit,) * max(len(labels), 1) if isinstance(unit, str) else tuple(unit)
+
+
 cdef class Signals:
     def __init__(self):
         self.values = np.zeros(CAPACITY)
         self.by_name = {}
         self.device_names = ["host"]
-        self.protected = set()
+        self.inputs = set()
 
     cdef double* claim(self, str name, object unit, object labels=()) except NULL:
-        """Return the address of a signal, adding it if it is new. For set-up only."""
-        cdef int start = self.declare(name, unit, labels).start
-        return &self.values[start]
-
-    cdef const double* find(self, str name) except NULL:
-        """Return the address of a signal that another part fills. For set-up only."""
-        if name not in self.by_name:
-            raise ValueError(f"there is no signal {name!r}; there are {', '.join(self.by_name)}")
-        return &self.values[<int>self.by_name[name].start]
-
-    def declare(self, name, unit, labels=()):
-        """Add a scalar, or a vector with one label per element. Declaring it again finds it."""
-        labels = tuple(labels)
-        size = max(len(labels), 1)
-        units = (unit,) * size if isinstance(unit, str) else tuple(unit)
-        if name in self.protected:
-            raise ValueError(f"the signal {name} belongs to the loop; read it with find(), or choose another name")
+        """Add a scalar, or a vector with one label for each element, and become its only writer."""
+        cdef int start = self.width
+        units = _units_of(unit, labels)
         if name in self.by_name:
-            if self.by_name[name].labels != labels:
-                raise ValueError(f"the signal {name} already exists with other elements")
-            if self.by_name[name].units != units:
-                raise ValueError(f"the signal {name} is in {self.by_name[name].units[0]!r}, not {units[0]!r}")
-            return self.by_name[name]
+            raise ValueError(f"the signal {name} has a writer already; read it with find(), or choose another name")
         # The log's message definitions allow no other names.
         if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name):
             raise ValueError(f"the signal name {name!r} is not lower_case_with_underscores")
-        if self.width + size > CAPACITY:
+        if len(units) != max(len(labels), 1):
+            raise ValueError(f"the signal {name} needs one unit, or one for each label")
+        if start + len(units) > CAPACITY:
             raise ValueError(f"the signal table holds {CAPACITY} values and has no room for {name}")
-        self.by_name[name] = Signal(name, self.width, units, labels)
-        self.width += size
-        return self.by_name[name]
+        self.by_name[name] = Signal(name, start, units, tuple(labels))
+        self.width += len(units)
+        return &self.values[start]
+
+    cdef double* claim_input(self, str name, object unit, object labels=()) except NULL:
+        """The same for a setting or a request, which its owner is told through the loop's mailbox."""
+        cdef double* values = self.claim(name, unit, labels)
+        self.inputs.add(name)
+        return values
+
+    cdef const double* find(self, str name, object unit, object labels=()) except NULL:
+        """A signal that another part has claimed, if it has these elements in these units."""
+        if name not in self.by_name:
+            raise ValueError(f"there is no signal {name!r} to read; there are {', '.join(self.by_name)}")
+        signal = self.by_name[name]
+        if signal.labels != tuple(labels):
+            raise ValueError(f"the signal {name} has the elements {list(signal.labels)}, not {list(labels)}")
+        if signal.units != _units_of(unit, labels):
+            found, wanted = (", ".join(dict.fromkeys(each)) for each in (signal.units, _units_of(unit, labels)))
+            raise ValueError(f"the signal {name} is in {found!r}, not {wanted!r}")
+        return &self.values[<int>signal.start]
 
     cpdef int register_device(self, str name):
         """Return the number under which faults blame this device."""

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from hil.calibrate.neck import armed_neck, new_samples
+from hil.calibrate.neck import armed_neck, neck_joints, new_samples
 from hil.log.rows import Rows
 from hil.rig.schema import Rig
-from hil.rig.sensor_schema import Gyro
 from hil_calib import GyroCalibration, calibrate_gyro
+from hil_drivers.sensors.gyro.driver import GyroSettings
+from hil_drivers.sensors.imu.driver import ImuSettings
+from hil_drivers.sensors.settings import require_sensor
 
 SETTLE_S = 1.0
 REST_S = 3.0
@@ -20,8 +22,9 @@ CLIPPED_MV = 1e5  # Stands in for every reading that the driver found saturated.
 
 def measure_gyro(rig: Rig, **robot_options: Any) -> GyroCalibration:
     """In millivolts. The neck's zero must be right. The options are those of `hil.Robot`."""
-    name = rig.sensor(Gyro).name
-    reach_rad = np.array([min(REACH_RAD, 0.3 * rig.joints[index].span) for index in rig.neck_joints()])
+    name = require_sensor(rig.sensors, GyroSettings).name
+    require_sensor(rig.sensors, ImuSettings)  # It shows that the neck's zero is right.
+    reach_rad = np.array([min(REACH_RAD, 0.3 * rig.joints[index].span) for index in neck_joints(rig)])
     with armed_neck(rig, **robot_options) as neck:
         neck.robot.wait(SETTLE_S)
         rest = new_samples(neck.record(REST_S), name)

@@ -1,19 +1,20 @@
 """A rig's neck under a script's control, with every cycle's signals at hand."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from hil.assembly import zero_check
+from hil.core.axes import Array
 from hil.log.rows import Rows
-from hil.rig.calibration import calibration_of
+from hil.log.tape import Tape
 from hil.rig.schema import Rig
-from hil.rig.task_schema import LearnerSettings, SweepTask
 from hil.robot import Robot
-from hil.tasks.motions import PIECE_S, Array, SmoothMotion
-from hil.zero_check import check_axes, check_zero
+from hil.tasks.learner import LearnerSettings
+from hil.tasks.motions import PIECE_S, SmoothMotion
+from hil.tasks.tracking.sweep import SweepTask
 
 SPEED_SHARE = 0.4
 
@@ -29,9 +30,9 @@ class Swings(SmoothMotion):
 class Neck:
     """The other joints hold where they were armed."""
 
-    def __init__(self, robot: Robot, tape: deque[Rows]) -> None:
+    def __init__(self, robot: Robot, tape: Tape) -> None:
         self.robot = robot
-        self.joints = robot.rig.neck_joints()
+        self.joints = neck_joints(robot.rig)
         self._tape = tape
         self._command = robot.read("position_desired").copy()
 
@@ -69,30 +70,28 @@ class Neck:
     def take(self) -> Rows:
         """The cycles since they were last taken."""
         self.robot.session.recorder.catch_up()
-        signals = self.robot.signals()
-        tables = [self._tape.popleft().table for _ in range(len(self._tape))]
-        return Rows(np.vstack([signals.table[None][:0], *tables]), signals.signals)
+        return self._tape.take()
+
+
+def neck_joints(rig: Rig) -> list[int]:
+    return rig.head.neck_joints(rig.axes)
 
 
 @contextmanager
 def armed_neck(rig: Rig, *, needs_zero: bool = True, **robot_options: Any) -> Iterator[Neck]:
     """Under feedback alone, whatever the rig's own task is."""
-    rig.neck_joints()
+    neck_joints(rig)
     plain = rig.model_copy(update={"task": SweepTask(), "learner": LearnerSettings(name="none")})
-    tape: deque[Rows] = deque()
-    listeners = [tape.append, *robot_options.pop("listeners", ())]
+    tape = Tape()
+    listeners = [tape, *robot_options.pop("listeners", ())]
     with Robot(plain, listeners=listeners, **robot_options) as robot:
         robot.interrupts.deferred = True  # Ctrl-C ends it as a fault with a name.
-
-        def watch(seconds: float) -> Rows:
-            robot.wait(seconds)
-            return robot.signals()
-
-        if needs_zero and calibration_of(rig).neck is None:  # Arming checks a calibrated one.
-            check_zero(rig, watch, even_uncalibrated=True)
+        check = zero_check(rig) if needs_zero else None
+        if check and check.calibration is None:  # Arming checks a calibrated one.
+            check.before_enabling(robot)
         robot.arm()
-        if needs_zero:
-            check_axes(robot, rig.neck_joints())
+        if check:
+            check.check_axes(robot, check.neck)
         yield Neck(robot, tape)
 
 

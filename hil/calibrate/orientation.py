@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from hil.calibrate.neck import armed_neck, new_samples
-from hil.rig.calibration import calibration_of
+from hil.calibrate.neck import armed_neck, neck_joints, new_samples
+from hil.rig.calibrated import calibration_of
 from hil.rig.schema import Rig
-from hil.rig.sensor_schema import Imu
 from hil_calib import OrientationMap, nearest_rotation
 from hil_calib.rotation import axis_rotation
+from hil_drivers.sensors.imu.driver import ImuSettings
+from hil_drivers.sensors.settings import require_sensor
 
 REACH_SHARE = 0.4  # Of each joint's range, to either side.
 # Powers of a cubic irrational: no sum of their multiples is zero, so the path fills the whole volume.
@@ -33,9 +34,9 @@ def learn_orientation(
     """
     if not 1 <= seconds <= 86_400:
         raise ValueError(f"the sweep must last from 1 s to a day, not {seconds:g} s")
-    imu, zero = rig.sensor(Imu), calibration_of(rig).neck
+    imu, zero = require_sensor(rig.sensors, ImuSettings), calibration_of(rig).neck
     to_body, mounting = axis_rotation(2, -zero.heading_rad if zero else 0.0), nearest_rotation(imu.mounting)
-    reach_rad = np.array([REACH_SHARE * rig.joints[index].span for index in rig.neck_joints()])
+    reach_rad = np.array([REACH_SHARE * rig.joints[index].span for index in neck_joints(rig)])
     progress: list[Progress] = []
     n_samples = 0
     with armed_neck(rig, **robot_options) as neck:

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from hil.calibrate.neck import Neck, armed_neck, new_samples
+from hil.calibrate.neck import Neck, armed_neck, neck_joints, new_samples
 from hil.calibrate.window import PositionWindow
 from hil.control.feedback import Feedback
+from hil.core.axes import Array
 from hil.log.rows import Rows
 from hil.rig.schema import Rig
-from hil.rig.sensor_schema import Gyro, Imu
-from hil.tasks.motions import Array
 from hil_calib import HeadAlignment, Measurement, align_head
 from hil_calib.stillness import MIN_SAMPLES
+from hil_drivers.sensors.gyro.driver import GyroSettings
+from hil_drivers.sensors.imu.driver import ImuSettings
+from hil_drivers.sensors.settings import find_sensor, require_sensor
 
 SETTLE_S = 0.3
 MOST_CORRECTIONS = 6
@@ -30,10 +32,10 @@ def find_zero(
 
     The result's angles are the drives' own readings. Raises `hil_calib.AlignmentError` or `hil.FaultError`.
     """
-    imu = rig.sensor(Imu)
+    imu = require_sensor(rig.sensors, ImuSettings)
     if not MIN_SAMPLES <= n_samples <= 10_000:
         raise ValueError(f"a pose takes from {MIN_SAMPLES} to 10,000 samples, not {n_samples}")
-    limits_rad = [rig.joints[index].position_limits for index in rig.neck_joints()]
+    limits_rad = [rig.joints[index].position_limits for index in neck_joints(rig)]
     window = np.tile([-np.inf, np.inf], (len(rig.joints), 1))
     with armed_neck(
         _with_unknown_zero(rig),
@@ -41,19 +43,19 @@ def find_zero(
         controller=lambda joints, _: PositionWindow(joints, Feedback(joints), window),
         **robot_options,
     ) as neck:
-        poser = _Poser(neck, window, n_samples / imu.rate_hz)
+        measurer = _PoseMeasurer(neck, window, n_samples / imu.rate_hz)
         result = align_head(
-            poser.measure,
+            measurer.measure,
             limits_rad=limits_rad,
             mounting=imu.mounting,
             start_pan_rad=start_pan_rad,
-            set_limits=poser.set_limits,
+            set_limits=measurer.set_limits,
         )
-    history = tuple(replace(pose, encoders_rad=poser.start + pose.encoders_rad) for pose in result.history)
-    return replace(result, offsets_rad=result.offsets_rad - poser.start, history=history)
+    history = tuple(replace(pose, encoders_rad=measurer.start + pose.encoders_rad) for pose in result.history)
+    return replace(result, offsets_rad=result.offsets_rad - measurer.start, history=history)
 
 
-class _Poser:
+class _PoseMeasurer:
     """Takes the neck to each pose and measures there. Its angles count from where the neck was armed."""
 
     def __init__(self, neck: Neck, window: Array, pose_s: float) -> None:
@@ -74,13 +76,13 @@ class _Poser:
         neck, rig = self._neck, self._neck.robot.rig
         self._settle_at(self.start + encoders_rad)
         moving, resting = neck.take(), neck.record(self._pose_s)
-        imu = rig.sensor(Imu).name
+        imu = require_sensor(rig.sensors, ImuSettings).name
         samples = new_samples(resting, imu)
-        has_gyro = any(isinstance(sensor, Gyro) for sensor in rig.sensors)
+        gyro = find_sensor(rig.sensors, GyroSettings)
         return Measurement(
             samples[f"{imu}_rotation"].reshape(-1, 3, 3),
             neck.angles(samples).mean(axis=0) - self.start,  # Friction keeps the joints a little off target.
-            _gyro_turn(rig.sensor(Gyro).name, moving, resting) if has_gyro else None,
+            _gyro_turn(gyro.name, moving, resting) if gyro else None,
         )
 
     def _fit_window(self, sag_rad: Array) -> None:
@@ -113,7 +115,7 @@ def _gyro_turn(name: str, moving: Rows, resting: Rows) -> Array | None:
 def _with_unknown_zero(rig: Rig) -> Rig:
     """The encoders may read up to a span off the true angles. A PositionWindow then sets the real limits."""
     joints = list(rig.joints)
-    for index in rig.neck_joints():
+    for index in neck_joints(rig):
         joint = joints[index]
         low, high = joint.position_limits
         widened = {

@@ -1,13 +1,9 @@
 """Proportional-derivative feedback on every joint."""
 
-from hil.core.controller cimport Controller
 from hil_drivers.cycle cimport Cycle
-from hil_drivers.joints cimport Joints
 
 
 cdef class Feedback(Controller):
-    cdef Joints joints
-
     def __init__(self, Joints joints):
         self.joints = joints
 

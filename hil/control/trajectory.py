@@ -3,10 +3,9 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from hil.control import quintic
 from hil.control.denoise import YOUNG_SAMPLES
@@ -14,6 +13,7 @@ from hil.control.derivatives import SAMPLED_STEP_S
 from hil.control.follower import BRAKING_S, Follower
 from hil.control.interpolation import JumpError, Past, complete, thin
 from hil.control.quintic import Array
+from hil.core.axes import Axes
 
 SHORTEST_PLAN_S = 1e-5
 SHORTEST_MOVE_S = 0.5
@@ -25,20 +25,10 @@ ROUNDING = 1e-9
 MISTAKEN_UNITS = {"rad": ("degrees", np.pi / 180, 2 * np.pi), "m": ("millimetres", 1e-3, 5.0)}
 
 
-class Axes(Protocol):
-    """A rig's joints, or its hand's coordinates."""
-
-    @property
-    def units(self) -> dict[str, str]:
-        """Each axis's name, and the unit of its position."""
-
-    def limits(self) -> NDArray[np.void]: ...
-
-
 class Trajectory:
     def __init__(self, axes: Axes, follower: Follower) -> None:
-        self.units, self.names = axes.units, list(axes.units)
-        self._limits = axes.limits()
+        self.units, self.names = axes.units, axes.names
+        self._limits = axes.limits
         self._queue = follower.waypoints
         self.restart(np.zeros(len(self.names)))
 

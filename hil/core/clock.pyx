@@ -1,7 +1,9 @@
-"""The real clock. The mock has a virtual one with the same two methods."""
+"""The real clock. A subclass can run the loop on virtual time."""
 
 from libc.errno cimport EINTR
-from posix.time cimport TIMER_ABSTIME, clock_nanosleep
+from posix.time cimport CLOCK_MONOTONIC, TIMER_ABSTIME, clock_nanosleep, timespec
+
+from hil_drivers.clocks cimport monotonic_ns
 
 # The kernel's ticks, and the work that they start, fall on whole milliseconds. Deadlines at a round rate would meet
 # them in every cycle or in none, so time zero lies between two.

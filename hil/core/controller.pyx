@@ -20,15 +20,15 @@ cdef class Observer:
         pass
 
 
-def require_compiled(controller):
-    """The loop never enters Python, so it would pass over such a controller and let the robot fall."""
-    kind = type(controller)
-    if not isinstance(controller, Controller):
-        raise TypeError(f"controller: {kind.__name__} is not a subclass of hil.core.controller.Controller")
+def require_compiled(part, base, methods):
+    """The loop never enters Python, so it would pass over methods that are written in it, and let the robot fall."""
+    kind, role = type(part), base.__name__.lower()
+    if not isinstance(part, base):
+        raise TypeError(f"{role}: {kind.__name__} is not a subclass of {base.__module__}.{base.__name__}")
     # Compiled methods are invisible from Python, and a class that adds none shares its base's table of them.
-    in_python = [name for name in ("prepare", "start", "control", "learn") if hasattr(controller, name)]
-    if in_python or kind.__pyx_vtable__ is Controller.__pyx_vtable__:
+    if any(hasattr(part, name) for name in methods) or kind.__pyx_vtable__ is base.__pyx_vtable__:
         raise TypeError(
-            f"controller: the loop cannot call {kind.__name__}'s methods, since they are not compiled. "
-            "Write it as a cdef class in Cython, like pid_controller.pyx in the examples, or send waypoints from Python"
+            f"{role}: the loop cannot call {kind.__name__}'s methods, since they are not compiled. "
+            "Write it as a cdef class in Cython, as the examples do"
         )
+    return part

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hil.rig.schema import GuardSettings
+from hil.core.settings import GuardSettings
 from hil_drivers.joints import Joints
 
 class Estimator:

@@ -27,7 +27,7 @@ cdef class Ring:
 
 
 # The latest values of one writer, which never waits. It works across processes.
-cdef class Board:
+cdef class SeqLock:
     cdef double[::1] memory
     cdef int64_t* version  # Odd during a write.
     cdef readonly int width

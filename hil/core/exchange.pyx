@@ -55,7 +55,7 @@ cdef class Ring:
         return rows
 
 
-cdef class Board:
+cdef class SeqLock:
     def __init__(self, double[::1] memory not None):
         """`memory` holds one number more than the board shows, and starts as zeros."""
         self.memory = memory

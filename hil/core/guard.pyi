@@ -1,5 +1,5 @@
 from hil.core.estimator import Estimator
-from hil.rig.schema import GuardSettings
+from hil.core.settings import GuardSettings
 
 class Guard:
     def __init__(self, estimator: Estimator, settings: GuardSettings) -> None: ...

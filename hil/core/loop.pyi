@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from hil.core.clock import Clock
 from hil.core.controller import Controller, Observer
 from hil.core.estimator import Estimator
-from hil.core.exchange import Board, Ring
+from hil.core.exchange import Ring, SeqLock
 from hil.core.guard import Guard
 from hil_drivers.cycle import Fault
 from hil_drivers.device import Device
@@ -15,9 +15,8 @@ class Loop:
     signals: Signals
     clock: Clock
     records: Ring
-    latest: Board
+    latest: SeqLock
     mailbox: Ring
-    first_timing_column: int
     def __init__(
         self,
         signals: Signals,
@@ -33,7 +32,7 @@ class Loop:
     ) -> None: ...
     def detach(self, device: Device) -> None: ...
     def attach(self, device: Device, fd: int) -> None: ...
-    def forgive(self) -> None: ...
+    def acknowledge(self) -> None: ...
     def reset(self) -> None: ...
     def trip(self, fault: Fault) -> None: ...
     def quit(self) -> None: ...

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from typing import Protocol
 
 from hil.core.exchange import Ring
-from hil.rig.schema import LoopSettings
+from hil.core.settings import LoopSettings
 
 MCL_CURRENT = 1
 POLICY_NAMES = {os.SCHED_FIFO: "SCHED_FIFO", os.SCHED_RR: "SCHED_RR"}

@@ -1,6 +1,7 @@
 """Consecutive cycles, by signal name."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,15 @@ class Rows(Mapping[str, NDArray[np.float64]]):
 
     def where(self, cycles: slice | NDArray[np.bool_]) -> "Rows":
         return Rows(self.table[cycles], self.signals)
+
+    def only(self, names: Sequence[str]) -> "Rows":
+        """A copy with just these signals."""
+        signals, columns = {}, list[int]()
+        for name in names:
+            signal = self.signals[name]
+            signals[name] = replace(signal, start=len(columns))
+            columns += range(signal.start, signal.start + len(signal.units))
+        return Rows(self.table[..., columns], signals)
 
     def followed_by(self, later: "Rows") -> "Rows":
         return Rows(np.concatenate([self.table, later.table]), self.signals)

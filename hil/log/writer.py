@@ -1,7 +1,6 @@
 """Writes cycles to an MCAP file as they come, so that even SIGKILL costs less than the last second."""
 
 import logging
-import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -74,10 +73,8 @@ class LogWriter:
                 self.error = error
         self.n_lost += n_cycles
 
-    def fill_disk(self) -> None:
-        """For the mock: from now on every write fails as on a full disk."""
-        with Path("/dev/full").open("wb") as full:
-            os.dup2(full.fileno(), self._file.fileno())
+    def fileno(self) -> int:
+        return self._file.fileno()
 
     def close(self) -> None:
         self._write_chunk()

@@ -1,1 +1,1 @@
-"""The device side of every protocol, over a MuJoCo model. Controllers see only what the drivers deliver."""
+"""The mock back end: a MuJoCo model behind the mock of each link and sensor. Only its entry point leads here."""

@@ -4,30 +4,32 @@ import math
 
 import numpy as np
 
-from hil.rig.mock_schema import MockSettings
-from hil.rig.schema import Joint
+from hil.mock.settings import MockSettings
+from hil.mock.setup import SimulatedJoint
 
 # How far the fastest vibration turns in one step of the physics, in rad. Above 2 the steps would diverge.
 OIL_TURN_PER_STEP = 0.5
 BRISTLE_TURN_PER_STEP = 0.3
 
 
-def least_inertia(joint: Joint, mock: MockSettings, step_s: float) -> float:
+def least_inertia(simulated: SimulatedJoint, mock: MockSettings, step_s: float) -> float:
     """What the actuator's own moving parts must add for a very light link to be simulated stably."""
-    stiffness = 6 * joint.mock.stall_torque_share * joint.torque_limit / joint.span
+    joint = simulated.joint
+    stiffness = 6 * simulated.settings.stall_torque_share * joint.torque_limit / joint.span
     stiffness *= mock.bulk_modulus_pa / mock.supply_pressure_pa
     return stiffness * (step_s / OIL_TURN_PER_STEP) ** 2
 
 
 def design_actuator(
-    joint: Joint, mock: MockSettings, inertia: float, count: float, step_s: float, rng: np.random.Generator
+    simulated: SimulatedJoint, mock: MockSettings, inertia: float, step_s: float, rng: np.random.Generator
 ) -> dict[str, float]:
-    """The fields of the Design struct. `count` is the step of the position on the wire."""
-    part, torque, speed = joint.mock, joint.torque_limit, joint.speed_limit
-    resolution = part.encoder_resolution or count
+    """The fields of the Design struct."""
+    joint, part = simulated.joint, simulated.settings
+    torque, speed = joint.torque_limit, joint.speed_limit
+    resolution = part.encoder_resolution or simulated.encoder_step
     bristle_rad_s = BRISTLE_TURN_PER_STEP / step_s
     return {
-        "is_hydraulic": joint.is_hydraulic,
+        "is_hydraulic": simulated.is_hydraulic,
         "holds_when_disabled": joint.holds_when_disabled,
         "middle": joint.middle + part.encoder_offset,
         "half_span": joint.span / 2,

@@ -1,13 +1,11 @@
 from hil.bodies cimport Bodies
-from hil.mock.actuator cimport Actuator
-from hil.mock.injection cimport Window
+from hil_drivers.mock.faults cimport Faults
+from hil_drivers.mock.plant cimport Plant
 
 
-cdef class Plant:
+cdef class MujocoPlant(Plant):
     cdef readonly Bodies bodies
-    cdef readonly double step_s
-    cdef Actuator* actuators  # One for each joint, with its true position and velocity.
-    cdef Window[::1] faults
+    cdef Faults faults
     cdef double supply  # Of the nominal pressure.
     cdef double[::1] payload_kg  # MuJoCo's own value for a point mass at the hand.
 

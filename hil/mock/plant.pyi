@@ -1,10 +1,10 @@
 import numpy as np
-from numpy.typing import NDArray
 
 from hil.bodies import Bodies
-from hil.rig.schema import Rig
+from hil.mock.setup import MockSetup
+from hil_drivers.mock.faults import Faults
+from hil_drivers.mock.plant import Plant
 
-class Plant:
+class MujocoPlant(Plant):
     bodies: Bodies
-    step_s: float
-    def __init__(self, rig: Rig, faults: NDArray[np.void], rng: np.random.Generator) -> None: ...
+    def __init__(self, setup: MockSetup, faults: Faults, rng: np.random.Generator) -> None: ...

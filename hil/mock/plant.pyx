@@ -2,8 +2,9 @@
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
-from hil.mock.actuator cimport advance, preload
-from hil.mock.injection cimport LOST_SUPPLY, PAYLOAD, is_on
+from hil.bodies cimport mujoco_function
+from hil_drivers.mock.actuator cimport Actuator, advance, preload
+from hil_drivers.mock.faults cimport LOST_SUPPLY, PAYLOAD
 
 import math
 
@@ -14,7 +15,6 @@ from hil.mock.design import design_actuator, least_inertia
 
 LONGEST_STEP_S = 0.0003
 FEWEST_STEPS = 4  # In a period. Replies leave at the end of a step, and must arrive before the next cycle.
-FINEST_COUNT = 1e-6  # For a position that is sent as a float.
 PAYLOAD_BODY = "the mock's payload"
 # Of the leader's least inertia. It keeps a massless mimic joint's equations well conditioned.
 FOLLOWER_INERTIA_SHARE = 0.01
@@ -23,10 +23,12 @@ cdef double SUPPLY_LAG_S = 0.05
 cdef double GRASP_LAG_S = 0.05
 
 
-cdef class Plant:
-    def __init__(self, rig, faults, rng):
+cdef class MujocoPlant(Plant):
+    def __init__(self, setup, faults, rng):
+        rig = setup.rig
+        self.joint_names = tuple(rig.joint_names)
         # A mocked rig's host reads the same file and reports on it, perhaps from another process.
-        self.bodies = Bodies(rig, PAYLOAD_BODY, warn=not rig.is_mock)
+        self.bodies = Bodies(rig.model_file, PAYLOAD_BODY, warn=not rig.is_mock)
         self.payload_kg = self.bodies.model.body(PAYLOAD_BODY).mass
         self.faults = faults
         self.supply = 1
@@ -41,11 +43,11 @@ cdef class Plant:
         # Links from a URDF often overlap, and the file's own actuators would fight ours.
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT | mujoco.mjtDisableBit.mjDSBL_ACTUATION
         dofs = np.asarray(self.bodies.velocity_index)
-        floors = [least_inertia(joint, rig.mock, self.step_s) for joint in rig.joints]
+        floors = [least_inertia(joint, setup.settings, self.step_s) for joint in setup.joints]
         model.dof_armature[dofs] = np.maximum(model.dof_armature[dofs], floors)
         self._stiffen_linkages(dofs, floors)
         mujoco.mj_setConst(model, data)
-        offsets = [joint.mock.encoder_offset for joint in rig.joints]
+        offsets = [joint.settings.encoder_offset for joint in setup.joints]
         data.qpos[np.asarray(self.bodies.position_index)] = rig.home + offsets
         self.bodies.place_followers()
         mujoco.mj_forward(model, data)
@@ -53,15 +55,22 @@ cdef class Plant:
         cdef double[::1] loads = np.empty(len(dofs)), model_loads = data.qfrc_bias - data.qfrc_passive
         self.bodies.gather(&model_loads[0], &loads[0])
 
-        fields = {name: t.field("position") for plan in rig.plans() for name, t in plan.traffic.items()}
-        for j, (joint, inertia) in enumerate(zip(rig.joints, self._lightest_inertias(rig, dofs))):
-            count = FINEST_COUNT if fields[joint.name].is_float else abs(fields[joint.name].scale)
-            self.actuators[<int>j].design = design_actuator(joint, rig.mock, inertia, count, self.step_s, rng)
+        for j, (joint, inertia) in enumerate(zip(setup.joints, self._lightest_inertias(rig, dofs))):
+            self.actuators[<int>j].design = design_actuator(joint, setup.settings, inertia, self.step_s, rng)
             self.actuators[<int>j].noise = rng.integers(2**63)
             preload(&self.actuators[<int>j], loads[<int>j])
 
     def __dealloc__(self):
         PyMem_Free(self.actuators)
+
+    def body(self, name, key):
+        return self.bodies.body(name, key)
+
+    cdef void read_hand(self, double* position_m) noexcept nogil:
+        self.bodies.read_hand(position_m)
+
+    cdef void* physics_function(self, str name) except NULL:
+        return mujoco_function(name)
 
     def _stiffen_linkages(self, dofs, floors):
         """Make the equalities of mimic joints, which are the model's last, as rigid as MuJoCo allows."""
@@ -102,8 +111,8 @@ cdef class Plant:
             self.actuators[j].velocity = self.bodies.qvel[self.bodies.velocity_index[j]]
 
     cdef void step(self, double now_s) noexcept nogil:
-        cdef double pumped = 0 if is_on(&self.faults[LOST_SUPPLY], now_s) else 1
-        cdef double held_kg = self.faults[PAYLOAD].amount if is_on(&self.faults[PAYLOAD], now_s) else 0
+        cdef double pumped = 0 if self.faults.is_on(LOST_SUPPLY, now_s) else 1
+        cdef double held_kg = self.faults.amount(PAYLOAD) if self.faults.is_on(PAYLOAD, now_s) else 0
         cdef int j
         self.payload_kg[0] += (held_kg - self.payload_kg[0]) * self.step_s / GRASP_LAG_S
         self.supply += (pumped - self.supply) * self.step_s / SUPPLY_LAG_S

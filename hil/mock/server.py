@@ -9,19 +9,20 @@ from contextlib import ExitStack, contextmanager
 
 from hil.core.clock import Clock
 from hil.core.realtime import ask_for_priority, loop_cpu
-from hil.mock.build import Backstage, build_world
+from hil.mock.build import SharedState, build_world
+from hil.mock.setup import MockSetup
 from hil.mock.world import World
 from hil.rig.schema import Rig
-from hil_drivers.canbus.transport import open_link
 
-SLICE_S = 0.05
+SLICE_S = 0.05  # How soon it notices that it is to stop.
 
 
 class Server:
-    def __init__(self, rig: Rig, world: World, clock: Clock, backstage: Backstage) -> None:
-        self.backstage = backstage
+    def __init__(self, setup: MockSetup, world: World, clock: Clock, shared: SharedState) -> None:
+        self.shared = shared
         self._world, self._clock = world, clock
-        self._waiting_faults = rig.mock.faults
+        self._waiting_faults = setup.settings.faults
+        self.priority = setup.priority
         world.skip_to(clock.now_s)
 
     @property
@@ -31,9 +32,9 @@ class Server:
     def serve(self, seconds: float = SLICE_S) -> None:
         """Serve for a moment. The rig file's faults start counting when a drive is first enabled."""
         self._world.follow(self._clock, seconds)
-        if self._waiting_faults and self.backstage.truth()["powered"].any():
+        if self._waiting_faults and self.shared.truth()["powered"].any():
             for injection in self._waiting_faults:
-                self.backstage.schedule.add(injection, self.now_s)
+                self.shared.schedule.add(injection, self.now_s)
             self._waiting_faults = ()
 
 
@@ -45,26 +46,24 @@ def serving(rig: Rig, seed: int = 0) -> Iterator[Server]:
             'links: they are all "mock", so there is nowhere to serve; name a bus for each, '
             'such as interface = "socketcan", channel = "vcan0"'
         )
-    backstage = Backstage(rig)
-    with backstage.file, ExitStack() as links:
-        wires = {plan.name: links.enter_context(open_link(plan.name, plan.link)) for plan in rig.plans()}
-        world = build_world(
-            rig, seed, {name: (wire.fileno(), -1) for name, wire in wires.items()}, backstage, "", links
-        )
-        yield Server(rig, world, Clock(), backstage)
+    setup = MockSetup(rig)
+    shared = SharedState(setup)
+    with shared.file, ExitStack() as resources:
+        yield Server(setup, build_world(setup, seed, shared, resources), Clock(), shared)
 
 
 def _serve_parent(resources: ExitStack) -> None:
     """Take the job from standard input, and serve until the parent closes it or dies."""
-    rig, seed, ends, backstage_fd, folder, origin_ns = pickle.load(sys.stdin.buffer)
+    setup, seed, shared_fd, origin_ns = pickle.load(sys.stdin.buffer)
     try:
-        world = build_world(rig, seed, ends, Backstage(rig, backstage_fd), folder, resources)
+        world = build_world(setup, seed, SharedState(setup, shared_fd), resources)
     except (ValueError, OSError) as error:
         sys.stdout.buffer.write(str(error).encode())
         return
     # Real devices do not wait for a CPU, nor take the loop's.
-    if ask_for_priority(rig.loop.mock_priority):
-        os.sched_setaffinity(0, os.sched_getaffinity(0) - {loop_cpu(rig.loop)} or {loop_cpu(rig.loop)})
+    if ask_for_priority(setup.priority):
+        cpu = loop_cpu(setup.rig.loop)
+        os.sched_setaffinity(0, os.sched_getaffinity(0) - {cpu} or {cpu})
     clock = Clock(origin_ns=origin_ns)
     world.skip_to(clock.now_s)
     print("ready", flush=True)

@@ -3,46 +3,34 @@
 from libc.math cimport NAN
 from posix.time cimport CLOCK_REALTIME
 
-from hil.core.clock cimport Clock, read_clock_ns
-from hil_drivers.lineup cimport headcount, member
+from hil.core.clock cimport Clock
+from hil_drivers.clocks cimport read_clock_ns
+from hil_drivers.mock.device cimport MockDevice
+from hil_drivers.tuples cimport tuple_item, tuple_size
 
 import numpy as np
 
 
-cdef class MockDevice:
-    cdef void listen(self, double now_s, double wall_to_world_s) noexcept nogil:
-        pass
-
-    cdef void tick(self, double now_s) noexcept nogil:
-        pass
-
-    cdef void speak(self, double now_s) noexcept nogil:
-        pass
-
-    cdef void answer(self, double now_s) noexcept nogil:
-        pass
-
-
 cdef class World:
-    def __init__(self, Plant plant, devices, Board board):
+    def __init__(self, MujocoPlant plant, devices, SeqLock latest):
         self.plant = plant
         self.devices = tuple([<MockDevice?>device for device in devices])
-        self.board = board
-        self.truth = np.zeros(board.width)
+        self.latest = latest
+        self.truth = np.zeros(latest.width)
         self.publish()
 
     cdef void advance(self, double until_s, double wall_to_world_s) noexcept nogil:
         cdef Py_ssize_t i
-        for i in range(headcount(self.devices)):
-            (<MockDevice>member(self.devices, i)).listen(self.now_s, wall_to_world_s)
+        for i in range(tuple_size(self.devices)):
+            (<MockDevice>tuple_item(self.devices, i)).receive(self.now_s, wall_to_world_s)
         while (self.n_steps + 0.999) * self.plant.step_s <= until_s:
             self.plant.step(self.now_s)
             self.n_steps += 1
             self.now_s = self.n_steps * self.plant.step_s
-            for i in range(headcount(self.devices)):
-                (<MockDevice>member(self.devices, i)).tick(self.now_s)
-        for i in range(headcount(self.devices)):
-            (<MockDevice>member(self.devices, i)).speak(self.now_s)
+            for i in range(tuple_size(self.devices)):
+                (<MockDevice>tuple_item(self.devices, i)).step(self.now_s)
+        for i in range(tuple_size(self.devices)):
+            (<MockDevice>tuple_item(self.devices, i)).flush(self.now_s)
         self.publish()
 
     cdef void publish(self) noexcept nogil:
@@ -52,14 +40,14 @@ cdef class World:
             self.truth[1 + j] = self.plant.actuators[j].position
             self.truth[1 + n + j] = self.plant.actuators[j].velocity
             self.truth[1 + 2 * n + j] = self.plant.actuators[j].is_powered
-        self.board.post(&self.truth[0])
+        self.latest.post(&self.truth[0])
 
-    def answer(self):
+    def serve_setup(self):
         """Serve the host's set-up once, without letting time pass."""
         cdef Py_ssize_t i
         with nogil:
-            for i in range(headcount(self.devices)):
-                (<MockDevice>member(self.devices, i)).answer(self.now_s)
+            for i in range(tuple_size(self.devices)):
+                (<MockDevice>tuple_item(self.devices, i)).serve_setup(self.now_s)
 
     def skip_to(self, double now_s):
         self.n_steps = <int64_t>(now_s / self.plant.step_s)

@@ -1,35 +1,42 @@
-"""The rig file's keys, their legal values, and the checks between them."""
+"""The rig file's keys, and the checks between its tables. Links, drives, sensors and tasks bring their own."""
 
 from collections import Counter
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, StrictBool, model_validator
-
-from hil.rig.mock_schema import MockJoint, MockSettings
-from hil.rig.sensor_schema import Gyro, Imu, Sensor, Vision
-from hil.rig.task_schema import LearnerSettings, SweepTask, TaskSettings
-from hil_drivers.canbus.plan import LinkPlan, plan_link
-from hil_drivers.canbus.settings import DbcDrive, DriveSettings, LinkSettings, SpoolDrive
-from hil_drivers.settings import MOCK, Name, PathBesideRig, RigPath, Settings
-
-FORMAT = 1
-MAX_JOINTS = 128
-MAX_SENSORS = 16
-MIN_RATE_HZ, MAX_RATE_HZ = 50, 10_000
-
-LinkName = Annotated[str, Field(max_length=32, pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")]
-Share = Annotated[float, Field(gt=0, le=1)]
-Timeout = Annotated[float, Field(gt=0, le=5)]
-SensorKind = TypeVar("SensorKind", Gyro, Imu, Vision)
-
-# The struct in hil/core/limits.pxd.
-LIMITS_DTYPE = np.dtype(
-    [(name, float) for name in ("position_low", "position_high", "speed", "torque", "torque_rate")]
-    + [("following_error", float), ("holds_when_disabled", np.intc), ("reports_torque", np.intc)],
-    align=True,
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    SerializeAsAny,
+    StrictBool,
+    model_validator,
 )
+
+from hil.core.axes import Axes
+from hil.core.limits import LIMITS_DTYPE
+from hil.core.settings import MAX_RATE_HZ, MIN_RATE_HZ, GuardSettings, LoopSettings
+from hil.description.source import ModelFile
+from hil.head.settings import HeadSettings
+from hil.tasks.learner import LearnerSettings
+from hil.tasks.task import TASKS, TaskSettings
+from hil_drivers.links import DRIVES, LINKS, DrivenJoint, DriveSettings, LinkPlan, LinkSettings
+from hil_drivers.sensors.settings import SENSORS, SensorSettings
+from hil_drivers.settings import MOCK, Name, PathBesideRig, RigPath, Settings, SignalName
+
+FORMAT = 2
+MAX_JOINTS = 128  # Their signals then still fit in the table.
+MAX_SENSORS = 16
+TORQUE_RISE_S = (
+    0.02  # Quick enough to brake with, and ten cycles at the usual rate, so that one bad command is small.
+)
+
+AnyLink = Annotated[SerializeAsAny[LinkSettings], BeforeValidator(LINKS.parse)]
+AnyDrive = Annotated[SerializeAsAny[DriveSettings], BeforeValidator(DRIVES.parse)]
+AnySensor = Annotated[SerializeAsAny[SensorSettings], BeforeValidator(SENSORS.parse)]
+AnyTask = Annotated[SerializeAsAny[TaskSettings], BeforeValidator(TASKS.parse)]
 
 
 class Joint(Settings):
@@ -40,14 +47,14 @@ class Joint(Settings):
     position_limits: tuple[float, float]
     speed_limit: PositiveFloat
     torque_limit: PositiveFloat
-    torque_rate_limit: PositiveFloat | None = None  # From zero to the limit in 20 ms, if left out.
+    torque_rate_limit: PositiveFloat | None = None  # From zero to the limit in TORQUE_RISE_S, if left out.
     following_error_limit: PositiveFloat | None = None  # A third of the range, if left out.
     home: float | None = None  # The middle of the range, if left out.
     kp: NonNegativeFloat
     kd: NonNegativeFloat
     holds_when_disabled: StrictBool  # A valve blocks it, a brake closes, or gravity does not move it.
-    drive: DriveSettings
-    mock: MockJoint = Field(default_factory=MockJoint)
+    drive: AnyDrive
+    mock: dict[str, Any] = Field(default_factory=dict)  # Only the mock reads it.
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
@@ -56,8 +63,6 @@ class Joint(Settings):
             raise ValueError("position_limits must be [lowest, highest]")
         if not low <= self.home_position <= high:
             raise ValueError("home must lie within position_limits")
-        if isinstance(self.drive, SpoolDrive) and self.mock.actuator == "electric":
-            raise ValueError("a spool drive needs a hydraulic actuator; remove mock.actuator")
         return self
 
     @property
@@ -72,127 +77,76 @@ class Joint(Settings):
     def home_position(self) -> float:
         return self.middle if self.home is None else self.home
 
-    @property
-    def is_hydraulic(self) -> bool:
-        by_profile = "hydraulic" if self.drive.profile.startswith("cia408") else "electric"
-        return (self.mock.actuator or by_profile) == "hydraulic"
-
-    @property
-    def reports_torque(self) -> bool:
-        if isinstance(self.drive, DbcDrive):
-            return "torque" in self.drive.signals
-        return isinstance(self.drive, SpoolDrive) or self.drive.reports_torque
-
-
-class GuardSettings(Settings):
-    feedback_timeout_s: Timeout = 0.04
-    watchdog_s: Timeout = 0.05  # In the drives, for when the host dies.
-    learned_share: Share = 0.8
-    fade_s: Annotated[float, Field(ge=0.05, le=60)] = 0.5
-    divergence_timeout_s: Timeout = 0.1
-    mismatch_share: Share = 0.3
-    mismatch_timeout_s: Timeout = 0.05
-    breakaway_share: Share = 0.1
-    velocity_filter_s: Annotated[float, Field(ge=0, le=0.1)] = 0.002
-
-    @model_validator(mode="after")
-    def _host_notices_first(self) -> Self:
-        if self.watchdog_s < self.feedback_timeout_s:
-            raise ValueError("watchdog_s must be at least feedback_timeout_s")
-        return self
-
-
-class LoopSettings(Settings):
-    priority: Annotated[int, Field(ge=0, le=99)] = 80  # 0 asks for no real-time scheduling.
-    cpu: NonNegativeInt | None = None
-    spin_s: Annotated[float, Field(ge=0, le=0.001)] = 0.00025
-    hold_idle_states: bool = True
-
-    def spin_at(self, rate_hz: float) -> float:
-        """Never more than half a period, which leaves the CPU to others and stays clear of throttling."""
-        return min(self.spin_s, 0.5 / rate_hz)
-
-    @property
-    def mock_priority(self) -> int:
-        return max(self.priority - 10, 0)
-
-
-class HeadSettings(Settings):
-    """Which joints are the neck and the eyes, for calibration and the gaze task."""
-
-    neck: tuple[str, str, str] = ("neck_tilt", "neck_swing", "neck_pan")
-    eyes: Annotated[
-        tuple[tuple[str, str], ...], Field(max_length=2)
-    ] = ()  # Pan and tilt, the left eye first.
-
 
 class Rig(Settings):
-    format: Literal[1]
+    """A robot and what it is to do, as `hil.load_rig` reads it. It never changes.
+
+    docs/rig-file.md has each key's meaning, unit and default.
+
+    Attributes
+    ----------
+    name, rate_hz, model, hand, calibration
+        The file's top-level keys. Paths are absolute.
+    links, joints, sensors, head, task, learner, guard, loop
+        Its tables, each with its keys as attributes.
+    joint_names : list of str
+        In the order in which every array lists the joints.
+    home : ndarray of shape (n_joints,)
+        In rad for a hinge and m for a slide.
+    is_mock : bool
+        Whether the mock stands in for its devices. `mocked()` gives a copy for which it does.
+    """
+
+    format: Literal[2]
     name: Name = "rig"
     rate_hz: Annotated[float, Field(ge=MIN_RATE_HZ, le=MAX_RATE_HZ)] = 480.0
     model: RigPath | None = None
     hand: str | None = None  # A site or body of the model. The last joint's link, if left out.
-    links: dict[LinkName, LinkSettings]
+    links: dict[SignalName, AnyLink]
     joints: Annotated[tuple[Joint, ...], Field(min_length=1, max_length=MAX_JOINTS)]
-    sensors: Annotated[tuple[Sensor, ...], Field(max_length=MAX_SENSORS)] = ()
+    sensors: Annotated[tuple[AnySensor, ...], Field(max_length=MAX_SENSORS)] = ()
     head: HeadSettings = Field(default_factory=HeadSettings)
     calibration: PathBesideRig | None = None  # It need not exist until `hil calibrate` has written it.
-    task: TaskSettings = Field(default_factory=SweepTask)
+    task: AnyTask = Field(default_factory=lambda: TASKS["sweep"](kind="sweep"))
     learner: LearnerSettings = Field(default_factory=LearnerSettings)
     guard: GuardSettings = Field(default_factory=GuardSettings)
     loop: LoopSettings = Field(default_factory=LoopSettings)
-    mock: MockSettings = Field(default_factory=MockSettings)
+    mock: dict[str, Any] = Field(default_factory=dict)  # Only the mock reads it.
 
     @model_validator(mode="after")
-    def _hangs_together(self) -> Self:
+    def _is_consistent(self) -> Self:
         for name, count in Counter(self.device_names).items():
             if count > 1:
                 raise ValueError(
                     f"the name {name!r} is used twice; joints, links and sensors each need their own"
                 )
         for joint in self.joints:
-            if joint.drive.link not in self.links:
-                raise ValueError(f"joints.{joint.name}.drive.link: choose one of {', '.join(self.links)}")
+            self._check_link_of(joint)
         if len(set(self._mocked)) > 1:
             raise ValueError(
                 "links: some are mocks and some are real; links and sensors must be all one or all the other"
             )
-        wires = Counter((link.interface, link.channel) for link in self.links.values())
-        if not self.is_mock and max(wires.values()) > 1:
+        if not self.is_mock and len({link.address for link in self.links.values()}) < len(self.links):
             raise ValueError("links: two of them name the same channel; put their joints on one link")
         if self.guard.feedback_timeout_s * self.rate_hz < 3:
             raise ValueError(f"guard.feedback_timeout_s: give it three periods, {3 / self.rate_hz:.3g} s")
         for plan in self.plans():
-            self._check_drives(plan)
+            plan.check()
         return self
 
-    def _check_drives(self, plan: LinkPlan) -> None:
-        for joint in (joint for joint in self.joints if joint.drive.link == plan.name):
-            traffic, drive = plan.traffic[joint.name], joint.drive
-            torque = traffic.field("torque" if isinstance(drive, SpoolDrive) else "setpoint")
-            for key, field, (low, high) in (
-                ("position_limits", traffic.field("position"), joint.position_limits),
-                ("torque_limit", torque, (-joint.torque_limit, joint.torque_limit)),
-            ):
-                wraps = key == "position_limits" and drive.encoder_period
-                if (
-                    field
-                    and not wraps
-                    and not field.value_range[0] <= low < high <= field.value_range[1] + 1e-9
-                ):
-                    raise ValueError(
-                        f"joints.{joint.name}.{key}: the drive's frames reach only from {field.value_range[0]:.4g} "
-                        f"to {field.value_range[1]:.4g}; narrow the limit or correct the drive's scale"
-                    )
-            if drive.encoder_period and drive.encoder_period <= joint.span:
-                raise ValueError(
-                    f"joints.{joint.name}.drive.encoder_period: the count wraps within position_limits, "
-                    "so the position at start-up would be ambiguous"
-                )
+    def _check_link_of(self, joint: Joint) -> None:
+        drive, key = joint.drive, f"joints.{joint.name}.drive.link"
+        if drive.link not in self.links:
+            raise ValueError(f"{key}: choose one of {', '.join(self.links)}")
+        if (kind := self.links[drive.link].kind) != drive.link_kind:
+            raise ValueError(
+                f"{key}: the profile {drive.profile} needs a link of the kind {drive.link_kind!r}, "
+                f"and {drive.link} is {kind!r}"
+            )
 
     @property
     def _mocked(self) -> list[bool]:
-        return [link.interface == MOCK for link in self.links.values()] + [s.is_mock for s in self.sensors]
+        return [port.is_mock for port in (*self.links.values(), *self.sensors)]
 
     @property
     def is_mock(self) -> bool:
@@ -214,58 +168,43 @@ class Rig(Settings):
     def home(self) -> NDArray[np.float64]:
         return np.array([joint.home_position for joint in self.joints])
 
-    def sensor(self, kind: type[SensorKind]) -> SensorKind:
-        """The first of this kind."""
-        for sensor in self.sensors:
-            if isinstance(sensor, kind):
-                return sensor
-        raise ValueError(f'sensors: this needs one with kind = "{kind.__name__.lower()}"; add it')
+    @property
+    def axes(self) -> Axes:
+        return Axes(self.units, self.limits(), self.home)
 
-    def neck_joints(self) -> list[int]:
-        return self._find_joints("neck", self.head.neck)
+    @property
+    def model_file(self) -> ModelFile:
+        return ModelFile(self.model, "model", self.axes.kinds, self.hand)
 
-    def eye_joints(self) -> list[int]:
-        if not self.head.eyes:
-            raise ValueError("head.eyes: missing; name the pan and the tilt joint of each eye")
-        return self._find_joints("eyes", tuple(name for eye in self.head.eyes for name in eye))
-
-    def _find_joints(self, key: str, names: tuple[str, ...]) -> list[int]:
-        hinges = [joint.name for joint in self.joints if joint.kind == "hinge"]
-        named = [name for part in (self.head.neck, *self.head.eyes) for name in part]
-        for name in names:
-            if name not in hinges or named.count(name) > 1:
-                raise ValueError(
-                    f"head.{key}: {name!r} must be one of this rig's hinges, named once: {', '.join(hinges)}"
-                )
-        return [self.joint_names.index(name) for name in names]
+    @property
+    def nominal_file(self) -> ModelFile:
+        """The model that the controller believes in."""
+        if self.learner.model is None:
+            return self.model_file
+        return ModelFile(self.learner.model, "learner.model", self.axes.kinds, self.hand)
 
     def plans(self) -> list[LinkPlan]:
         """One for each link that has joints."""
-        drives = {name: {j.name: j.drive for j in self.joints if j.drive.link == name} for name in self.links}
-        return [plan_link(name, self.links[name], on, self.rate_hz) for name, on in drives.items() if on]
+        joints: dict[str, dict[str, DrivenJoint]] = {name: {} for name in self.links}
+        for joint in self.joints:
+            joints[joint.drive.link][joint.name] = DrivenJoint(
+                joint.drive, joint.position_limits, joint.torque_limit
+            )
+        return [self.links[name].plan(name, on, self.rate_hz) for name, on in joints.items() if on]
 
     def limits(self) -> NDArray[np.void]:
-        return np.array(
-            [
-                (
-                    *joint.position_limits,
-                    joint.speed_limit,
-                    joint.torque_limit,
-                    joint.torque_rate_limit or joint.torque_limit / 0.02,
-                    joint.following_error_limit or joint.span / 3,
-                    joint.holds_when_disabled,
-                    joint.reports_torque,
-                )
-                for joint in self.joints
-            ],
-            LIMITS_DTYPE,
-        )
-
-    def nominal(self) -> Self:
-        """The same rig with the model that the controller believes in."""
-        return self.model_copy(update={"model": self.learner.model or self.model})
+        """A record for each joint, with the fields of hil/core/limits.pxd."""
+        limits = np.zeros(len(self.joints), LIMITS_DTYPE)
+        for row, joint in zip(limits, self.joints, strict=True):
+            row["position_low"], row["position_high"] = joint.position_limits
+            row["speed"], row["torque"] = joint.speed_limit, joint.torque_limit
+            row["torque_rate"] = joint.torque_rate_limit or joint.torque_limit / TORQUE_RISE_S
+            row["following_error"] = joint.following_error_limit or joint.span / 3
+            row["holds_when_disabled"] = joint.holds_when_disabled
+            row["reports_torque"] = joint.drive.measures_torque
+        return limits
 
     def mocked(self) -> Self:
         """The same rig with the mock in place of every device."""
-        links = {name: link.model_copy(update={"interface": MOCK}) for name, link in self.links.items()}
-        return self.model_copy(update={"links": links, "sensors": tuple(s.mocked() for s in self.sensors)})
+        links = {name: link.at(MOCK) for name, link in self.links.items()}
+        return self.model_copy(update={"links": links, "sensors": tuple(s.at(MOCK) for s in self.sensors)})

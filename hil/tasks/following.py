@@ -3,8 +3,9 @@
 from collections import deque
 
 from hil.control.trajectory import Trajectory
+from hil.core.axes import Array
 from hil.log.rows import Rows
-from hil.tasks.motions import Array, Motion
+from hil.tasks.motions import Motion
 from hil.tasks.task import Task
 
 

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.simulated_neck import ICUB_MOUNTING, SimulatedNeck, true_rotation
 from hil_calib import AlignmentError, Measurement, align_head, nearest_rotation, pan_from_gravity
-from hil_drivers.sensors.imu import ImuSettings
+from hil_drivers.sensors.imu.driver import ImuSettings
 
 REACH_RAD, NARROW_RAD = np.array([1, 1, 1.5]), np.array([0.5, 0.35, 0.8])
 PROBE_RAD = 0.04

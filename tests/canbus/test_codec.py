@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from rig_samples import load
 
 from hil_drivers.canbus.codec import pack, unpack
-from hil_drivers.canbus.dbc import signal_field
-from hil_drivers.canbus.dictionary import standard_dictionary
 from hil_drivers.canbus.message import Field, Message
-from hil_drivers.canbus.profiles import objects_of, pdo_message
-from hil_drivers.canbus.settings import TorqueDrive
+from hil_drivers.canopen.dictionary import standard_dictionary
+from hil_drivers.canopen.driver import TorqueDrive
+from hil_drivers.canopen.profiles import objects_of, pdo_message
+from hil_drivers.dbc.messages import signal_field
 
 QUANTITIES = ["control_word", "setpoint", "status_word", "position", "torque"]
 TYPES = ["i8", "u8", "i16", "u16", "i32", "u32"]

@@ -12,7 +12,7 @@ from rig_samples import edited, load, served
 
 import hil
 from hil.assembly import probe
-from hil.rig.mock_schema import Injection
+from hil.mock.settings import Injection
 
 needs_vcan = pytest.mark.skipif(
     not Path("/sys/class/net/vcan0").exists(), reason="there is no vcan0; .ci/with-vcan provides one"
@@ -21,10 +21,10 @@ VCAN = {"interface": "socketcan", "channel": "vcan0"}
 
 
 class Bench:
-    def __init__(self, robot, backstage):
-        self.robot, self.truth = robot, backstage.truth
-        self.inject = lambda **injection: backstage.schedule.add(
-            Injection(**injection), backstage.board.read()[0]
+    def __init__(self, robot, shared_state):
+        self.robot, self.truth = robot, shared_state.truth
+        self.inject = lambda **injection: shared_state.schedule.add(
+            Injection(**injection), shared_state.now_s
         )
 
     def await_power_off(self):
@@ -48,10 +48,10 @@ def bench_on(link):
     rig = edited("bench", edit)
     if rig.is_mock:
         with hil.Robot(rig) as robot:
-            yield Bench(robot, robot.session.mock.backstage)
+            yield Bench(robot, robot.session.backend.shared)
     else:
-        with served(rig) as backstage, hil.Robot(rig, allow_motion=True, allow_non_realtime=True) as robot:
-            yield Bench(robot, backstage)
+        with served(rig) as shared_state, hil.Robot(rig, allow_motion=True, allow_non_realtime=True) as robot:
+            yield Bench(robot, shared_state)
 
 
 @pytest.fixture(
@@ -103,9 +103,9 @@ def test_the_doctor_finds_every_drive_and_enables_none(link):
     if rig.is_mock:
         findings = probe(rig)
     else:
-        with served(rig) as backstage:
+        with served(rig) as shared_state:
             findings = probe(rig)
-            assert not backstage.truth()["powered"].any()
+            assert not shared_state.truth()["powered"].any()
     assert [(finding.device, finding.healthy) for finding in findings] == [
         (name, True) for name in ("bus", "valve", "servo", "motor")
     ]

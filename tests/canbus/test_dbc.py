@@ -5,7 +5,7 @@ import math
 import pytest
 from rig_samples import edited
 
-from hil.rig.files import BUILT_IN
+from hil.rig_files import BUILT_IN
 from hil_drivers.canbus.codec import unpack
 
 OVERLAPPING = (

@@ -13,12 +13,13 @@ from rig_samples import edited, load, served
 
 import hil
 from hil.assembly import make_connections, make_joints, probe
-from hil.mock.dictionary import Dictionary
-from hil.mock.hardware import MockHardware
-from hil_drivers.canbus import commissioning
-from hil_drivers.canbus.dictionary import standard_dictionary
-from hil_drivers.canbus.settings import LinkSettings
+from hil.backend import Backend
+from hil.mock.backend import MockBackend
+from hil_drivers.canbus.driver import CanLink
 from hil_drivers.canbus.transport import SocketBus, open_link, socket_pair
+from hil_drivers.canopen import commissioning
+from hil_drivers.canopen.dictionary import standard_dictionary
+from hil_drivers.canopen.mock.dictionary import Dictionary
 from hil_drivers.cycle import Fault
 from hil_drivers.errors import DeviceError
 
@@ -51,13 +52,13 @@ def bench_with(wire=None, joint=0, **drive):
     ],
 )
 def test_a_wrong_device_is_named_and_nothing_is_enabled(wire, change, complaint):
-    with served(bench_with(wire)) as backstage:
+    with served(bench_with(wire)) as shared_state:
         with (
             pytest.raises(DeviceError, match=complaint),
             hil.Robot(bench_with(wire, **change), allow_non_realtime=True),
         ):
             pass
-        assert not backstage.truth()["powered"].any()
+        assert not shared_state.truth()["powered"].any()
 
 
 def test_the_doctor_goes_on_past_a_silent_node(wire):
@@ -74,7 +75,7 @@ def test_a_missing_interface_is_explained():
 
 def test_real_hardware_needs_real_time_and_permission_to_move(wire):
     rig = bench_with(wire)  # Its file asks for no priority.
-    with served(rig) as backstage:
+    with served(rig) as shared_state:
         with pytest.raises(PermissionError, match="not real-time"), hil.Robot(rig, allow_motion=True):
             pass
         with (
@@ -82,7 +83,7 @@ def test_real_hardware_needs_real_time_and_permission_to_move(wire):
             pytest.raises(PermissionError, match="allow_motion"),
         ):
             robot.arm()
-        assert not backstage.truth()["powered"].any()
+        assert not shared_state.truth()["powered"].any()
 
 
 def test_an_eds_file_and_vendor_objects_are_used(tmp_path):
@@ -162,8 +163,9 @@ def test_an_adapter_without_its_makers_library_is_explained(wire, monkeypatch):
 def test_the_mock_refuses_what_a_device_would():
     rig = load("bench")
     with ExitStack() as resources:
-        mock = MockHardware(rig, 0, None, resources)
-        with mock.answering(), mock.open_wire("bus") as wire, commissioning.master_on(wire) as network:
+        mock = MockBackend(rig, resources, fast=True)
+        link = mock.as_connected(rig).links["bus"]
+        with mock.setting_up(), link.open_wire("bus") as wire, commissioning.master_on(wire) as network:
             sdo = network.add_node(1, standard_dictionary(rig.joints[0].drive)).sdo
             for address, data, code in [
                 ((0x1000, 0), bytes(4), 0x06010002),
@@ -198,7 +200,7 @@ def test_the_mock_refuses_what_a_device_would():
 def test_frames_are_graded(can_id, payload, fault, counters):
     rig = load("bench")
     joints = make_joints(rig)
-    [connection] = make_connections(rig, joints, None)
+    [connection] = make_connections(rig, joints, Backend(rig, ExitStack()))
     near, far = socket_pair()
     with near, far:
         connection.device.attach(near.fileno(), 0)
@@ -221,7 +223,7 @@ def test_commands_that_waited_behind_a_blocked_adapter_are_not_sent_late(wire, m
 
     monkeypatch.setattr("can.interfaces.virtual.VirtualBus.send", send)
     for numbers in ([1, 2, 3], [4, 5]):
-        with open_link("bus", LinkSettings(**wire)) as near, SocketBus(near) as host:
+        with open_link("bus", CanLink(**wire)) as near, SocketBus(near) as host:
             for number in numbers:
                 host.send(can.Message(arbitration_id=number, is_extended_id=False))
             queued.set()

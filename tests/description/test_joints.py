@@ -2,15 +2,16 @@ import mujoco
 import numpy as np
 import pytest
 from model_samples import G, joint, link, mimic, moment_kg_m, pendulum, rig_of, torques, urdf
-from rig_samples import Tape
 
 import hil
 from benchmarks.descriptions import differences
 from hil.bodies import Bodies
-from hil.control.rigid_body import RigidBodyDynamics
 from hil.description.notes import ModelWarning
-from hil.mock.build import Backstage
-from hil.mock.plant import Plant
+from hil.log.tape import Tape
+from hil.mock.build import SharedState
+from hil.mock.plant import MujocoPlant
+from hil.mock.setup import MockSetup
+from hil.tasks.tracking.rigid_body import RigidBodyDynamics
 
 pytestmark = pytest.mark.filterwarnings("ignore::hil.description.notes.ModelWarning")
 
@@ -36,9 +37,10 @@ def mjcf(inner="", root="", tail=""):
 
 
 def plant_of(rig):
-    backstage = Backstage(rig)
-    with backstage.file:
-        return Plant(rig, backstage.schedule.windows_of("host").copy(), np.random.default_rng(0))
+    setup = MockSetup(rig)
+    shared = SharedState(setup)
+    with shared.file:
+        return MujocoPlant(setup, shared.schedule.faults_of("host"), np.random.default_rng(0))
 
 
 def trace(rig, target):
@@ -65,11 +67,14 @@ def test_the_mocks_links_stay_where_the_linkage_puts_them(tmp_path, multiplier):
     mujoco.mj_kinematics(falling.model, falling.data)
     position = [falling.data.joint(name).qpos[0] for name in rig.joint_names]
     assert position[0] > 0.2
-    np.testing.assert_allclose(falling.body(None, "hand").xpos, Bodies(rig).hands(position)[0][0], atol=1e-5)
+    np.testing.assert_allclose(
+        falling.body(None, "hand").xpos, Bodies(rig.model_file).hands(position)[0][0], atol=1e-5
+    )
 
 
 def test_the_regressor_spans_the_torques_of_a_linkage(tmp_path):
-    dynamics = RigidBodyDynamics(rig_of(tmp_path / "a.urdf", LINKAGE, ["pitch", "yaw"]))
+    rig = rig_of(tmp_path / "a.urdf", LINKAGE, ["pitch", "yaw"])
+    dynamics = RigidBodyDynamics(rig.model_file, rig.limits())
     samples = [dynamics.evaluate(state) for state in np.random.default_rng(0).normal(0, 1, (200, 8))]
     wanted, regressor = (np.concatenate(part) for part in zip(*samples, strict=True))
     parameters = np.linalg.lstsq(regressor[:200], wanted[:200], rcond=1e-10)[0]
@@ -80,7 +85,9 @@ def test_a_rig_may_drive_the_linkage_from_its_follower(tmp_path):
     by_leader = rig_of(tmp_path / "a.urdf", LINKAGE, ["pitch", "yaw"], hand="f")
     by_follower = rig_of(tmp_path / "a.urdf", LINKAGE, ["level", "yaw"], hand="f")
     pitch, level = [0.5, 0.3], [-0.7 * 0.5 + 0.2, 0.3]
-    np.testing.assert_allclose(Bodies(by_follower).hands(level)[0], Bodies(by_leader).hands(pitch)[0])
+    np.testing.assert_allclose(
+        Bodies(by_follower.model_file).hands(level)[0], Bodies(by_leader.model_file).hands(pitch)[0]
+    )
     assert -0.7 * torques(by_follower, level)[0] == pytest.approx(torques(by_leader, pitch)[0])
 
 
@@ -96,7 +103,7 @@ def test_a_rig_may_drive_the_linkage_from_its_follower(tmp_path):
 )
 def test_couplings_that_cannot_be_obeyed_are_refused(tmp_path, text, joints, message):
     with pytest.raises(ValueError, match=message):
-        Bodies(rig_of(tmp_path / "a.urdf", text, joints))
+        Bodies(rig_of(tmp_path / "a.urdf", text, joints).model_file)
 
 
 def test_an_mjcf_equality_is_a_mimic_joint_that_counts_from_the_references(tmp_path):
@@ -172,7 +179,7 @@ def test_gravity_that_a_fixed_robot_turns_off_stays_off_and_is_reported(tmp_path
 def test_an_unlisted_joint_with_a_spring_stays_passive(tmp_path):
     rig = rig_of(tmp_path / "a.xml", mjcf('<joint name="flex" axis="0 1 0" stiffness="50"/>'))
     with pytest.warns(ModelWarning, match="Passive.*flex"):
-        assert Bodies(rig).model.nv == 2
+        assert Bodies(rig.model_file).model.nv == 2
 
 
 def test_a_closed_loop_is_simulated_and_gives_no_nominal_torques(tmp_path):
@@ -187,7 +194,7 @@ def test_a_closed_loop_is_simulated_and_gives_no_nominal_torques(tmp_path):
     assert bodies.data.qpos[0] > 0.2
     assert bodies.data.qpos[2] == pytest.approx(bodies.data.qpos[0], abs=0.01)
     with pytest.raises(ValueError, match="closes a loop through pitch, pin, pivot"):
-        RigidBodyDynamics(rig)
+        RigidBodyDynamics(rig.model_file, rig.limits())
 
 
 def test_a_continuous_joint_has_no_stops_in_the_mock(tmp_path):

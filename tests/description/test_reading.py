@@ -95,7 +95,7 @@ def test_mjcf_reads_only_the_meshes_that_give_mass(tmp_path, name):
 )
 def test_what_cannot_be_right_is_refused_by_name(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
-        Bodies(rig_of(tmp_path / "a.xml", text))
+        Bodies(rig_of(tmp_path / "a.xml", text).model_file)
 
 
 @pytest.mark.parametrize(

@@ -64,10 +64,10 @@ def test_xacro_in_mjcf_is_expanded(tmp_path):
 def test_xacro_that_is_incomplete_or_reaches_beyond_data_is_refused(tmp_path, text, message):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(ValueError, match=f"xacro cannot expand it.*{message}"):
-        Bodies(rig_of(tmp_path / "a.urdf", text))
+        Bodies(rig_of(tmp_path / "a.urdf", text).model_file)
 
 
 def test_an_endless_expansion_is_given_up(tmp_path, monkeypatch):
     monkeypatch.setattr(xml_files, "XACRO_TIMEOUT_S", 0.5)
     with pytest.raises(ValueError, match="had not expanded it"):
-        Bodies(rig_of(tmp_path / "a.urdf", weighing("${python.sum(python.range(10**15))}")))
+        Bodies(rig_of(tmp_path / "a.urdf", weighing("${python.sum(python.range(10**15))}")).model_file)

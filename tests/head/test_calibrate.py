@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from misdescribed_head import LIMITS_RAD, head, misdescribe, true_angles
-from rig_samples import Tape
 from scipy.spatial.transform import Rotation
 
 import hil
 from hil.assembly import probe
 from hil.calibrate import find_zero, learn_orientation, measure_gyro
 from hil.calibrate.zero import _with_unknown_zero
-from hil.rig.calibration import calibrated, load_calibration
-from hil.rig.files import BUILT_IN, copy_rig
+from hil.head.calibration import load_calibration
+from hil.log.tape import Tape
+from hil.rig.calibrated import calibrated
+from hil.rig_files import BUILT_IN, copy_rig
 from hil_calib import AlignmentError, OrientationMap
 
 SAMPLE = Path(__file__).parents[1] / "samples/calibration-v1.json"

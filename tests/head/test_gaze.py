@@ -2,12 +2,12 @@ from functools import cache
 
 import numpy as np
 import pytest
-from rig_samples import Tape
 
 import hil
 import lwpr_c
-from hil.tasks.gaze import LINEAR_MODEL
-from hil.tasks.task import MODELS
+from hil.log.tape import Tape
+from hil.tasks.gaze.task import LINEAR_MODEL
+from hil.tasks.learner import MODELS
 
 
 @cache

@@ -3,13 +3,12 @@
 import numpy as np
 import pytest
 from misdescribed_head import OFFSETS_RAD, head, true_angles
-from rig_samples import Tape
 
 import hil
+from hil.assembly import zero_check
 from hil.calibrate import measure_gyro
 from hil.log.rows import Rows
-from hil.rig.task_schema import ReachTask
-from hil.zero_check import check_zero
+from hil.log.tape import Tape
 
 
 def turned_head(stale_rad, pan_rad=0.0, **imu):
@@ -95,8 +94,7 @@ def test_a_frozen_imu_is_named():
 def test_a_task_that_cannot_nod_needs_a_head_that_leans():
     def check(rig):
         with hil.Robot(rig, fast=True) as robot:
-            reaching = rig.model_copy(update={"task": ReachTask(kind="reach")})
-            check_zero(reaching, lambda seconds: robot.wait(seconds) or robot.signals())
+            zero_check(rig, can_nod=False).before_enabling(robot)
 
     check(head(start_rad=(0.4, 0, 0)))
     with pytest.raises(ValueError, match="finds the head"):

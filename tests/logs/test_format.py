@@ -1,8 +1,10 @@
+import os
 import signal
 import struct
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -170,7 +172,8 @@ def test_a_full_disk_ends_the_log_and_counts_what_is_lost(arm_run, tmp_path):
     rows, path = arm_run.rows, tmp_path / "full.mcap"
     writer = LogWriter(path, rows.signals, 480, 0, {})
     writer(rows.where(slice(500)))
-    writer.fill_disk()
+    with Path("/dev/full").open("wb") as full:
+        os.dup2(full.fileno(), writer.fileno())
     writer(rows.where(slice(500, None)))
     writer.close()
     assert writer.error.strerror == "No space left on device"

@@ -10,7 +10,7 @@ import pytest
 
 import hil
 from hil.log.rows import Rows
-from hil.rig.files import built_in_rigs
+from hil.rig_files import built_in_rigs
 from hil_drivers.cycle import Fault
 
 HOSTILE = "<script>alert(1)</script> & $\\frac{$ \"'"

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from rig_samples import Tape, edited, load
+from rig_samples import edited, load
 from scipy.signal import lfilter
 
 import hil
 from benchmarks.faults import CASES, run_trial, targets_of
+from hil.log.tape import Tape
 
 RIGS = {name: load(name) for name in ("arm", "desk_arm", "gantry", "boom")}
 TRIALS = [("arm", label) for label in CASES] + [
@@ -58,7 +59,7 @@ def test_a_fault_says_what_where_and_how_to_cure_it(mock_robot):
 )
 def test_nothing_restarts_until_reset_and_arm(mock_robot, kind, target):
     robot = mock_robot("arm")
-    powered = lambda: robot.session.mock.backstage.truth()["powered"]  # noqa: E731
+    powered = lambda: robot.session.backend.shared.truth()["powered"]  # noqa: E731
     robot.arm()
     robot.inject(kind, target, at_s=1, duration_s=0.2)
     with pytest.raises(hil.FaultError):
@@ -102,7 +103,7 @@ def test_joints_without_brakes_are_held_after_a_fault_and_lowered_at_the_end():
 
 
 def test_an_injection_needs_a_fitting_target():
-    with pytest.raises(ValueError, match=r"must be a link \(shoulder, wrist\)"):
+    with pytest.raises(ValueError, match="its target must be one of shoulder, wrist"):
         hil.run_task(
             edited("arm", lambda data: data.update(mock={"faults": [{"kind": "bus_off"}]})), 1, fast=True
         )

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from rig_samples import Tape, edited, load
+from rig_samples import edited, load
 
 import hil
 from hil.core.controller import Controller
+from hil.log.tape import Tape
+from hil.tasks.tracking.task import Tracking
 
 
 @pytest.fixture
@@ -25,14 +27,12 @@ def play(rig, controller, posts, seconds):
             robot.session.post(**post)
             for _ in range(int(np.ceil(seconds / 0.05))):
                 robot.session.pass_time(min(seconds, 0.05))
-        fault, powered = robot.fault, robot.session.mock.backstage.truth()["powered"]
+        fault, powered = robot.fault, robot.session.backend.shared.truth()["powered"]
     return tape.rows(), fault, powered
 
 
 torques = st.lists(st.floats(-300, 300) | st.floats(), min_size=7, max_size=7)
-posts = st.fixed_dictionaries(
-    {"torque_feedback": torques, "torque_learned": torques, "trust": st.floats(-1, 3)}
-)
+posts = st.fixed_dictionaries({"feedback": torques, "learned": torques, "given_trust": st.floats(-1, 3)})
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -47,12 +47,12 @@ def test_no_command_passes_its_limits(rogue, sequence):
 @pytest.mark.parametrize(
     ("post", "limits", "name"),
     [
-        ({"torque_feedback": [0, np.nan, 0]}, {}, "not_finite"),
-        ({"torque_learned": [0, np.inf, 0]}, {}, "not_finite"),
-        ({"torque_feedback": [0, 5, 0]}, {"following_error_limit": 0.2}, "following_error"),
-        ({"torque_feedback": [0, 5, 0]}, {"speed_limit": 1}, "speed_limit"),
-        ({"torque_feedback": [0, -5, 0]}, {"following_error_limit": 9}, "position_limit"),
-        ({"torque_learned": [0, 900, 0], "trust": 1}, {}, "learner_diverged"),
+        ({"feedback": [0, np.nan, 0]}, {}, "not_finite"),
+        ({"learned": [0, np.inf, 0]}, {}, "not_finite"),
+        ({"feedback": [0, 5, 0]}, {"following_error_limit": 0.2}, "following_error"),
+        ({"feedback": [0, 5, 0]}, {"speed_limit": 1}, "speed_limit"),
+        ({"feedback": [0, -5, 0]}, {"following_error_limit": 9}, "position_limit"),
+        ({"learned": [0, 900, 0], "given_trust": 1}, {}, "learner_diverged"),
     ],
 )
 def test_each_broken_limit_latches_its_fault(rogue, post, limits, name):
@@ -68,7 +68,7 @@ def test_each_broken_limit_latches_its_fault(rogue, post, limits, name):
 def test_learned_torque_fades_in_with_trust_and_is_clamped(rogue):
     rig = load("bench", guard={"learned_share": 0.05, "divergence_timeout_s": 5})
     rows, fault, _ = play(
-        rig, rogue, [{"torque_learned": [0, 3, 0], "trust": trust} for trust in (0, 0.6)], 0.5
+        rig, rogue, [{"learned": [0, 3, 0], "given_trust": trust} for trust in (0, 0.6)], 0.5
     )
     moving = rows.where(rows["mode"] == hil.Mode.RUNNING)
     assert fault is None
@@ -78,7 +78,7 @@ def test_learned_torque_fades_in_with_trust_and_is_clamped(rogue):
 
 
 def test_desired_and_applied_commands_are_both_recorded(rogue):
-    rows, _, _ = play(load("bench"), rogue, [{"torque_feedback": [0, 50, 0]}], 0.05)
+    rows, _, _ = play(load("bench"), rogue, [{"feedback": [0, 50, 0]}], 0.05)
     assert rows["torque_desired"][:, 1].max() == pytest.approx(50, abs=0.1)
     assert rows["torque_applied"][:, 1].max() == 10
 
@@ -106,7 +106,7 @@ def test_a_joint_beyond_its_limit_can_be_armed_and_brought_back(mock_robot):
 
 def test_a_controller_cannot_rewrite_what_the_guard_relies_on(compile_cython):
     rig = load("gantry")
-    rows, fault, powered = play(rig, compile_cython("loop/rogue.pyx").Forger, [{"trust": 0}], 0.5)
+    rows, fault, powered = play(rig, compile_cython("loop/rogue.pyx").Forger, [{"letting_go": 0}], 0.5)
     limits = rig.limits()
     assert (np.abs(rows["torque_applied"]) <= limits["torque"]).all()
     assert (np.abs(np.diff(rows["torque_applied"], axis=0)) <= limits["torque_rate"] / 500 + 1e-9).all()
@@ -115,7 +115,7 @@ def test_a_controller_cannot_rewrite_what_the_guard_relies_on(compile_cython):
 
 def test_a_script_cannot_either(mock_robot):
     robot = mock_robot("desk_arm")
-    with pytest.raises(ValueError, match="belongs to the loop"):
+    with pytest.raises(ValueError, match="cannot be set; those that can are kd, kp, learning"):
         robot.session.post(torque_applied=[99, 99, 99])
     places = [robot.signals().signals[name].start for name in ("torque_applied", "drive_enable")]
     robot.session.loop.mailbox.put([(place, 99) for place in (*places, -5, 10**7)])
@@ -124,14 +124,38 @@ def test_a_script_cannot_either(mock_robot):
     assert not robot.read("drive_enable").any()
 
 
-@pytest.mark.parametrize(
-    ("name", "unit", "complaint"),
-    [("fade", "", "belongs to the loop"), ("holding", "s", "is in '', not 's'")],
-)
-def test_a_controllers_own_signal_is_never_anothers(compile_cython, mock_robot, name, unit, complaint):
+def test_nor_can_an_observer(compile_cython, monkeypatch):
+    def score(task, position, original=Tracking.score):
+        original(task, position)
+        return compile_cython("loop/rogue.pyx").ForgingObserver(task.context.joints)
+
+    monkeypatch.setattr(Tracking, "score", score)
+    rig = load("gantry")
+    rows, _, _ = play(rig, None, [{"letting_go": 0}], 0.2)
+    assert (np.abs(rows["torque_applied"]) <= rig.limits()["torque"]).all()
+
+
+@pytest.mark.parametrize(("name", "unit"), [("fade", ""), ("holding", ""), ("task_error", "m"), ("mode", "")])
+def test_a_signal_has_one_writer_whoever_comes_first(compile_cython, mock_robot, name, unit):
     claimant = compile_cython("loop/rogue.pyx").Claimant
-    with pytest.raises(ValueError, match=complaint):
+    with pytest.raises(ValueError, match=f"the signal {name} has a writer already"):
         mock_robot("desk_arm", controller=lambda joints, rig: claimant(joints, name, unit))
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "labels", "complaint"),
+    [
+        ("holdnig", "", (), "there is no signal 'holdnig' to read; there are .*holding"),
+        ("position_true", "rad", ("turn", "lift", "bend"), "there is no signal 'position_true'"),
+        ("position", "deg", ("turn", "lift", "bend"), "is in 'rad', not 'deg'"),
+        ("position", "rad", ("lift", "turn", "bend"), r"has the elements \['turn', 'lift', 'bend'\]"),
+        ("position", "rad", (), "has the elements"),
+    ],
+)
+def test_a_reader_is_checked_at_assembly(compile_cython, mock_robot, name, unit, labels, complaint):
+    reader = compile_cython("loop/rogue.pyx").Reader
+    with pytest.raises(ValueError, match=complaint):
+        mock_robot("desk_arm", controller=lambda joints, rig: reader(joints, name, unit, labels))
 
 
 @pytest.mark.parametrize("base", ["Controller", "Rogue", "object"])

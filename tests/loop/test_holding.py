@@ -4,9 +4,10 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from rig_samples import PATIENT, Tape, edited, load
+from rig_samples import PATIENT, edited, load
 
 import hil
+from hil.log.tape import Tape
 
 
 def after_the_fault(rig, provoke, seed):
@@ -134,10 +135,10 @@ def test_reset_mends_one_drive_while_the_others_on_its_bus_go_on_holding(name, b
             robot.session.pass_time(0.05)
         robot.reset()
         assert (robot.mode, robot.fault) == (hil.Mode.HOLDING, None)
-        assert robot.session.mock.backstage.truth()["powered"][others].all()
+        assert robot.session.backend.shared.truth()["powered"][others].all()
         robot.arm()
         robot.wait(0.1)
-        assert robot.session.mock.backstage.truth()["powered"].all()
+        assert robot.session.backend.shared.truth()["powered"].all()
         until_s = robot.time_s
     rows = tape.rows()
     rows = rows.where((from_s <= rows["time_s"]) & (rows["time_s"] <= until_s))

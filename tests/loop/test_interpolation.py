@@ -7,7 +7,8 @@ import pytest
 from scipy.interpolate import BPoly
 
 from hil.control.trajectory import Trajectory
-from hil.tasks.waypoint_file import read_waypoints
+from hil.core.axes import Axes
+from hil.waypoints.file import read_waypoints
 
 COUNT_RAD = 2 * np.pi / 4096
 
@@ -19,7 +20,7 @@ class Plan(Trajectory):
         limits = np.rec.fromrecords(
             [(-reach, reach, speed)] * len(start), names="position_low,position_high,speed"
         )
-        axes = SimpleNamespace(units={f"j{n}": "rad" for n in range(len(start))}, limits=lambda: limits)
+        axes = Axes({f"j{n}": "rad" for n in range(len(start))}, limits, np.array(start))
         self.sent = [np.concatenate([[0], start, np.zeros(2 * len(start))])[None]]
         queue = SimpleNamespace(capacity=4096, put=lambda rows: self.sent.append(rows) or True)
         super().__init__(axes, SimpleNamespace(waypoints=queue))

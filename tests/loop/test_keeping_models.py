@@ -10,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from rig_samples import PATIENT, Tape, load
+from rig_samples import PATIENT, load
 
 import hil
 import lwpr_c
 from hil import checkpoints
+from hil.log.tape import Tape
 from hil_drivers.cycle import Fault
 
 RUN = ("run", "desk_arm.toml", "--fast", "--seconds", 1.5, "--json")

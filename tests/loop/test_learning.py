@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from rig_samples import Tape, edited, load
+from rig_samples import edited, load
 
 import hil
-from hil.tasks.motions import FigureEight, Sweep
+from hil.assembly import make_context, make_joints
+from hil.log.tape import Tape
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,7 @@ def test_no_seed_leads_a_built_in_motion_near_a_limit(name):
     rig = load(name)
     limits, times_s = rig.limits(), np.random.default_rng(0).uniform(0, 3600, 60)
     for seed in range(60):
-        motion = (FigureEight if name == "arm" else Sweep)(rig, rig.task, seed)
+        motion = rig.task.motion(make_context(rig, make_joints(rig), seed))
         here, next_ = (motion.positions(times_s + step_s, np.ones((60, 1))) for step_s in (0, 1e-3))
         assert ((limits["position_low"] < here) & (here < limits["position_high"])).all()
         assert (np.abs(next_ - here) / 1e-3 < 0.85 * limits["speed"]).all()

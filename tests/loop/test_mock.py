@@ -10,10 +10,11 @@ import sys
 import mujoco
 import numpy as np
 import pytest
-from rig_samples import Tape, edited, load
+from rig_samples import edited, load
 
 import hil
 from hil.bodies import Bodies
+from hil.log.tape import Tape
 
 
 def bench(**mock):
@@ -35,7 +36,7 @@ def test_speed_follows_the_orifice_law_beyond_the_deadband(mock_robot, opening):
 
 def test_a_blocked_cylinder_creeps_by_its_leakage(mock_robot):
     rig = load("arm", joint_defaults={"mock": {"coulomb_share": 0, "hose_share": 0}})
-    bodies = Bodies(rig)
+    bodies = Bodies(rig.model_file)
     bodies.data.qpos[:] = rig.home
     mujoco.mj_forward(bodies.model, bodies.data)
     robot = mock_robot(rig)
@@ -90,7 +91,7 @@ def test_an_amount_that_makes_no_sense_is_refused(mock_robot, kind, target, amou
 def test_a_killed_host_leaves_no_sensors_behind(tmp_path):
     script = """import os, hil
 with hil.Robot("gaze", fast=True) as robot:
-    print(robot.session.mock.folder)
+    print(robot.session.backend.folder)
     os.kill(os.getpid(), 9)"""
     # This returns once every process that shares the output has ended.
     ended = subprocess.run(
@@ -106,8 +107,8 @@ with hil.Robot("gaze", fast=True) as robot:
 
 def test_frames_take_their_bit_time(mock_robot):
     robot = mock_robot("arm")
-    mock, step_s = robot.session.mock, 1 / 480 / 7
-    with mock.open_wire("shoulder") as wire:
+    mock, step_s = robot.session.backend, 1 / 480 / 7
+    with mock.as_connected(robot.rig).links["shoulder"].open_wire("shoulder") as wire:
 
         def count_replies():
             can_ids = []

@@ -12,9 +12,9 @@ from rig_samples import load
 import hil
 import hil.log.format
 import lwpr_c
-from hil.control.dynamics import InverseDynamics
-from hil.control.lookahead import Lookahead
-from hil.control.smoother import Smoother
+from hil.tasks.tracking.dynamics import InverseDynamics
+from hil.tasks.tracking.lookahead import Lookahead
+from hil.tasks.tracking.smoother import Smoother
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 FORMAT_1 = SAMPLES / "format-1"
@@ -206,7 +206,7 @@ def test_the_model_of_a_users_controller_records_its_joints():
     model = lwpr_c.LWPR(12, 3, input_scale=1)
 
     def controller(joints, rig):
-        lookahead = Lookahead(joints, rig.rate_hz, rig.learner)
+        lookahead = Lookahead(joints, rig.rate_hz, rig.learner.lead_s, rig.learner.memory_s)
         return InverseDynamics(lookahead, Smoother(lookahead, rig.rate_hz, 0.035), model)
 
     with hil.Robot("desk_arm", fast=True, controller=controller) as robot:

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from rig_samples import PATIENT, Tape, load, path_of
+from rig_samples import PATIENT, load, path_of
 
 import hil
 import lwpr_c
-from hil.core.clock import Clock
-from hil.mock.hardware import MockHardware
+from hil.log.tape import Tape
+from hil.mock.backend import MockBackend
 
 HERE = Path(__file__).parent
 
@@ -134,22 +134,21 @@ def test_the_drives_watchdogs_hold_the_arm_when_the_host_stops_dead(mock_robot):
     robot = mock_robot("arm")
     robot.arm()
     robot.perform(2)
-    backstage, last_word_s = robot.session.mock.backstage, robot.time_s
-    robot.session.mock.clock.sleep(robot.rig.guard.watchdog_s + 3 / 480)
-    stopped = backstage.truth()
+    shared_state, last_word_s = robot.session.backend.shared, robot.time_s
+    robot.session.backend.clock.sleep(robot.rig.guard.watchdog_s + 3 / 480)
+    stopped = shared_state.truth()
     assert not stopped["powered"].any()
-    robot.session.mock.clock.sleep(2)
-    assert backstage.board.read()[0] > last_word_s + 2
-    np.testing.assert_allclose(backstage.truth()["position"], stopped["position"], atol=0.1)
+    robot.session.backend.clock.sleep(2)
+    assert shared_state.now_s > last_word_s + 2
+    np.testing.assert_allclose(shared_state.truth()["position"], stopped["position"], atol=0.1)
 
 
 KILLED = """
-import socket, sys
-import hil, hil.assembly
-from contextlib import nullcontext
+import sys
+import hil
+from hil_drivers.canbus.mock import InheritedSocket
 
-hil.assembly.open_link = lambda name, link: nullcontext(socket.socket(fileno=int(sys.argv[2])))
-rig = hil.load_rig(sys.argv[1], links={"bus": {"interface": "virtual"}})
+rig = hil.load_rig(sys.argv[1], links={"bus": InheritedSocket(interface="virtual", channel=sys.argv[2])})
 with hil.Robot(rig, allow_motion=True, allow_non_realtime=True) as robot:
     robot.arm()
     print("armed", flush=True)
@@ -159,14 +158,14 @@ with hil.Robot(rig, allow_motion=True, allow_non_realtime=True) as robot:
 
 def test_sigkill_of_the_host_leaves_the_drives_to_their_watchdogs():
     with ExitStack() as resources:
-        mock = MockHardware(load("bench"), 0, Clock(), resources)
-        fd = resources.enter_context(mock.open_wire("bus")).fileno()
+        mock = MockBackend(load("bench"), resources)
+        _, fd = mock.setup.links["bus"].fds
         command = [sys.executable, "-c", KILLED, path_of("bench"), str(fd)]
         with subprocess.Popen(command, pass_fds=[fd], stdout=subprocess.PIPE, text=True) as host:
             assert host.stdout.readline() == "armed\n"
-            assert mock.backstage.truth()["powered"].all()
+            assert mock.shared.truth()["powered"].all()
             host.kill()
         killed_s = mock.clock.now_s
-        while mock.backstage.board.read()[0] < killed_s + 1.5 + 3 / 100:
+        while mock.shared.now_s < killed_s + 1.5 + 3 / 100:
             time.sleep(0.02)
-        assert not mock.backstage.truth()["powered"].any()
+        assert not mock.shared.truth()["powered"].any()

@@ -2,7 +2,7 @@ import pytest
 from rig_samples import edited, load, path_of
 
 import hil
-from hil.rig.files import built_in_rigs, copy_rig
+from hil.rig_files import built_in_rigs, copy_rig
 
 
 def change(path, value):
@@ -52,8 +52,8 @@ def one_bus(data):
         (change(["links", "wrist", "interface"], "pcan"), "some are mocks and some are real"),
         (change(["links", "wrist", "interface"], "udp_multicast"), "whole local network"),
         (change(["model"], "absent.xml"), "model: there is no file"),
-        (change(["format"], 2), "upgrade lwpr-hil"),
-        (change(["format"], None), "format = 1"),
+        (change(["format"], 3), "upgrade lwpr-hil"),
+        (change(["format"], None), "format = 2"),
         (one_bus, "7 drives at 480 Hz need 112% of the bus.* lower rate_hz to 341"),
     ],
 )

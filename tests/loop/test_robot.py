@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from rig_samples import Tape, load
+from rig_samples import load
 
 import hil
 import lwpr_c
+from hil.log.tape import Tape
 
 
 def test_stop_brakes_before_it_disables(mock_robot):

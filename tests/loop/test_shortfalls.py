@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import pytest
-from rig_samples import Tape, edited, load
+from rig_samples import edited, load
 
 import hil
 import hil.session
+from hil.log.tape import Tape
 from hil.shortfalls import ShortfallWatch
 
 SMALL_SWEEP = {"kind": "sweep", "range_share": 0.1, "speed_share": 0.05}
@@ -46,8 +47,10 @@ def test_a_seized_joint_is_named(name, joint, tables):
     "drive", [{"torque_scale": 0.3}, {"position_scale": 1.2e-4}, {"position_scale": 1.2e-6}], ids=str
 )
 def test_a_joint_whose_scale_is_ten_times_off_is_named(monkeypatch, drive):
-    true, mock = load("gantry", **ALONE), hil.session.MockHardware
-    monkeypatch.setattr(hil.session, "MockHardware", lambda _, *others: mock(true, *others))
+    true, mock = load("gantry", **ALONE), hil.session.open_backend
+    monkeypatch.setattr(
+        hil.session, "open_backend", lambda _, *others, **options: mock(true, *others, **options)
+    )
     result = hil.run_task(with_joint("gantry", "swing", {"drive": drive}, **ALONE), 5, fast=True)
     assert named(result) == [("did_not_follow", "swing")]
 
@@ -55,7 +58,7 @@ def test_a_joint_whose_scale_is_ten_times_off_is_named(monkeypatch, drive):
 def test_the_verdict_does_not_depend_on_how_the_cycles_are_handed_over():
     rig, tape = with_joint("desk_arm", "turn", {"mock": {"coulomb_share": 1.0}}, **ALONE), Tape()
     result = hil.run_task(rig, 3, fast=True, listeners=[tape])
-    watch, rows = ShortfallWatch(rig), tape.rows()
+    watch, rows = ShortfallWatch(rig.axes, rig.rate_hz, rig.guard.breakaway_share), tape.rows()
     for start in range(0, rows.n_cycles, 7):
         watch(rows.where(slice(start, start + 7)))
     assert watch.found() == result.shortfalls != ()

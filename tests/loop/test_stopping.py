@@ -32,7 +32,7 @@ def test_stop_from_another_thread_ends_the_task_cleanly(name, fast):
 
 def test_a_stop_while_arming_wins():
     with hil.Robot(load("gantry"), fast=True) as robot:
-        robot.session.task.obstacle = lambda now: robot.stop()
+        robot.session.task.arming_problem = lambda now: robot.stop()
         with pytest.raises(RuntimeError, match="while the robot was arming"):
             robot.arm()
         robot.wait(1)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rig_samples import load
 
 import hil
-from hil.tasks.waypoint_file import read_waypoints
+from hil.waypoints.file import read_waypoints
 from hil_tools.export import choose_signals, cycles_between, write_csv
 
 JOINTS = {"a": "rad", "left_b": "rad"}

@@ -4,9 +4,10 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from rig_samples import Tape, load
+from rig_samples import load
 
 import hil
+from hil.log.tape import Tape
 
 
 def swing(times_s):

@@ -4,10 +4,11 @@ from functools import partial
 
 import numpy as np
 import pytest
-from rig_samples import Tape, load
+from rig_samples import load
 
 import hil
 from benchmarks.withdrawal import pick_and_place, put_down_at_rest, run, with_a_weak_joint, worst_ratio
+from hil.log.tape import Tape
 
 
 @pytest.mark.parametrize(

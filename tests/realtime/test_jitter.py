@@ -12,7 +12,7 @@ import pytest
 import hil
 from hil.core.realtime import Scheduling
 from hil.log.timing import Timing
-from hil.tasks.tracking import Tracking
+from hil.tasks.tracking.task import Tracking
 from hil_tools.jitter import own_loop
 from hil_tools.jitter.loads import Load, under_load
 from hil_tools.jitter.measurement import Measurement, Trial

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from rig_samples import Tape
 
 import hil
+from hil.log.tape import Tape
 
 PERIOD_S = 1 / 480
 
@@ -45,7 +45,7 @@ def test_a_lost_sensor_ends_in_the_safe_state_until_a_reset(kind, target, fault,
         for _ in range(4):
             robot.session.pass_time(0.25)
         assert robot.mode == hil.Mode.FAULTED, "the sensor is back, but nothing restarts by itself"
-        assert not robot.session.mock.backstage.truth()["powered"].any()
+        assert not robot.session.backend.shared.truth()["powered"].any()
         stopped_until_s = robot.time_s
         robot.reset()
         robot.arm()

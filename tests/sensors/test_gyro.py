@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hil_drivers.cycle import Fault
-from hil_drivers.sensors.gyro import GyroConnection, GyroSettings
+from hil_drivers.sensors.gyro.driver import GyroConnection, GyroSettings
 from hil_drivers.signals import Signals
 
 MV_PER_CODE = 5000 / 4096

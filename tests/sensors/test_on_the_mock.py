@@ -8,14 +8,14 @@ from contextlib import ExitStack, suppress
 
 import numpy as np
 import pytest
-from rig_samples import Tape, served
+from rig_samples import served
 from scipy.spatial.transform import Rotation
 
 import hil
 from hil.assembly import probe
-from hil.rig.files import BUILT_IN
+from hil.log.tape import Tape
+from hil.rig_files import BUILT_IN
 from hil_drivers.errors import DeviceError
-from hil_drivers.sensors import connect
 from hil_drivers.signals import Signals
 
 SENSORS = {
@@ -205,7 +205,7 @@ def test_the_simulator_serves_sensors_on_the_ports_that_a_real_rig_names(tmp_pat
         )
         resources.enter_context(served(far_side))
         for sensor in host.sensors:
-            connection = connect(sensor, Signals())
+            connection = sensor.connect(Signals())
             with connection.opened():
                 assert all(finding.healthy for finding in connection.inspect())
                 assert connection.newest("samples")[0] >= 1

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from hil_drivers.cycle import Fault
 from hil_drivers.errors import DeviceError
-from hil_drivers.sensors.vision import VisionConnection, VisionSettings
-from hil_drivers.sensors.vision_decoder import VisionDecoder
+from hil_drivers.sensors.vision.decoder import VisionDecoder
+from hil_drivers.sensors.vision.driver import VisionConnection, VisionSettings
 from hil_drivers.signals import Signals
 from hil_drivers.vision_sender import FRAME_BYTES, EyeView, VisionSender
 

@@ -8,29 +8,25 @@ import pytest
 
 import hil
 import lwpr_c
-from hil.rig.files import BUILT_IN
+from hil.log.tape import Tape
+from hil.rig_files import BUILT_IN
 from hil_drivers.errors import DeviceError
 
 EIGHT = 960  # Cycles.
 
 
-class Tape(list):
-    def __call__(self, rows):
-        self.append(
-            {name: rows[name].copy() for name in ("task_error", "position", "velocity", "position_desired")}
-        )
+def last(tape, robot, name, n_cycles=10**9):
+    robot.session.recorder.catch_up()
+    return tape.rows()[name][-n_cycles:]
 
-    def last(self, robot, name, n_cycles=10**9):
-        robot.session.recorder.catch_up()
-        return np.concatenate([block[name] for block in self])[-n_cycles:]
 
-    def error_m(self, robot):
-        return np.sqrt(np.mean(self.last(robot, "task_error", EIGHT) ** 2))
+def eight_error_m(tape, robot):
+    return np.sqrt(np.mean(last(tape, robot, "task_error", EIGHT) ** 2))
 
 
 @contextmanager
 def armed(source="reach", model=None, **changes):
-    tape = Tape()
+    tape = Tape("task_error", "position", "velocity", "position_desired")
     with hil.Robot(
         hil.load_rig(source, **changes), fast=True, seed=7, model=model, listeners=[tape]
     ) as robot:
@@ -51,14 +47,14 @@ def edited(folder, name, old, new):
 def analytic_error_m():
     with armed(learner={"name": "analytic"}) as (robot, tape):
         robot.perform(6)
-        return tape.error_m(robot)
+        return eight_error_m(tape, robot)
 
 
 @pytest.fixture(scope="module")
 def from_scratch():
     with armed() as (robot, tape):
         robot.perform(44)
-        return robot.snapshot(), tape.error_m(robot), tape.last(robot, "position", 2 * EIGHT)
+        return robot.snapshot(), eight_error_m(tape, robot), last(tape, robot, "position", 2 * EIGHT)
 
 
 def test_the_humanoid_has_26_joints_on_buses_with_room():
@@ -87,7 +83,7 @@ def test_a_saved_model_is_local_in_the_joints_alone_and_steers_while_frozen(from
     with armed(model=model) as (robot, tape):
         robot.set_learning(False)
         robot.perform(6)
-        assert tape.error_m(robot) < 3 * analytic_error_m
+        assert eight_error_m(tape, robot) < 3 * analytic_error_m
 
 
 def test_babbling_teaches_what_moves_the_hand():
@@ -114,15 +110,15 @@ def test_a_target_out_of_reach_gives_bounded_speeds_and_no_fault(learner, from_s
         robot.move_to(start, 2)
         robot.wait(6)
         assert robot.read("task_error") < 0.01
-        assert np.all(np.abs(tape.last(robot, "velocity")) < 0.6 * limits["speed"])
-        desired = tape.last(robot, "position_desired", 10 * 480)
+        assert np.all(np.abs(last(tape, robot, "velocity")) < 0.6 * limits["speed"])
+        desired = last(tape, robot, "position_desired", 10 * 480)
         assert np.all((limits["position_low"] < desired) & (desired < limits["position_high"]))
 
 
 def test_an_empty_model_holds_still_until_it_has_a_target():
     with armed() as (robot, tape):
         robot.wait(1)
-        assert np.ptp(tape.last(robot, "position_desired", 400), axis=0).max() == 0
+        assert np.ptp(last(tape, robot, "position_desired", 400), axis=0).max() == 0
         assert robot.snapshot().n_samples == 0
 
 
@@ -154,8 +150,8 @@ def test_the_analytic_solution_allows_for_cameras_that_ride_on_the_robot(tmp_pat
     model.write_text(model.read_text().replace('<body name="head"', riding + '<body name="head"'))
     with armed(tmp_path / "reach.toml", learner={"name": "analytic"}) as (robot, tape):
         robot.perform(4)
-        assert np.ptp(tape.last(robot, "position", EIGHT)[:, 0]) < 0.01  # Turning the trunk would not help.
-        assert tape.error_m(robot) < 0.005
+        assert np.ptp(last(tape, robot, "position", EIGHT)[:, 0]) < 0.01  # Turning the trunk would not help.
+        assert eight_error_m(tape, robot) < 0.005
 
 
 def test_any_chain_reaches_in_metres_without_cameras():

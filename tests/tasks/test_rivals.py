@@ -7,8 +7,8 @@ from rig_samples import load
 
 import hil
 from hil.bodies import Bodies
-from hil.control.rigid_body import RigidBodyDynamics
-from hil.rig.files import BUILT_IN
+from hil.rig_files import BUILT_IN
+from hil.tasks.tracking.rigid_body import RigidBodyDynamics
 
 
 def error_m(seconds, **changes):
@@ -41,7 +41,10 @@ def true_parameters(model):
 @pytest.mark.parametrize("name", ["arm", "reach", "desk_arm", "gantry", "boom"])
 def test_the_regressor_times_the_true_parameters_is_mujocos_inverse_dynamics(name):
     rig = load(name)
-    dynamics, parameters = RigidBodyDynamics(rig), true_parameters(Bodies(rig).model)
+    dynamics, parameters = (
+        RigidBodyDynamics(rig.model_file, rig.limits()),
+        true_parameters(Bodies(rig.model_file).model),
+    )
     for state in np.random.default_rng(0).normal(0, 2, (10, 4 * len(rig.joints))):
         torques, regressor = dynamics.evaluate(state)
         np.testing.assert_allclose(regressor @ parameters, torques, atol=1e-9)
@@ -120,8 +123,10 @@ def test_a_payload_weighs_on_the_joints_as_a_mass_at_the_hand_would():
         for mass_kg in (0, 1, 0):
             robot.wait(2.95)
             position = robot.read("position_true")
-            own = RigidBodyDynamics(rig).evaluate(np.concatenate([position, np.zeros(21)]))[0]
-            expected = own + 9.81 * mass_kg * Bodies(rig).hands(position)[1][0, 2]
+            own = RigidBodyDynamics(rig.model_file, rig.limits()).evaluate(
+                np.concatenate([position, np.zeros(21)])
+            )[0]
+            expected = own + 9.81 * mass_kg * Bodies(rig.model_file).hands(position)[1][0, 2]
             np.testing.assert_allclose(robot.read("torque_applied"), expected, atol=0.5)
         with pytest.raises(ValueError, match="payload's amount"):
             robot.inject("payload", amount=-1)

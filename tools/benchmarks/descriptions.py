@@ -18,11 +18,11 @@ from numpy.typing import NDArray
 
 from benchmarks.results import write_table
 from hil.bodies import Bodies
-from hil.control.rigid_body import RigidBodyDynamics
 from hil.description.notes import ModelWarning
 from hil.description.reader import Description, read_description
-from hil.rig.files import parse_rig
 from hil.rig.schema import Rig
+from hil.rig_files import parse_rig
+from hil.tasks.tracking.rigid_body import RigidBodyDynamics
 
 Array = NDArray[np.float64]
 
@@ -81,7 +81,11 @@ def differences(rig: Rig) -> Array:
     model = pinocchio.buildModelFromUrdf(str(rig.model))
     data, hand = model.createData(), model.getFrameId(rig.hand, pinocchio.BODY)
     ratios, offsets = linkage(rig, model)
-    bodies, dynamics, n = Bodies(rig), RigidBodyDynamics(rig), len(rig.joints)
+    bodies, dynamics, n = (
+        Bodies(rig.model_file),
+        RigidBodyDynamics(rig.model_file, rig.limits()),
+        len(rig.joints),
+    )
     largest, still = np.zeros(4), np.zeros(n)
     for position, velocity, acceleration in np.random.default_rng(0).uniform(-1, 1, (N_STATES, 3, n)):
         pose = pinocchio.integrate(model, pinocchio.neutral(model), ratios @ position + offsets)

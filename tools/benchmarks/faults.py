@@ -16,8 +16,8 @@ from scipy.signal import lfilter
 
 import hil
 from hil.log.rows import Rows
-from hil.mock.schedule import candidates
-from hil.rig.mock_schema import Injection
+from hil.mock.settings import KINDS, Injection
+from hil.mock.setup import MockSetup
 
 Array = NDArray[np.float64]
 
@@ -153,7 +153,8 @@ def _learning_problems(rig: hil.Rig, rows: Rows) -> list[str]:
 
 def targets_of(rig: hil.Rig, label: str) -> list[str]:
     kind = CASES[label][0]
-    return {"gains": rig.joint_names, "listener": ["host"]}.get(kind) or candidates(rig, kind)
+    own = {"gains": rig.joint_names, "listener": ["host"]}.get(kind)
+    return own or [name for name, faults in MockSetup(rig).possible_faults.items() if KINDS[kind] in faults]
 
 
 def _raise_gain(robot: hil.Robot, joint: str) -> None:
@@ -189,7 +190,7 @@ def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log
         for _ in range(2):
             robot.session.pass_time(0.25)
         fault, end_s = robot.fault, robot.time_s
-        powered = robot.session.mock.backstage.truth()["powered"]
+        powered = robot.session.backend.shared.truth()["powered"]
     rows = Rows(np.concatenate([block.table for block in blocks]), blocks[0].signals)
     rows = rows.where(rows["time_s"] <= end_s)
 

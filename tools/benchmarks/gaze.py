@@ -11,8 +11,9 @@ import hil
 from benchmarks.results import plot, write_table
 from hil.log.recorder import Listener
 from hil.log.rows import Rows
+from hil.log.tape import Tape
 from hil.runs import RunResult
-from hil.tasks.gaze import LOCAL_MODELS
+from hil.tasks.gaze.task import LOCAL_MODELS
 
 MOTIONS = ("sine", "irregular")
 LEARNERS = {
@@ -55,22 +56,17 @@ def slips_mrad(
     return 1e3 * np.array([[result.summary.error.rms(*window) for window in windows_s] for result in results])
 
 
-def pan_slips_mrad(tape: list[tuple[np.ndarray, np.ndarray]], result: RunResult) -> list[float]:
+def pan_slips_mrad(rows: Rows, result: RunResult) -> list[float]:
     """The paper measured the horizontal slip alone."""
-    times_s, slips = (np.concatenate(column) for column in zip(*tape, strict=True))
-    times_s -= result.summary.start_s
+    times_s, slips = rows["time_s"] - result.summary.start_s, rows["slip_true"][:, ::2]
     windows = ((start < times_s) & (times_s <= end) for start, end in WINDOWS_S)
     return [1e3 * np.sqrt(np.mean(slips[window] ** 2)) for window in windows]
 
 
 def measure(learner: str, motion: str, seed: int) -> tuple[RunResult, list[float]]:
-    tape: list[tuple[np.ndarray, np.ndarray]] = []
-
-    def keep(rows: Rows) -> None:
-        tape.append((rows["time_s"].copy(), rows["slip_true"][:, ::2].copy()))
-
-    result = run(learner, motion, WINDOWS_S[-1][1], seed, listeners=[keep])
-    return result, pan_slips_mrad(tape, result)
+    tape = Tape("time_s", "slip_true")
+    result = run(learner, motion, WINDOWS_S[-1][1], seed, listeners=[tape])
+    return result, pan_slips_mrad(tape.rows(), result)
 
 
 def compare(n_seeds: int) -> None:

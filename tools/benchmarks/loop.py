@@ -16,7 +16,7 @@ import hil
 from benchmarks.long_log import stretch_log
 from benchmarks.results import write_table
 from hil.log.statistics import Histogram
-from hil.rig.files import parse_rig
+from hil.rig_files import parse_rig
 from hil_tools.commands.rig_options import FAULTED
 from hil_tools.jitter.comparison import compare
 from hil_tools.jitter.loads import Load

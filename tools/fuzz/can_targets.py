@@ -7,18 +7,16 @@ from random import Random
 from typing import get_args
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from fuzz.mutation import mutated
 from hil_drivers.canbus.bus import CanBus
 from hil_drivers.canbus.codec import pack, unpack
-from hil_drivers.canbus.drives import make_drive
+from hil_drivers.canbus.driver import CanLink, CanPlan
 from hil_drivers.canbus.message import Field, Message, Quantity
-from hil_drivers.canbus.plan import LinkPlan, plan_link
 from hil_drivers.canbus.port import ERROR_FRAME
-from hil_drivers.canbus.settings import DriveSettings, LinkSettings
 from hil_drivers.canbus.transport import HEADER, socket_pair
 from hil_drivers.joints import Joints
+from hil_drivers.links import DRIVES, DrivenJoint
 from hil_drivers.signals import Signals
 
 VALUES = (0.0, 1.0, -1.5, 1e300, -1e300, 2.0**63, 2.0**64, float("inf"), float("nan"))
@@ -56,7 +54,7 @@ def can_codec(random: Random) -> int:
 
 
 @cache
-def every_kind_of_drive(is_fd: bool) -> LinkPlan:
+def every_kind_of_drive(is_fd: bool) -> CanPlan:
     Path("drive.dbc").write_text(DBC, encoding="utf-8")
     scales = {"position_scale": 1e-4, "torque_scale": 0.01}
     drives = [
@@ -80,14 +78,14 @@ def every_kind_of_drive(is_fd: bool) -> LinkPlan:
             "watchdog_s": 0.05,
         },
     ]
-    parse = TypeAdapter(DriveSettings).validate_python
-    named = {
-        f"joint{node}": parse({"link": "bus", "node": node, **drive}) for node, drive in enumerate(drives, 1)
+    joints = {
+        f"joint{node}": DrivenJoint(DRIVES[drive["profile"]](link="bus", node=node, **drive), (-1, 1), 1)
+        for node, drive in enumerate(drives, 1)
     }
-    return plan_link("bus", LinkSettings(data_bitrate=5_000_000 if is_fd else None), named, 100)
+    return CanLink(data_bitrate=5_000_000 if is_fd else None).plan("bus", joints, 100)
 
 
-def random_frame(plan: LinkPlan, random: Random) -> bytes:
+def random_frame(plan: CanPlan, random: Random) -> bytes:
     message, node = random.choice(plan.incoming), random.randint(1, 4)
     can_id, data = random.choice(
         [
@@ -108,7 +106,7 @@ def can_bus(random: Random) -> int:
     plan = every_kind_of_drive(random.random() < 0.5)
     signals = Signals()
     joints = Joints(signals, list(plan.drives), [False] * len(plan.drives))
-    drives = [make_drive(joints, name, plan, 0.04, 0.0) for name in plan.drives]
+    drives = [drive.driver(joints, plan.drive_plan(name, 0.04, 0.05)) for name, drive in plan.drives.items()]
     bus, n_accepted = CanBus(signals, plan, drives, 0.04), 0
     near, far = socket_pair()
     with near, far:

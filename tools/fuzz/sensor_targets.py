@@ -11,10 +11,10 @@ import numpy as np
 
 from fuzz.mutation import mutated
 from hil_drivers.sensors import xbus
-from hil_drivers.sensors.gyro_decoder import GyroDecoder
-from hil_drivers.sensors.iio import Channel
+from hil_drivers.sensors.gyro.decoder import GyroDecoder
+from hil_drivers.sensors.gyro.iio import Channel
 from hil_drivers.sensors.sensor import Sensor
-from hil_drivers.sensors.vision_decoder import VisionDecoder
+from hil_drivers.sensors.vision.decoder import VisionDecoder
 from hil_drivers.sensors.xsens_decoder import Item, Message, XsensDecoder, item_size
 from hil_drivers.signals import Signals
 from hil_drivers.vision_sender import EyeView, VisionSender

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from hil.rig.calibration import Calibration, GyroValues, NeckZero, calibration_of, load_calibration
-from hil.rig.files import BUILT_IN
+from hil.head.calibration import Calibration, GyroValues, NeckZero, load_calibration
+from hil.rig.calibrated import calibration_of
 from hil.rig.schema import Rig
-from hil.rig.sensor_schema import Gyro
+from hil.rig_files import BUILT_IN
 from hil_calib import GyroCalibration, HeadAlignment
+from hil_drivers.sensors.gyro.driver import GyroSettings
+from hil_drivers.sensors.settings import require_sensor
 from hil_tools.destinations import require_writable
 
 
@@ -64,7 +66,7 @@ class Destination:
                 "axes": result.axes.tolist(),
             }
         )
-        gyros = self._kept.gyros | {self._rig.sensor(Gyro).name: values}
+        gyros = self._kept.gyros | {require_sensor(self._rig.sensors, GyroSettings).name: values}
         zero = calibration_of(self.rig_with_zero()).neck
         self._kept.model_copy(update={"gyros": gyros, "neck": zero}).save(self.path)
         return values

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hil.calibrate.orientation import Progress
-from hil.rig.calibration import GyroValues, NeckZero
+from hil.head.calibration import GyroValues, NeckZero
 from hil_calib import GyroCalibration, HeadAlignment, Pose
 from hil_calib.poses import JOINTS
 from lwpr_c.files import atomic_write

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from hil.core.realtime import ask_for_priority
-from hil_drivers.sensors.serial_port import LONGEST_HOLD_MS
+from hil_drivers.serial_line import LONGEST_HOLD_MS
 
 CPUS = "sys/devices/system/cpu"
 LIMITS_FILE = "/etc/security/limits.d/hil.conf"

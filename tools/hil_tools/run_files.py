@@ -82,7 +82,9 @@ class RunFiles:
             from hil_tools.picture import save_picture
 
             try:
-                save_picture(result, f"{rig.name}, learner {rig.learner.name}", self.folder / PICTURE)
+                save_picture(
+                    result, rig.task.kind, f"{rig.name}, learner {rig.learner.name}", self.folder / PICTURE
+                )
                 self.picture = self.folder / PICTURE
             except OSError as error:
                 self.errors.append(f"cannot save the picture: {error.strerror}")

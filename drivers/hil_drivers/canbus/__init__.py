@@ -1,1 +1,1 @@
-"""Joints on CAN: CANopen CiA 408 and CiA 402 drives, and any drive that a DBC file describes."""
+"""The CAN link, and what all drives on it share. Their protocols are families of their own."""

@@ -1,12 +1,12 @@
 from collections.abc import Sequence
 
-from hil_drivers.canbus.drives import Drive
-from hil_drivers.canbus.plan import LinkPlan
+from hil_drivers.canbus.drive import Drive
+from hil_drivers.canbus.plan import BusPlan
 from hil_drivers.device import Device
 from hil_drivers.signals import Signals
 
 class CanBus(Device):
     relay_fd: int
     def __init__(
-        self, signals: Signals, plan: LinkPlan, drives: Sequence[Drive], timeout_s: float
+        self, signals: Signals, plan: BusPlan, drives: Sequence[Drive], timeout_s: float
     ) -> None: ...

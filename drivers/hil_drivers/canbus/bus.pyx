@@ -1,16 +1,14 @@
-"""One CAN link inside the loop: drains it, grades its errors, and sends commands and SYNC."""
+"""One CAN link inside the loop: drains it, grades its errors, and sends commands and their trigger."""
 
 from hil_drivers.canbus.codec cimport Layout, compile_layout
-from hil_drivers.canbus.drives cimport Drive
+from hil_drivers.canbus.drive cimport Drive
 from hil_drivers.canbus.port cimport (
     ERROR_BUS_OFF, ERROR_CONTROLLER, ERROR_FRAME, ERROR_NO_ACKNOWLEDGEMENT, Frame, FramePort,
 )
 from hil_drivers.cycle cimport BUS_OFF, FAULTED, LINK_LOST, TRANSMIT_BLOCKED, Cycle, latch
 from hil_drivers.device cimport Device
-from hil_drivers.lineup cimport headcount, member
 from hil_drivers.signals cimport Signals
-
-from hil_drivers.canbus.profiles import SYNC
+from hil_drivers.tuples cimport tuple_item, tuple_size
 
 COUNTERS = ("error_frames", "warnings", "unknown_frames", "unsent_frames")
 
@@ -26,8 +24,8 @@ cdef class CanBus(Device):
     cdef FramePort port, relay
     cdef public int relay_fd  # While it is not -1, set-up shares the bus with the loop through this socket.
     cdef tuple drives
-    cdef Layout sync
-    cdef bint sends_sync
+    cdef Layout trigger
+    cdef bint has_trigger
     cdef Counters* counters
     cdef double asked_at_s  # When the last whole batch left.
     cdef double blocked_since_s
@@ -37,8 +35,9 @@ cdef class CanBus(Device):
         super().__init__(signals, plan.name)
         self.port, self.relay, self.relay_fd = FramePort(), FramePort(), -1
         self.drives = tuple(drives)
-        compile_layout(SYNC, &self.sync)
-        self.sends_sync = bool(plan.canopen_nodes)
+        self.has_trigger = plan.trigger is not None
+        if self.has_trigger:
+            compile_layout(plan.trigger, &self.trigger)
         self.counters = <Counters*>signals.claim(f"can_{plan.name}", "", COUNTERS)
         # Sooner than the silence that follows, so that the fault names the cause.
         self.blocked_timeout_s = timeout_s / 2
@@ -52,9 +51,9 @@ cdef class CanBus(Device):
     cdef void reset(self, Cycle* cycle) noexcept nogil:
         cdef Py_ssize_t i
         self.asked_at_s = self.blocked_since_s = -1
-        for i in range(headcount(self.drives)):
-            if not (<Drive>member(self.drives, i)).joints.enable[(<Drive>member(self.drives, i)).joint]:
-                (<Drive>member(self.drives, i)).restart(cycle.now_s)
+        for i in range(tuple_size(self.drives)):
+            if not (<Drive>tuple_item(self.drives, i)).joints.enable[(<Drive>tuple_item(self.drives, i)).joint]:
+                (<Drive>tuple_item(self.drives, i)).restart(cycle.now_s)
 
     cdef void relay_frames(self, int relay_fd) noexcept nogil:
         """Set-up hears all that this cycle read, and its own frames follow the commands."""
@@ -76,8 +75,8 @@ cdef class CanBus(Device):
 
     cdef void deliver(self, const Frame* frame, Cycle* cycle) noexcept nogil:
         cdef Py_ssize_t i
-        for i in range(headcount(self.drives)):
-            if (<Drive>member(self.drives, i)).accept(frame, self.asked_at_s, cycle):
+        for i in range(tuple_size(self.drives)):
+            if (<Drive>tuple_item(self.drives, i)).accept(frame, self.asked_at_s, cycle):
                 return
         self.counters.unknown_frames += 1
 
@@ -94,19 +93,19 @@ cdef class CanBus(Device):
                 self.deliver(frame, cycle)
         if 0 <= self.blocked_since_s < cycle.now_s - self.blocked_timeout_s:
             latch(cycle, TRANSMIT_BLOCKED, self.culprit, 0)
-        for i in range(headcount(self.drives)):
-            (<Drive>member(self.drives, i)).check_silence(cycle)
+        for i in range(tuple_size(self.drives)):
+            (<Drive>tuple_item(self.drives, i)).check_silence(cycle)
 
     cdef bint pauses(self, Cycle* cycle) noexcept nogil:
         """Whether this cycle sends nothing, for a drive to find out how late its replies are."""
         cdef bint is_wanted = False
         cdef Py_ssize_t i
-        for i in range(headcount(self.drives)):
-            is_wanted |= (<Drive>member(self.drives, i)).wants_pause(cycle)
+        for i in range(tuple_size(self.drives)):
+            is_wanted |= (<Drive>tuple_item(self.drives, i)).wants_pause(cycle)
         if not is_wanted or cycle.mode == FAULTED:  # The safe state must go out at once.
             return False
-        for i in range(headcount(self.drives)):
-            (<Drive>member(self.drives, i)).note_pause(cycle)
+        for i in range(tuple_size(self.drives)):
+            (<Drive>tuple_item(self.drives, i)).note_pause(cycle)
         return True
 
     cdef void write(self, Cycle* cycle) noexcept nogil:
@@ -115,11 +114,11 @@ cdef class CanBus(Device):
         cdef int relay_fd = self.relay_fd
         if relay_fd < 0 and self.pauses(cycle):
             return
-        for i in range(headcount(self.drives)):
-            (<Drive>member(self.drives, i)).compose(&frame, cycle)
+        for i in range(tuple_size(self.drives)):
+            (<Drive>tuple_item(self.drives, i)).compose(&frame, cycle)
             self.port.queue(&frame)
-        if self.sends_sync:
-            self.port.queue(&self.sync.blank)
+        if self.has_trigger:
+            self.port.queue(&self.trigger.blank)
         if relay_fd >= 0:
             self.relay_frames(relay_fd)
         cdef int unsent = self.port.flush(self.fd)
@@ -128,8 +127,8 @@ cdef class CanBus(Device):
         elif unsent == 0:
             self.asked_at_s = cycle.write_s
             self.blocked_since_s = -1
-            for i in range(headcount(self.drives)):
-                (<Drive>member(self.drives, i)).note_request()
+            for i in range(tuple_size(self.drives)):
+                (<Drive>tuple_item(self.drives, i)).note_request()
         else:
             self.counters.unsent_frames += unsent
             cycle.suspect = True

@@ -52,11 +52,24 @@ class Message:
 
 
 @dataclass(frozen=True)
+class Service:
+    """An identifier that a protocol takes besides those of every cycle."""
+
+    owner: str  # For people.
+    message: Message
+    is_incoming: bool = False
+    rate_hz: float = 0  # If it comes regularly.
+
+
+@dataclass(frozen=True)
 class Traffic:
-    """What one drive exchanges in every cycle."""
+    """What one drive exchanges in every cycle, and what else it needs of the bus."""
 
     command: Message
     feedback: tuple[Message, ...]
+    # Sent once for all drives, after their commands. Without one, a drive samples as its command arrives.
+    trigger: Service | None = None
+    services: tuple[Service, ...] = ()
 
     def field(self, quantity: Quantity) -> Field | None:
         found = (message.field(quantity) for message in (self.command, *self.feedback))

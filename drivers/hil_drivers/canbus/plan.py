@@ -1,43 +1,47 @@
 """Works out a link's traffic from its settings, and refuses what cannot fit."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
+from typing import cast
 
-from hil_drivers.canbus.cia301 import (
-    EMCY_BASE,
-    HEARTBEAT_BASE,
-    NMT_ID,
-    SDO_REPLY_BASE,
-    SDO_REQUEST_BASE,
-)
-from hil_drivers.canbus.dbc import dbc_traffic
-from hil_drivers.canbus.message import Message, Traffic
+from hil_drivers.canbus.message import Message, Service, Traffic
 from hil_drivers.canbus.port import wire_time_s
-from hil_drivers.canbus.profiles import HEARTBEAT_PERIOD_MS, SYNC, pdo_traffic
-from hil_drivers.canbus.settings import DbcDrive, DriveSettings, LinkSettings
+from hil_drivers.canbus.settings import BusSettings, CanDriveSettings, DrivePlan
+from hil_drivers.links import LinkPlan
 
 MAX_LOAD = 0.8  # The rest is for retransmissions, emergencies and the drives' reply time.
-MAX_DRIVES = 32
-SLCAN_BITS_PER_FRAME = 220
+MAX_DRIVES = 32  # With two replies each, they fill half of what a cycle can read.
+SLCAN_BITS_PER_FRAME = 220  # A full frame is 22 characters of ten bits.
 
 
 @dataclass(frozen=True)
-class LinkPlan:
-    name: str
-    link: LinkSettings
-    drives: Mapping[str, DriveSettings]  # By joint name, in the order of their commands.
-    traffic: Mapping[str, Traffic]
-    rate_hz: float
+class BusPlan(LinkPlan):
+    link: BusSettings
 
     @property
-    def canopen_nodes(self) -> list[int]:
-        return [drive.node for drive in self.drives.values() if not isinstance(drive, DbcDrive)]
+    def drives(self) -> dict[str, CanDriveSettings]:
+        """By joint name, in the order of their commands."""
+        return {name: cast(CanDriveSettings, joint.drive) for name, joint in self.joints.items()}
+
+    @cached_property
+    def traffic(self) -> dict[str, Traffic]:
+        return {joint: _traffic(joint, drive, self.link) for joint, drive in self.drives.items()}
+
+    @property
+    def trigger(self) -> Message | None:
+        return next((each.trigger.message for each in self.traffic.values() if each.trigger), None)
+
+    @property
+    def services(self) -> list[Service]:
+        """Each once, however many drives share it."""
+        named = (service for each in self.traffic.values() for service in (each.trigger, *each.services))
+        return list(dict.fromkeys(filter(None, named)))
 
     @property
     def outgoing(self) -> list[Message]:
-        """SYNC goes last, so that the replies do not hold the commands up."""
-        return [traffic.command for traffic in self.traffic.values()] + [SYNC] * bool(self.canopen_nodes)
+        """The trigger goes last, so that the replies do not hold the commands up."""
+        return [*(traffic.command for traffic in self.traffic.values()), *filter(None, [self.trigger])]
 
     @property
     def incoming(self) -> list[Message]:
@@ -45,64 +49,69 @@ class LinkPlan:
 
     @property
     def incoming_ids(self) -> set[int]:
-        bases = (EMCY_BASE, HEARTBEAT_BASE, SDO_REPLY_BASE)
-        services = {base + node for base in bases for node in self.canopen_nodes}
-        return services | {message.can_id for message in self.incoming}
+        services = [service.message for service in self.services if service.is_incoming]
+        return {message.can_id for message in self.incoming + services}
 
     def wire_time_s(self, messages: list[Message]) -> float:
         data_bitrate = self.link.data_bitrate or self.link.bitrate
         return sum(wire_time_s(message, self.link.bitrate, data_bitrate) for message in messages)
 
-    def sample_delay_s(self, joint: str) -> float:
-        """From the start of sending until this joint's drive reads its encoder."""
-        if isinstance(self.drives[joint], DbcDrive):
-            earlier = list(self.traffic.values())[: list(self.traffic).index(joint)]
-            return self.wire_time_s([traffic.command for traffic in (*earlier, self.traffic[joint])])
-        return self.wire_time_s(self.outgoing)
-
     @property
     def load(self) -> float:
-        """The share of time for which the bus is busy, with worst-case bit stuffing."""
-        heartbeats = [Message(HEARTBEAT_BASE, bytes(1))] * len(self.canopen_nodes)
-        return (
-            self.wire_time_s(self.outgoing + self.incoming) * self.rate_hz
-            + self.wire_time_s(heartbeats) * 1000 / HEARTBEAT_PERIOD_MS
+        """With worst-case bit stuffing."""
+        return self.wire_time_s(self.outgoing + self.incoming) * self.rate_hz + sum(
+            self.wire_time_s([service.message]) * service.rate_hz for service in self.services
         )
 
+    def drive_plan(self, joint: str, timeout_s: float, watchdog_s: float) -> DrivePlan:
+        traffic = self.traffic[joint]
+        sent_first = self.outgoing if traffic.trigger else self.outgoing[: list(self.joints).index(joint) + 1]
+        return DrivePlan(
+            joint=joint,
+            traffic=traffic,
+            sample_delay_s=self.wire_time_s(sent_first),
+            range_middle=sum(self.joints[joint].position_limits) / 2,
+            timeout_s=timeout_s,
+            watchdog_s=watchdog_s,
+        )
 
-def _traffic(joint: str, drive: DriveSettings, link: LinkSettings) -> Traffic:
+    def check(self) -> None:
+        if len(self.joints) > MAX_DRIVES:
+            raise ValueError(f"links.{self.name}: a link takes at most {MAX_DRIVES} drives; add another link")
+        if len({each.trigger for each in self.traffic.values()} - {None}) > 1:
+            raise ValueError(
+                f"links.{self.name}: its drives need different trigger frames; give each kind a link"
+            )
+        _check_identifiers(self)
+        _check_load(self)
+        for joint in self.joints:
+            _check_ranges(self, joint)
+
+
+def _traffic(joint: str, drive: CanDriveSettings, link: BusSettings) -> Traffic:
     is_fd = link.data_bitrate is not None
     try:
-        traffic = dbc_traffic(drive) if isinstance(drive, DbcDrive) else pdo_traffic(drive, is_fd)
+        traffic = drive.traffic(is_fd)
         if not is_fd and any(m.is_fd or len(m.template) > 8 for m in (traffic.command, *traffic.feedback)):
             raise ValueError("its messages need CAN FD; set the link's data_bitrate")
-        if isinstance(drive, DbcDrive) and not traffic.command.is_fd:
-            payloads = (drive.enable_frame, drive.disable_frame, *(data for _, data in drive.setup_frames))
-            if any(len(bytes.fromhex(payload)) > 8 for payload in payloads):
-                raise ValueError("its command is a classic frame, so its other frames take at most 8 bytes")
     except ValueError as error:
         raise ValueError(f"joints.{joint}.drive: {error}") from error
     return traffic
 
 
-def _check_identifiers(plan: LinkPlan) -> None:
+def _check_identifiers(plan: BusPlan) -> None:
     owned = [(joint, m) for joint, t in plan.traffic.items() for m in (t.command, *t.feedback)]
-    owned += [("CANopen's SYNC", SYNC), ("CANopen's NMT", Message(NMT_ID, b""))] * bool(plan.canopen_nodes)
-    owned += [
-        (f"CANopen node {node}", Message(base + node, b""))
-        for node in set(plan.canopen_nodes)
-        for base in (EMCY_BASE, SDO_REPLY_BASE, SDO_REQUEST_BASE, HEARTBEAT_BASE)
-    ]
+    owned += [(service.owner, service.message) for service in plan.services]
     for (one, first), (other, second) in combinations(owned, 2):
         told_apart = first.selector and second.selector and first.template != second.template
         if first.can_id == second.can_id and not told_apart:
             raise ValueError(
                 f"links.{plan.name}: {one} and {other} both use identifier {first.can_id & 0x1FFFFFFF:#x}; "
-                "give each drive its own node, and a DBC drive identifiers that CANopen leaves free"
+                "give each drive its own node, and identifiers that the others' protocols leave free"
             )
 
 
-def _check_load(plan: LinkPlan) -> None:
+def _check_load(plan: BusPlan) -> None:
     if plan.load > MAX_LOAD:
         raise ValueError(
             f"links.{plan.name}: {len(plan.drives)} drives at {plan.rate_hz:g} Hz need {plan.load:.0%} of "
@@ -118,11 +127,19 @@ def _check_load(plan: LinkPlan) -> None:
             )
 
 
-def plan_link(name: str, link: LinkSettings, drives: Mapping[str, DriveSettings], rate_hz: float) -> LinkPlan:
-    if len(drives) > MAX_DRIVES:
-        raise ValueError(f"links.{name}: a link takes at most {MAX_DRIVES} drives; add another link")
-    traffic = {joint: _traffic(joint, drive, link) for joint, drive in drives.items()}
-    plan = LinkPlan(name, link, drives, traffic, rate_hz)
-    _check_identifiers(plan)
-    _check_load(plan)
-    return plan
+def _check_ranges(plan: BusPlan, name: str) -> None:
+    joint, drive, traffic = plan.joints[name], plan.drives[name], plan.traffic[name]
+    needs = {"torque_limit": (traffic.field(drive.torque_quantity), -joint.torque_limit, joint.torque_limit)}
+    if not drive.encoder_period:
+        needs["position_limits"] = (traffic.field("position"), *joint.position_limits)
+    elif drive.encoder_period <= joint.position_limits[1] - joint.position_limits[0]:
+        raise ValueError(
+            f"joints.{name}.drive.encoder_period: the count wraps within position_limits, "
+            "so the position at start-up would be ambiguous"
+        )
+    for key, (field, low, high) in needs.items():
+        if field and not field.value_range[0] <= low < high <= field.value_range[1] + 1e-9:
+            raise ValueError(
+                f"joints.{name}.{key}: the drive's frames reach only from {field.value_range[0]:.4g} "
+                f"to {field.value_range[1]:.4g}; narrow the limit or correct the drive's scale"
+            )

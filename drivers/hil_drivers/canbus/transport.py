@@ -11,13 +11,14 @@ import can
 
 from hil_drivers.canbus.message import EXTENDED_ID
 from hil_drivers.canbus.port import ERROR_FRAME
-from hil_drivers.canbus.settings import LinkSettings
+from hil_drivers.canbus.settings import BusSettings
 from hil_drivers.errors import DeviceError
 
 HEADER = struct.Struct("=IBB2x")
 REMOTE_FRAME = 0x4000_0000
 FAST_DATA_PHASE = 0x01
 POLL_S = 0.01
+REPLY_TIMEOUT_S = 1.0  # During set-up, when the host may be busy and an adapter slow.
 
 
 def socket_pair() -> tuple[socket.socket, socket.socket]:
@@ -102,7 +103,7 @@ def _bridged(bus: can.BusABC) -> Iterator[socket.socket]:
 
 
 @contextmanager
-def open_link(name: str, link: LinkSettings) -> Iterator[socket.socket]:
+def open_link(name: str, link: BusSettings) -> Iterator[socket.socket]:
     """SocketCAN's own socket, or for any other adapter one end of a bridge that runs in Python threads."""
     options: dict[str, object] = {"bitrate": link.bitrate, **link.options}
     if link.data_bitrate:

@@ -5,8 +5,8 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from hil_drivers.cycle cimport NODE_REBOOTED, Cycle, latch
+from hil_drivers.packing cimport as_float32, as_float64, big_endian, byte_sum, sign_extended
 from hil_drivers.sensors.framed cimport NOT_A_FRAME, UNFINISHED, FramedSensor
-from hil_drivers.sensors.wire cimport as_float32, as_float64, big_endian, byte_sum, sign_extended
 from hil_drivers.signals cimport Signals
 
 cdef double SAMPLE_TICK_S = 1e-4

@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from itertools import islice, product
 from typing import Any
 
 import numpy as np
 
 from benchmarks.results import plot, write_table
-from benchmarks.robots.tape import GOAL_HEADER, HAND, Array, Clip, Tape, error_mm, errors_mm, goal, spread
+from benchmarks.robots.figures import GOAL_HEADER, HAND, Array, error_mm, errors_mm, goal, last, spread
 from hil import Robot, load_rig
-from hil.rig.task_schema import FigureEightTask
-from hil.tasks.motions import PIECE_S, FigureEight
+from hil.log.rows import Rows
+from hil.log.tape import Tape
+from hil.tasks.motions import PIECE_S
+from hil.tasks.tracking.figure_eight import FigureEightTask
 
 RATE_HZ = 480
 STOPS_S = (10, 20, 30, 60)
-TEST = FigureEightTask(kind="figure_eight", frequency_hz=2, drift=0)
+TEST = FigureEightTask(frequency_hz=2, drift=0)
 TEST_PIECES = 2  # The first has the ramp, and the second is scored.
 REJOIN_S = 0.25  # From rest to the speed at which the pattern was left.
 PAYLOAD_KG = 1.0
@@ -46,16 +49,16 @@ def _robot(name: str, seed: int, tape: Tape) -> Robot:
     return Robot(load_rig("arm", learner=(FIXED | LEARNING)[name]), fast=True, seed=seed, listeners=[tape])
 
 
-def _test(robot: Robot, tape: Tape) -> Clip:
-    for piece in islice(FigureEight(robot.rig, TEST, 0).pieces(), TEST_PIECES):
+def _test(robot: Robot, tape: Tape) -> Rows:
+    for piece in islice(TEST.motion(replace(robot.session.task.context, seed=0)).pieces(), TEST_PIECES):
         robot.follow(*piece)
     assert robot.session.task.trajectory is not None
     while robot.read("waypoints_taken") < robot.session.task.trajectory.n_waypoints:
         robot.wait(0.01)
-    return tape.last(robot, PIECE_S)
+    return last(tape, robot, PIECE_S)
 
 
-def draw_eights(name: str, seed: int) -> list[Clip]:
+def draw_eights(name: str, seed: int) -> list[Rows]:
     """The unpractised eight at each stop. The model learns nothing from it, nor from the moves to and fro."""
     tape, clips = Tape(*HAND), []
     with _robot(name, seed, tape) as robot:
@@ -64,7 +67,7 @@ def draw_eights(name: str, seed: int) -> list[Clip]:
             robot.wait(2)  # The guard hands the arm's weight over.
             return [_test(robot, tape)] * len(STOPS_S)
         assert isinstance(robot.rig.task, FigureEightTask)
-        pieces = FigureEight(robot.rig, robot.rig.task, seed).pieces()
+        pieces = robot.rig.task.motion(robot.session.task.context).pieces()
         for seconds in np.diff(STOPS_S, prepend=0):
             (times_s, *states), *rest = islice(pieces, seconds // PIECE_S)
             robot.move_to(states[0][0])
@@ -89,7 +92,7 @@ def carry(name: str, seed: int, from_s: float = PAYLOAD_AT_S) -> Array:
         robot.arm()
         robot.inject("payload", at_s=from_s, amount=PAYLOAD_KG)
         robot.perform(PAYLOAD_AT_S + AFTER_PAYLOAD_S)
-        return errors_mm(tape.last(robot, PAYLOAD_AT_S + AFTER_PAYLOAD_S), RATE_HZ)
+        return errors_mm(last(tape, robot, PAYLOAD_AT_S + AFTER_PAYLOAD_S), RATE_HZ)
 
 
 def _between(errors: Array, start_s: int, end_s: int) -> Array:
@@ -97,7 +100,7 @@ def _between(errors: Array, start_s: int, end_s: int) -> Array:
     return np.asarray(np.sqrt(np.mean(errors[:, PAYLOAD_AT_S + start_s : PAYLOAD_AT_S + end_s] ** 2, axis=1)))
 
 
-def _draw(eights: dict[str, list[Clip]], carried: dict[str, Array]) -> None:
+def _draw(eights: dict[str, list[Rows]], carried: dict[str, Array]) -> None:
     desired = eights[DEFAULT][0]["hand_desired"]
     centre = desired.mean(axis=0)
     rivals = {name: eights[name][STOPS_S.index(30)] for name in (NOMINAL, FITTED, DEFAULT, RESIDUAL)}

@@ -12,8 +12,10 @@ from xml.etree import ElementTree
 import numpy as np
 
 from benchmarks.results import plot, write_table
-from benchmarks.robots.tape import GOAL_HEADER, HAND, Clip, Tape, error_mm, errors_mm, goal, spread
+from benchmarks.robots.figures import GOAL_HEADER, HAND, error_mm, errors_mm, goal, last, spread
 from hil import FaultError, Robot, load_rig, run_task
+from hil.log.rows import Rows
+from hil.log.tape import Tape
 from lwpr_c import LWPR
 
 RATE_HZ = 480
@@ -37,8 +39,8 @@ class Overreach:
 
 @dataclass(frozen=True)
 class Babbled:
-    frozen: Clip
-    practised: Clip  # Thirty eights, after a minute of them.
+    frozen: Rows
+    practised: Rows  # Thirty eights, after a minute of them.
     overreach: Overreach
     model: LWPR
 
@@ -53,7 +55,7 @@ def _overreach(robot: Robot, tape: Tape) -> Overreach:
             robot.move_to(centre, 3)
             robot.wait(4)
         robot.perform(SETTLING_S + SCORED_S)
-    clip = tape.last(robot, robot.time_s - began_s)
+    clip = last(tape, robot, robot.time_s - began_s)
     share = np.max(np.abs(clip["velocity"]) / robot.rig.limits()["speed"])
     return Overreach(share, robot.fault is not None, error_mm(clip, slice(-SCORED_S * RATE_HZ, None)))
 
@@ -66,32 +68,30 @@ def after_babbling(seed: int, babble_s: float) -> Babbled:
     tape = Tape(*HAND, "position", "velocity")
     with _robot(seed, tape) as robot:
         robot.arm()
-        tape.is_on = False
         robot.babble(babble_s)
-        tape.is_on = True
         robot.set_learning(False)
         robot.perform(SETTLING_S + SCORED_S)
-        frozen = tape.last(robot, SCORED_S)
+        frozen = last(tape, robot, SCORED_S)
         robot.set_learning(True)
         robot.perform(60 + N_EIGHTS * EIGHT_S)
-        practised, model = tape.last(robot, N_EIGHTS * EIGHT_S), robot.snapshot()
+        practised, model = last(tape, robot, N_EIGHTS * EIGHT_S), robot.snapshot()
         return Babbled(frozen, practised, _overreach(robot, tape), model)
 
 
-def from_scratch(seed: int) -> Clip:
+def from_scratch(seed: int) -> Rows:
     tape = Tape(*HAND)
     with _robot(seed, tape) as robot:
         robot.arm()
         robot.perform(60)
-        return tape.last(robot, 60)
+        return last(tape, robot, 60)
 
 
-def analytic(seed: int) -> tuple[Clip, Overreach]:
+def analytic(seed: int) -> tuple[Rows, Overreach]:
     tape = Tape(*HAND, "velocity")
     with _robot(seed, tape, name="analytic") as robot:
         robot.arm()
         robot.perform(SETTLING_S + SCORED_S)
-        return tape.last(robot, SCORED_S), _overreach(robot, tape)
+        return last(tape, robot, SCORED_S), _overreach(robot, tape)
 
 
 def write_wrong_model(source: Path, copy: Path, seed: int) -> None:
@@ -105,7 +105,7 @@ def write_wrong_model(source: Path, copy: Path, seed: int) -> None:
     tree.write(copy)
 
 
-def analytic_with_wrong_model(seed: int) -> Clip:
+def analytic_with_wrong_model(seed: int) -> Rows:
     tape, source = Tape(*HAND), load_rig("reach").model
     assert source is not None
     with tempfile.TemporaryDirectory() as folder:
@@ -113,10 +113,10 @@ def analytic_with_wrong_model(seed: int) -> Clip:
         with _robot(seed, tape, name="analytic", model=Path(folder, "wrong.xml")) as robot:
             robot.arm()
             robot.perform(SETTLING_S + SCORED_S)
-            return tape.last(robot, SCORED_S)
+            return last(tape, robot, SCORED_S)
 
 
-def _draw(babbled: Babbled, scratch: Clip, exact: Clip) -> None:
+def _draw(babbled: Babbled, scratch: Rows, exact: Rows) -> None:
     elbow = load_rig("reach").joint_names.index("right_elbow")
     centre = exact["hand_desired"].mean(axis=0)
     first_eights = {name: values[: SCORED_S * RATE_HZ] for name, values in babbled.practised.items()}
@@ -146,7 +146,7 @@ def _draw(babbled: Babbled, scratch: Clip, exact: Clip) -> None:
         )
 
 
-def _draw_progress(scratch: Sequence[Clip], exact_mm: float) -> None:
+def _draw_progress(scratch: Sequence[Rows], exact_mm: float) -> None:
     with plot("reach-from-scratch") as (panel,):
         for seed, clip in enumerate(scratch):
             panel.semilogy(np.arange(EIGHT_S, 61, EIGHT_S), errors_mm(clip, EIGHT), label=f"seed {seed}")

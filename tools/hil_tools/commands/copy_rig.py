@@ -14,9 +14,9 @@ def copy_rig(
     as_json: JsonFlag = False,
 ) -> None:
     """Copy a built-in rig and its model out, as the start of your own."""
-    from hil.rig import files
+    from hil import rig_files
 
-    copies = files.copy_rig(name, folder)
+    copies = rig_files.copy_rig(name, folder)
     if as_json:
         print_json({"rig": str(copies[0]), "files": list(map(str, copies))})
     else:

@@ -17,7 +17,7 @@ def doctor(
     from hil import load_rig
     from hil.assembly import probe
     from hil.core.realtime import loop_cpu
-    from hil.rig.schema import LoopSettings
+    from hil.core.settings import LoopSettings
     from hil_tools.host import Host
 
     rig = None if source is None else load_rig(source)

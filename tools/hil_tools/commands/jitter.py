@@ -62,8 +62,8 @@ def jitter(
     from threading import Event
 
     from hil import load_rig
+    from hil.core.settings import MAX_RATE_HZ, MIN_RATE_HZ, LoopSettings
     from hil.interrupts import Interrupts
-    from hil.rig.schema import MAX_RATE_HZ, MIN_RATE_HZ, LoopSettings
     from hil.runs import MAX_SECONDS
     from hil_tools.jitter import output
     from hil_tools.jitter.comparison import compare

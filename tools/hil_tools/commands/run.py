@@ -39,7 +39,7 @@ def run(
     import lwpr_c
     from hil import load_rig, run_task
     from hil.interrupts import Interrupts
-    from hil.tasks.task import MODELS
+    from hil.tasks.learner import MODELS
     from hil_tools import run_output
     from hil_tools.live import live_view
     from hil_tools.run_files import RunFiles

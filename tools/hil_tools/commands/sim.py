@@ -28,22 +28,16 @@ def sim(
     stops: list[object] = []
     with (
         Interrupts(stops.append, deferred=True).installed(),
-        raised_priority(rig.loop.mock_priority),
         serving(rig, seed) as server,
+        raised_priority(server.priority),
     ):
         for plan in rig.plans():
-            print(
-                f"Serving {', '.join(plan.drives)} on {plan.link.interface} {plan.link.channel}",
-                file=sys.stderr,
-            )
+            print(f"Serving {', '.join(plan.joints)} on {plan.link.address}", file=sys.stderr)
         for sensor in rig.sensors:
-            print(
-                f"Serving {sensor.name} on {sensor.device if sensor.kind == 'gyro' else sensor.port}",
-                file=sys.stderr,
-            )
+            print(f"Serving {sensor.name} on {sensor.address}", file=sys.stderr)
         while not stops and server.now_s < (math.inf if seconds is None else seconds):
             server.serve()
-        truth = server.backstage.truth()
+        truth = server.shared.truth()
     if as_json:
         print_json({"seconds": server.now_s, **{name: values.tolist() for name, values in truth.items()}})
     else:

@@ -7,10 +7,10 @@ from threading import Event
 from typing import Self
 
 from hil.core.realtime import Scheduling
+from hil.core.settings import LoopSettings
 from hil.faults import FaultReport
 from hil.log.statistics import Histogram
 from hil.log.timing import Timing
-from hil.rig.schema import LoopSettings
 
 TICK_S = 0.1
 

@@ -8,11 +8,13 @@ import numpy as np
 from hil.core.clock import Clock
 from hil.core.estimator import Estimator
 from hil.core.guard import Guard
+from hil.core.limits import LIMITS_DTYPE
 from hil.core.loop import Loop
 from hil.core.realtime import LoopThread
+from hil.core.settings import GuardSettings
 from hil.log.recorder import Recorder
 from hil.log.timing import Timing
-from hil.rig.schema import LIMITS_DTYPE, GuardSettings, Rig
+from hil.rig.schema import Rig
 from hil.robot import Robot
 from hil.runs import run_task
 from hil_drivers.cycle import Fault

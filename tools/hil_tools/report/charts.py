@@ -13,7 +13,8 @@ from matplotlib.ticker import LogLocator, NullLocator
 from hil.faults import FaultReport
 from hil.log.rows import Rows
 from hil.log.statistics import Array, Histogram
-from hil_tools.picture import ACTUAL, DESIRED, curve_points, draw_motion
+from hil.tasks.picture import ACTUAL, DESIRED
+from hil_tools.picture import curve_points, draw_motion
 from hil_tools.report.digest import Digest
 from hil_tools.report.envelope import Envelope
 
@@ -97,7 +98,7 @@ def _use_log_scale(axis: Axis) -> None:
 
 def motion(run: Digest) -> Figure:
     figure, [panels] = _grid(1, 2, 3.0)
-    draw_motion(*panels, summary=run.summary)
+    draw_motion(*panels, summary=run.summary, task=run.log.about["rig"]["task"]["kind"])
     return figure
 
 

@@ -1,5 +1,6 @@
 """The parts of a report that are about one run."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
@@ -96,19 +97,28 @@ def timing(run: Digest) -> Iterator[Element]:
     )
 
 
+def _links_by_kind(run: Digest) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name in run.log.about["bus_load"]:
+        names[run.log.about["rig"]["links"][name].get("kind", "can")].append(name)  # Format 1 had no other.
+    return names
+
+
 def links(run: Digest) -> Iterator[Element]:
     log, last = run.log, run.last
     counters = [(f"{joint}: samples missed", "samples_missed", j) for j, joint in enumerate(run.joints)]
-    if buses := {name: f"can_{name}" for name in log.about["bus_load"]}:
-        kinds = [label.replace("_", " ") for label in log.signals[next(iter(buses.values()))].labels]
+    for kind, names in _links_by_kind(run).items():
+        signals = {name: f"{kind}_{name}" for name in names}  # A link need not count anything.
+        labels = next((log.signals[signal].labels for signal in signals.values() if signal in log), ())
+        titles = [label.replace("_", " ") for label in labels]
         counters += [
-            (f"{bus}: {kind}", name, i) for bus, name in buses.items() for i, kind in enumerate(kinds)
+            (f"{name}: {title}", signals[name], i) for name in names for i, title in enumerate(titles)
         ]
         yield table(
-            ["CAN link", "Planned load", *map(str.capitalize, kinds)],
+            [f"Link ({kind})", "Planned load", *map(str.capitalize, titles)],
             [
-                [bus, f"{log.about['bus_load'][bus]:.0%}", *map(_alarming, last[name])]
-                for bus, name in buses.items()
+                [name, f"{log.about['bus_load'][name]:.0%}", *map(_alarming, last[signal] if labels else ())]
+                for name, signal in signals.items()
             ],
         )
     ages_s = peak(run.derived, "feedback_age_s")

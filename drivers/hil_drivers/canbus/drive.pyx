@@ -1,0 +1,118 @@
+"""What the loop does for every drive on a CAN link: feedback into signals, and a watch on its replies."""
+
+from libc.math cimport isfinite, rint
+
+from hil_drivers.canbus.codec cimport POSITION, STATUS_WORD, TORQUE, compile_layout, decode, matches
+from hil_drivers.cycle cimport DRIVE_FAULT, NOT_FINITE, STALE_FEEDBACK, latch
+
+cdef int BAD_REPORTS_TO_FAULT = 2  # One alone may be a damaged frame.
+cdef double PATIENCE_S = 0.5  # With a reply that is owed. Finding out about it costs a cycle's commands.
+
+
+cdef class Drive:
+    def __init__(self, Joints joints, settings, plan):
+        traffic = plan.traffic
+        if len(traffic.feedback) > MAX_FEEDBACK:
+            raise ValueError(f"joints.{plan.joint}.drive: a drive may have {MAX_FEEDBACK} feedback messages")
+        self.joints = joints
+        self.joint = joints.names.index(plan.joint)
+        self.culprit = joints.culprits[self.joint]
+        compile_layout(traffic.command, &self.command)
+        self.n_feedback = len(traffic.feedback)
+        for i, message in enumerate(traffic.feedback):
+            compile_layout(message, &self.feedback[<int>i])
+        self.timeout_s = plan.timeout_s
+        self.sample_delay_s = plan.sample_delay_s
+        self.range_middle = plan.range_middle
+        field = traffic.field("position")
+        overflow_period = 0 if field.is_float else abs(field.scale) * 2.0 ** field.width
+        self.encoder_period = settings.encoder_period or overflow_period
+
+    cdef void restart(self, double now_s) noexcept nogil:
+        self.heard_at_s[0] = self.heard_at_s[1] = now_s
+        self.n_bad_reports = self.n_owed = 0
+        self.paid_up_at_s, self.n_since_pause = now_s, -1
+        self.joints.reply_delay[self.joint] = 0
+        self.joints.sampled_at_s[self.joint] = -1
+        self.joints.active[self.joint] = 0
+
+    cdef bint accept(self, const Frame* frame, double asked_at_s, Cycle* cycle) noexcept nogil:
+        """Take a frame if it is this drive's. It answers what the host sent at `asked_at_s`."""
+        cdef int i, j = self.joint
+        cdef double position, near
+        for i in range(self.n_feedback):
+            if matches(&self.feedback[i], frame):
+                break
+        else:
+            return False
+        decode(&self.feedback[i], frame, self.values)
+        if not isfinite(self.values[POSITION] + self.values[TORQUE]):
+            latch(cycle, NOT_FINITE, self.culprit, 0)
+            return True
+        self.heard_at_s[i] = cycle.now_s
+        if self.feedback[i].quantities & (1 << POSITION):
+            self.n_owed, self.has_replied = max(self.n_owed - 1, 0), True
+            position = self.values[POSITION]
+            if self.encoder_period > 0:
+                near = self.range_middle if self.joints.sampled_at_s[j] < 0 else self.joints.position[j]
+                position += self.encoder_period * rint((near - position) / self.encoder_period)
+            self.joints.position_measured[j] = position
+            self.joints.sampled_at_s[j] = asked_at_s + self.sample_delay_s
+        self.joints.torque_measured[j] = self.values[TORQUE]
+        self.joints.status_word[j] = self.values[STATUS_WORD]
+        self.follow_status(self.feedback[i].quantities, cycle)
+        return True
+
+    cdef void note_request(self) noexcept nogil:
+        self.n_owed += 1
+
+    cdef void check_silence(self, Cycle* cycle) noexcept nogil:
+        # A drive speaks only when asked, so a stall of the host is not its silence.
+        cdef double allowed_s = self.timeout_s + max(cycle.elapsed_s - cycle.period_s, 0)
+        cdef int i
+        for i in range(self.n_feedback):
+            if cycle.now_s - self.heard_at_s[i] > allowed_s:
+                self.joints.active[self.joint] = 0
+                latch(cycle, STALE_FEEDBACK, self.culprit, cycle.now_s - self.heard_at_s[i])
+        self.count_replies(cycle)
+
+    cdef bint wants_pause(self, Cycle* cycle) noexcept nogil:
+        return cycle.now_s - self.paid_up_at_s > PATIENCE_S
+
+    cdef void note_pause(self, Cycle* cycle) noexcept nogil:
+        self.n_since_pause, self.paid_up_at_s = 0, cycle.now_s
+
+    cdef void count_replies(self, Cycle* cycle) noexcept nogil:
+        """Replies carry no number, so while one is owed, each that arrives may answer an earlier request.
+
+        To tell lost from late, the bus asks nothing for a cycle. That gap comes back as late as the replies do.
+        """
+        cdef double* delay = &self.joints.reply_delay[self.joint]
+        if self.n_since_pause >= 0 and not self.has_replied:
+            delay[0] = self.n_owed = min(self.n_since_pause, self.n_owed)
+            self.n_since_pause = -1
+        elif self.n_since_pause >= 0:
+            self.n_since_pause += 1
+        elif self.n_owed <= delay[0]:
+            cycle.suspect |= self.n_owed < delay[0]
+            delay[0], self.paid_up_at_s = self.n_owed, cycle.now_s
+        self.has_replied = False
+        cycle.suspect |= self.n_owed > delay[0] or self.n_since_pause >= 0
+
+    cdef void take_report(self, bint says_active, Cycle* cycle) noexcept nogil:
+        """A drive that drops out by itself is a fault, and is never switched back on here."""
+        cdef int j = self.joint
+        if not says_active and self.joints.active[j] and self.joints.enable[j]:
+            cycle.suspect = True
+            self.n_bad_reports += 1
+            if self.n_bad_reports < BAD_REPORTS_TO_FAULT:
+                return
+            latch(cycle, DRIVE_FAULT, self.culprit, self.values[STATUS_WORD])
+        self.n_bad_reports = 0
+        self.joints.active[j] = says_active
+
+    cdef void follow_status(self, int quantities, Cycle* cycle) noexcept nogil:
+        pass
+
+    cdef void compose(self, Frame* frame, Cycle* cycle) noexcept nogil:
+        pass

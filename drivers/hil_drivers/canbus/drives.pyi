@@ -1,6 +1,0 @@
-from hil_drivers.canbus.plan import LinkPlan
-from hil_drivers.joints import Joints
-
-class Drive: ...
-
-def make_drive(joints: Joints, name: str, plan: LinkPlan, timeout_s: float, range_middle: float) -> Drive: ...

@@ -1,0 +1,42 @@
+"""The watchdog and the faults of every mock drive on a CAN link."""
+
+from hil_drivers.canbus.codec cimport POSITION, TORQUE, encode
+from hil_drivers.canbus.port cimport Frame
+from hil_drivers.mock.faults cimport EMERGENCY, NODE_REBOOT, SILENT_NODE
+
+cdef double REPLY_DELAY_S = 20e-6  # An interrupt handler's.
+cdef int RPDO_TIMEOUT = 0x8250
+
+
+cdef class MockDrive(MockNode):
+    def __init__(self, MockJoint joint not None):
+        self.joint = joint
+
+    cdef bint is_cut_off(self) noexcept nogil:
+        return self.now_s < self.awake_at_s or self.joint.faults.is_on(SILENT_NODE, self.now_s)
+
+    cdef void sample(self, double ago_s) noexcept nogil:
+        self.joint.sample(self.now_s, ago_s)
+        self.values[POSITION], self.values[TORQUE] = self.joint.position, self.joint.torque
+
+    cdef void transmit(self, const Layout* layout, double at_s) noexcept nogil:
+        cdef Frame frame
+        encode(layout, self.values, &frame)
+        self.bus.send(&frame, at_s + REPLY_DELAY_S)
+
+    cdef void fail(self, int code) noexcept nogil:
+        pass
+
+    cdef void reboot(self) noexcept nogil:
+        pass
+
+    cdef void step(self, double now_s) noexcept nogil:
+        self.now_s = now_s
+        self.joint.step(now_s)
+        if self.joint.faults.fires(EMERGENCY, now_s):
+            self.fail(<int>self.joint.faults.amount(EMERGENCY))
+        if self.joint.faults.fires(NODE_REBOOT, now_s):
+            self.awake_at_s = now_s + self.joint.faults.amount(NODE_REBOOT)
+            self.reboot()
+        if self.joint.actuator.is_powered and 0 < self.watchdog_s < now_s - self.commanded_at_s:
+            self.fail(RPDO_TIMEOUT)

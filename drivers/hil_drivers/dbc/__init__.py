@@ -1,0 +1,1 @@
+"""Drives with a maker's own frames, which a DBC file describes."""

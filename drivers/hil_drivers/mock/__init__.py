@@ -1,0 +1,1 @@
+"""What mock devices are built from. Nothing that drives a real device imports this package."""

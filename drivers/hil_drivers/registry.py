@@ -1,0 +1,68 @@
+"""Finds what a name in a rig file stands for. Our own kinds and those of plug-ins are entry points alike."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Generic, TypeVar
+
+from pydantic import ValidationInfo
+
+from hil_drivers.settings import Settings
+
+Kind = TypeVar("Kind")
+Table = TypeVar("Table", bound=Settings)
+
+_installed = cache(entry_points)  # Each call reads the metadata of every package.
+
+
+class Registry(Generic[Kind]):
+    """The subclasses of `base` that installed packages list in an entry point group. Each is imported when named."""
+
+    def __init__(self, group: str, base: type[Kind], key: str) -> None:
+        """`key` is what messages call the name."""
+        self.group, self.base, self.key = group, base, key
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(_installed().select(group=self.group).names)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __getitem__(self, name: str) -> type[Kind]:
+        if name not in self:
+            raise ValueError(
+                f"{self.key} must be one of {', '.join(map(repr, self.names))}, not {name!r:.60}; "
+                "if a plug-in provides it, install that package"
+            )
+        offers = list(_installed().select(group=self.group, name=name))
+        packages = " and ".join(sorted(offer.dist.name for offer in offers if offer.dist))
+        if len(offers) > 1:  # Picking one could send a drive another protocol's bytes.
+            raise ValueError(f"the packages {packages} each provide {name!r}; uninstall all but one")
+        try:
+            kind: type[Kind] = offers[0].load()
+        except Exception as error:  # Importing someone else's module can raise anything.
+            raise ValueError(
+                f"the package {packages} provides {name!r}, but it cannot be loaded: {error}. "
+                "Install it again, built against this release"
+            ) from error
+        if not (isinstance(kind, type) and issubclass(kind, self.base)):
+            raise ValueError(f"the package {packages} provides {name!r}, but not as a {self.base.__name__}")
+        return kind
+
+
+class TableRegistry(Registry[Table]):
+    """For a table of the rig file in which one key decides what the others are."""
+
+    def __init__(self, group: str, base: type[Table], key: str, default: str | None = None) -> None:
+        super().__init__(group, base, repr(key))
+        self._key, self._default = key, default
+
+    def parse(self, table: object, info: ValidationInfo) -> Table:
+        if isinstance(table, self.base):
+            return table
+        if not isinstance(table, Mapping):
+            raise ValueError(f"must be a table, not {table!r:.60}")
+        if (name := table.get(self._key, self._default)) is None:
+            raise ValueError(f"add the key {self.key}, as one of {', '.join(map(repr, self.names))}")
+        return self[name].model_validate({**table, self._key: name}, context=info.context)

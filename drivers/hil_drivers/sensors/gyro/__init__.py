@@ -1,0 +1,1 @@
+"""Analog rate gyros on a converter."""

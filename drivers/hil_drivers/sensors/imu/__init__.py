@@ -1,0 +1,1 @@
+"""Xsens IMUs. Their protocol is one folder up, in xbus.py and xsens_decoder.pyx."""

@@ -1,0 +1,22 @@
+from libc.math cimport atan2, hypot
+
+
+cdef inline void bearing(
+    const double* eye, const double* axes, const double* target, double* angles
+) noexcept nogil:
+    """The pan and tilt, in the eye's own frame, that would centre the target. The eye looks along its x."""
+    cdef double seen[3]
+    cdef int axis, row
+    for axis in range(3):
+        seen[axis] = 0
+        for row in range(3):
+            seen[axis] += axes[3 * row + axis] * (target[row] - eye[row])
+    angles[0] = atan2(seen[1], seen[0])
+    angles[1] = atan2(-seen[2], hypot(seen[0], seen[1]))
+
+
+cdef inline void distort(double* angles, double distortion) noexcept nogil:
+    """Where a lens with barrel distortion puts a bearing."""
+    cdef double shrinking = 1 - distortion * (angles[0] * angles[0] + angles[1] * angles[1])
+    angles[0] *= shrinking
+    angles[1] *= shrinking

@@ -1,1 +1,0 @@
-"""Reaching: target → hand velocity → joint velocities → servo (docs/reaching.md)."""

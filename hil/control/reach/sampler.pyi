@@ -1,5 +1,0 @@
-from hil.control.reach.target import HandTarget
-from hil_drivers.joints import Joints
-
-class Sampler:
-    def __init__(self, joints: Joints, target: HandTarget) -> None: ...

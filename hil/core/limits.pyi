@@ -1,0 +1,3 @@
+import numpy as np
+
+LIMITS_DTYPE: np.dtype[np.void]

@@ -1,1 +1,0 @@
-"""The device side of the gyro, the IMU and the vision link."""

@@ -1,0 +1,63 @@
+"""The rig file's keys for the mock. Shares are of the joint's torque_limit or speed_limit."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat
+
+from hil_drivers.mock.faults import Injected
+from hil_drivers.settings import Settings
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+KINDS = {kind.name.lower(): kind for kind in Injected}
+
+
+def _is_known(kind: str) -> str:
+    if kind not in KINDS:
+        raise ValueError(f"must be one of {', '.join(KINDS)}, not {kind!r:.60}")
+    return kind
+
+
+class Injection(Settings):
+    kind: Annotated[str, AfterValidator(_is_known)]
+    target: str = "host"  # The name of a link, a joint or a sensor.
+    at_s: NonNegativeFloat = 0.0
+    duration_s: PositiveFloat | None = None  # For good, if left out.
+    amount: float | None = None
+
+
+class MockJointSettings(Settings):
+    actuator: Literal["hydraulic", "electric"] | None = None  # By the drive's profile, if left out.
+
+    stall_torque_share: Annotated[float, Field(ge=0.1, le=20)] = 1.5
+    no_load_speed_share: Annotated[float, Field(ge=0.1, le=20)] = 1.5
+    valve_lag_s: PositiveFloat = 0.002
+    valve_deadband: Annotated[float, Field(ge=0, le=0.3)] = 0.005
+    leakage: Annotated[float, Field(ge=0, le=0.1)] = 0.001  # Creep at stall, over the no-load speed.
+    force_bandwidth_hz: Annotated[float, Field(gt=0, le=100)] = 30.0
+    force_integral_s: PositiveFloat = 0.05
+    flow_compensation: Share = 0.85
+
+    current_lag_s: PositiveFloat = 0.001
+    torque_constant_error: Annotated[float, Field(gt=-1, le=1)] = -0.04
+    cogging_share: Share = 0.005
+
+    coulomb_share: Share = 0.02
+    stiction_ratio: Annotated[float, Field(ge=1, le=10)] = 1.5
+    stribeck_speed_share: Annotated[float, Field(gt=0, le=1)] = 0.01
+    viscous_share: Share = 0.04  # At the speed limit.
+    hose_share: Share = 0.06  # At either end of the range.
+
+    encoder_resolution: PositiveFloat | None = None  # One count on the wire, if left out.
+    encoder_noise_counts: NonNegativeFloat = 0.5
+    encoder_offset: float = 0.0  # The true position when the encoder reads zero.
+    encoder_bias_counts: NonNegativeFloat = 4.0  # The spread of a further offset, drawn from the seed.
+    encoder_delay_s: Annotated[float, Field(ge=0, le=0.005)] = 0.0002
+    torque_noise_share: Share = 0.001
+    torque_bias_share: Share = 0.005
+
+
+class MockSettings(Settings):
+    supply_pressure_pa: Annotated[float, Field(ge=1e6, le=1e8)] = 21e6
+    bulk_modulus_pa: Annotated[float, Field(ge=1e7, le=2e9)] = 0.7e9
+    faults: tuple[Injection, ...] = ()  # Their times count from the first arming.

@@ -1,0 +1,137 @@
+"""Feedback-error learning of the eye torque that the fixed reflexes leave out."""
+
+from libc.math cimport INFINITY
+from libc.string cimport memset
+
+from hil.control.learning cimport Learning
+from hil.tasks.gaze.reflexes cimport MOST_EYE_JOINTS, Reflexes
+from hil_drivers.cycle cimport Cycle, clamp
+from hil_drivers.joints cimport Joints
+from lwpr_c.model cimport OK, Support
+
+import math
+
+import numpy as np
+
+# Support grows with the samples seen, and images bring a sixteenth of what the loop's rate would.
+cdef double FULL_TRUST = 0.15
+cdef double SOUND_SHARE = 0.85
+
+
+cdef enum:
+    N_INPUTS = 6  # The signal head_motion.
+
+
+# What is kept of each cycle until its image has arrived.
+cdef struct Moment:
+    double time_s
+    double is_sound
+    double inputs[N_INPUTS]
+    double torques[MOST_EYE_JOINTS]  # From the model and from the visual feedback.
+
+
+cdef class FeedbackErrorLearning(Learning):
+    """An image is tens of milliseconds old when it arrives, so it is paired with the cycles of its capture.
+
+    The target is the model's torque then, plus the feedback: the torque that it was giving, and the torque
+    that the eye's own gains ask for the slip that was left. Slip velocity is measured from one image to the
+    next, so everything is averaged over that interval: half an image's mismatch can make learning oscillate.
+    """
+
+    cdef Joints joints
+    cdef Reflexes reflexes
+    cdef const double* n_images
+    cdef const double* captured_at_s
+    cdef double rate_hz, image_period_s
+    cdef double n_images_used
+    cdef double last_captured_at_s
+    cdef double last_slip[MOST_EYE_JOINTS]
+    cdef double[:, ::1] memory
+    cdef Py_ssize_t n_moments
+
+    def __init__(self, Joints joints, model, Reflexes reflexes, vision, double rate_hz):
+        super().__init__(joints.signals, model, N_INPUTS, reflexes.n_eye_joints)
+        self.joints, self.reflexes = joints, reflexes
+        self.rate_hz, self.image_period_s = rate_hz, 1 / vision.rate_hz
+        self.n_images = joints.signals.find(f"{vision.name}_samples", "")
+        self.captured_at_s = joints.signals.find(f"{vision.name}_sampled_at_s", "s")
+        self.memory = np.zeros((math.ceil(2 * vision.timeout_s * rate_hz) + 2, sizeof(Moment) // 8))
+
+    cdef void start(self, Cycle* cycle) noexcept nogil:
+        self.n_moments = 0
+        self.last_captured_at_s = -INFINITY
+        self.n_images_used = self.n_images[0]
+
+    cdef void control(self, Cycle* cycle) noexcept nogil:
+        cdef double torques[MOST_EYE_JOINTS]
+        cdef double desired, kp
+        cdef Support support
+        cdef int index, joint
+        if self.model.predict_sample(self.reflexes.head_motion, torques, &support) != OK:
+            self.joints.trust[0] = 0
+            return
+        self.joints.trust[0] = min(support.trust / FULL_TRUST, 1.0)
+        for index in range(self.reflexes.n_eye_joints):
+            joint = self.reflexes.eyes[index]
+            desired, kp = self.joints.position_desired[joint], self.joints.kp[joint]
+            # No more than would carry the eye to the end of its range.
+            self.joints.torque_learned[joint] = clamp(
+                torques[index],
+                kp * (self.reflexes.lowest[index] - desired),
+                kp * (self.reflexes.highest[index] - desired),
+            )
+
+    cdef void learn(self, Cycle* cycle) noexcept nogil:
+        self.remember(cycle)
+        if self.n_images[0] == self.n_images_used:
+            return
+        cdef Moment mean
+        cdef bint is_sound = self.recall(self.last_captured_at_s, self.captured_at_s[0], &mean) and not cycle.suspect
+        cdef int index, joint
+        for index in range(self.reflexes.n_eye_joints):
+            joint = self.reflexes.eyes[index]
+            mean.torques[index] += (
+                self.joints.kp[joint] * (self.reflexes.slip[index] + self.last_slip[index]) / 2
+                + self.joints.kd[joint] * self.reflexes.slip_velocity[index]
+            )
+            self.last_slip[index] = self.reflexes.slip[index]
+        cdef bint is_seen = self.reflexes.seen[0] != 0 and self.reflexes.seen[self.reflexes.n_eye_joints // 2 - 1] != 0
+        self.teach(mean.inputs, mean.torques, is_sound and is_seen)
+        self.n_images_used = self.n_images[0]
+        self.last_captured_at_s = self.captured_at_s[0] if is_seen else -INFINITY
+
+    cdef void remember(self, Cycle* cycle) noexcept nogil:
+        cdef Moment* moment = <Moment*>&self.memory[self.n_moments % self.memory.shape[0], 0]
+        cdef int index, joint
+        self.n_moments += 1
+        moment.time_s = cycle.now_s
+        moment.is_sound = not (cycle.suspect or self.reflexes.is_at_limit)
+        for index in range(N_INPUTS):
+            moment.inputs[index] = self.reflexes.head_motion[index]
+        for index in range(self.reflexes.n_eye_joints):
+            joint = self.reflexes.eyes[index]
+            moment.torques[index] = (
+                self.joints.fade[0] * self.joints.torque_learned[joint]
+                + self.joints.kp[joint] * self.reflexes.pursuit[index]
+                + self.joints.kd[joint] * self.reflexes.pursuit_rate[index]
+            )
+
+    cdef bint recall(self, double start_s, double end_s, Moment* mean) noexcept nogil:
+        """The mean of the sound cycles between two images. False unless they are nearly all of them."""
+        cdef Py_ssize_t capacity = self.memory.shape[0], age
+        cdef Moment* moment
+        cdef int index, count = 0
+        memset(mean, 0, sizeof(Moment))
+        if not 0.5 * self.image_period_s < end_s - start_s < 1.5 * self.image_period_s:
+            return False
+        for age in range(min(self.n_moments, capacity)):
+            moment = <Moment*>&self.memory[(self.n_moments - 1 - age) % capacity, 0]
+            if moment.time_s <= start_s:
+                break
+            if moment.time_s <= end_s and moment.is_sound:
+                count += 1
+                for index in range(N_INPUTS):
+                    mean.inputs[index] += (moment.inputs[index] - mean.inputs[index]) / count
+                for index in range(self.reflexes.n_eye_joints):
+                    mean.torques[index] += (moment.torques[index] - mean.torques[index]) / count
+        return count >= max(SOUND_SHARE * (end_s - start_s) * self.rate_hz - 1, 1)

@@ -1,0 +1,10 @@
+from collections.abc import Sequence
+
+from hil.bodies import Bodies
+from hil.tasks.gaze.score import MeasuredSlip
+from hil_drivers.joints import Joints
+
+class TrueSlip(MeasuredSlip):
+    def __init__(
+        self, joints: Joints, bodies: Bodies, eyes: Sequence[int], target_m: Sequence[float]
+    ) -> None: ...

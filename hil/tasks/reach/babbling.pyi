@@ -1,0 +1,9 @@
+from hil.core.axes import Array, Axes
+from hil.core.controller import Controller
+from hil.tasks.reach.task import ReachTask
+from hil_drivers.joints import Joints
+
+class Babbler(Controller):
+    def __init__(
+        self, joints: Joints, solution: Array, axes: Axes, settings: ReachTask, seed: int
+    ) -> None: ...

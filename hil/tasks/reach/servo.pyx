@@ -1,0 +1,84 @@
+"""From wanted joint velocities, whatever they are, to a motion within the limits, and its integral feedback."""
+
+from libc.math cimport fabs, fmax, fmin
+
+from hil.control.feedback cimport Feedback
+from hil.core.controller cimport Controller
+from hil.core.limits cimport Limits
+from hil_drivers.cycle cimport RUNNING, Cycle, clamp
+from hil_drivers.joints cimport Joints
+
+import numpy as np
+
+cdef double SPEED_SHARE = 0.3  # Of the speed limit.
+cdef double SPEED_UP_S = 0.08  # From rest to that speed, at the least.
+cdef double MARGIN = 0.05  # Of the range, kept clear at each end.
+cdef double APPROACH_PER_S = 5  # The speed towards that margin, over the distance from it.
+cdef double INTEGRAL_SHARE = 0.8  # Of the torque limit.
+
+
+cdef class VelocityLimiter(Controller):
+    cdef Joints joints
+    cdef Limits[::1] limits
+    cdef const double* wanted
+
+    def __init__(self, Joints joints, limits):
+        self.joints, self.limits = joints, limits
+        self.wanted = joints.find("velocity_wanted", "rad/s")
+
+    cdef void start(self, Cycle* cycle) noexcept nogil:
+        cdef int j
+        for j in range(self.joints.count):
+            self.joints.position_desired[j] = self.joints.position[j]
+            self.joints.velocity_desired[j] = 0
+
+    cdef void control(self, Cycle* cycle) noexcept nogil:
+        cdef double excess = 1, step, velocity, before, travel
+        cdef int j
+        for j in range(self.joints.count):  # All slow down together, so the hand keeps its direction.
+            excess = fmax(excess, fabs(self.wanted[j]) / (SPEED_SHARE * self.limits[j].speed))
+        for j in range(self.joints.count):
+            velocity = self.within_range(j, self.wanted[j] / excess) if cycle.mode == RUNNING else 0
+            before = self.joints.velocity_desired[j]
+            step = SPEED_SHARE * self.limits[j].speed * cycle.period_s / SPEED_UP_S
+            velocity = clamp(velocity, before - step, before + step)
+            travel = (before + velocity) / 2 * cycle.elapsed_s
+            self.joints.position_desired[j] = self.joints.position_desired[j] + travel
+            self.joints.velocity_desired[j] = velocity
+            self.joints.acceleration_desired[j] = (velocity - before) / cycle.period_s
+
+    cdef double within_range(self, int j, double velocity) noexcept nogil:
+        cdef const Limits* limits = &self.limits[j]
+        cdef double position = self.joints.position_desired[j]
+        cdef double margin = MARGIN * (limits.position_high - limits.position_low)
+        return clamp(
+            velocity,
+            fmin(APPROACH_PER_S * (limits.position_low + margin - position), 0),
+            fmax(APPROACH_PER_S * (limits.position_high - margin - position), 0),
+        )
+
+
+cdef class IntegralFeedback(Feedback):
+    """Its integral carries the robot's weight, since this task has no model of the dynamics."""
+
+    cdef Limits[::1] limits
+    cdef double[::1] torques
+    cdef double integral_s
+
+    def __init__(self, Joints joints, limits, double integral_s):
+        super().__init__(joints)
+        self.limits, self.integral_s = limits, integral_s
+        self.torques = np.zeros(joints.count)
+
+    cdef void start(self, Cycle* cycle) noexcept nogil:
+        self.torques[:] = 0
+
+    cdef void control(self, Cycle* cycle) noexcept nogil:
+        cdef double largest, spring
+        cdef int j
+        Feedback.control(self, cycle)
+        for j in range(self.joints.count):
+            largest = INTEGRAL_SHARE * self.limits[j].torque
+            spring = self.joints.kp[j] * (self.joints.position_desired[j] - self.joints.position[j])
+            self.torques[j] = clamp(self.torques[j] + spring * cycle.period_s / self.integral_s, -largest, largest)
+            self.joints.torque_feedback[j] = self.joints.torque_feedback[j] + self.torques[j]

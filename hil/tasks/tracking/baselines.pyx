@@ -1,0 +1,119 @@
+"""Feedforward from a rigid-body model: as its file gives it, or fitted to the samples that the learner would get."""
+
+from libc.math cimport sqrt
+
+from hil.control.learning cimport Adaptive
+from hil.core.controller cimport Controller
+from hil.tasks.tracking.lookahead cimport Lookahead
+from hil.tasks.tracking.rigid_body cimport RigidBodyDynamics
+from hil.tasks.tracking.smoother cimport Smoother
+from hil_drivers.cycle cimport Cycle
+from hil_drivers.joints cimport Joints
+
+import numpy as np
+
+RIDGE = 0.01  # On parameters scaled so that 1 makes about a joint's torque limit.
+PRODUCTS_PER_CYCLE = 150_000  # Beyond these, the joints take turns: neighbouring samples are nearly the same.
+MAX_FITTED_JOINTS = 40
+
+cdef double TRUSTED_AFTER_S = 0.1
+
+
+cdef class NominalDynamics(Controller):
+    cdef Joints joints
+    cdef RigidBodyDynamics dynamics
+    cdef Lookahead lookahead
+
+    def __init__(self, Lookahead lookahead, RigidBodyDynamics dynamics not None):
+        self.joints, self.lookahead, self.dynamics = lookahead.joints, lookahead, dynamics
+
+    cdef void prepare(self, Cycle* cycle) noexcept nogil:
+        self.control(cycle)
+
+    cdef void control(self, Cycle* cycle) noexcept nogil:
+        self.dynamics.torques(&self.lookahead.state[0], self.joints.torque_learned)
+        self.joints.trust[0] = 1
+
+
+cdef class FittedDynamics(Adaptive):
+    """Recursive least squares without forgetting, which equals one fit to all samples so far."""
+
+    cdef Joints joints
+    cdef RigidBodyDynamics dynamics
+    cdef Lookahead lookahead
+    cdef Smoother smoother
+    cdef double[:, ::1] regressor, covariance
+    cdef double[::1] parameters, gain, torque_limits
+    cdef int rows_per_cycle, next_row
+
+    def __init__(self, Lookahead lookahead, Smoother smoother, RigidBodyDynamics dynamics not None, limits):
+        joints = lookahead.joints
+        if joints.count > MAX_FITTED_JOINTS:
+            raise ValueError(f"learner.name: rigid-body fits at most {MAX_FITTED_JOINTS} joints within a cycle")
+        super().__init__(joints.signals)
+        self.joints, self.lookahead, self.smoother, self.dynamics = joints, lookahead, smoother, dynamics
+        n_parameters = self.dynamics.n_parameters
+        self.regressor = np.zeros((joints.count, n_parameters))
+        self.parameters, self.gain = np.zeros((2, n_parameters))
+        self.torque_limits = limits["torque"].copy()
+        self.covariance = np.diag(self._scales(limits) ** 2 / RIDGE)
+        self.rows_per_cycle = np.clip(PRODUCTS_PER_CYCLE // (2 * n_parameters**2), 1, joints.count)
+
+    def _scales(self, limits):
+        """How much of each parameter would take up some joint's torque limit, or 0 if it has no effect."""
+        rates = np.outer([0.5, 3, 0.5], limits["speed"]).ravel()
+        low, high = np.append(limits["position_low"], -rates), np.append(limits["position_high"], rates)
+        states = np.random.default_rng(0).uniform(low, high, (100, len(low)))
+        shares = np.array([self.dynamics.evaluate(state)[1] for state in states]) / limits["torque"][:, None]
+        effects = np.sqrt(np.mean(shares**2, axis=0)).max(axis=0)
+        return np.divide(1, effects, out=np.zeros_like(effects), where=effects > 1e-9)
+
+    cdef double predict(self, int j) noexcept nogil:
+        cdef double torque = 0
+        cdef int p
+        for p in range(self.dynamics.n_parameters):
+            torque += self.regressor[j, p] * self.parameters[p]
+        return torque
+
+    cdef void prepare(self, Cycle* cycle) noexcept nogil:
+        self.control(cycle)
+
+    cdef void control(self, Cycle* cycle) noexcept nogil:
+        cdef int j
+        self.dynamics.regress(&self.lookahead.state[0], &self.regressor[0, 0])
+        for j in range(self.joints.count):
+            self.joints.torque_learned[j] = self.predict(j)
+        self.joints.trust[0] = self.samples_learned[0] * cycle.period_s > TRUSTED_AFTER_S
+
+    cdef void learn(self, Cycle* cycle) noexcept nogil:
+        cdef int _, n = self.joints.count
+        if not (self.smoother.is_valid[0] and self.learning[0]):
+            return
+        self.dynamics.regress(self.smoother.state, &self.regressor[0, 0])
+        for _ in range(self.rows_per_cycle):
+            self.fit(self.next_row, self.smoother.torques[self.next_row])
+            self.next_row = (self.next_row + 1) % n
+        self.samples_learned[0] += 1
+
+    cdef void fit(self, int j, double torque) noexcept nogil:
+        """Each joint's error counts as a share of its torque limit."""
+        cdef int p, k, n = self.dynamics.n_parameters
+        cdef const double* row = &self.regressor[j, 0]
+        cdef double* gain = &self.gain[0]
+        cdef double* line
+        cdef double factor, variance = self.torque_limits[j] ** 2, error = torque - self.predict(j)
+        self.gain[:] = 0
+        for p in range(n):
+            factor, line = row[p], &self.covariance[p, 0]
+            if factor != 0:  # A joint carries only the links beyond it, so most are zero.
+                for k in range(n):
+                    gain[k] += factor * line[k]
+        for p in range(n):
+            variance += row[p] * gain[p]
+        for p in range(n):
+            self.parameters[p] += gain[p] * error / variance
+            gain[p] /= sqrt(variance)  # The product below is then symmetric to the last bit.
+        for p in range(n):
+            factor, line = gain[p], &self.covariance[p, 0]
+            for k in range(n):
+                line[k] -= factor * gain[k]

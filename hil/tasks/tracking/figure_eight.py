@@ -1,0 +1,68 @@
+"""The task "figure_eight"."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from hil.bodies import Bodies
+from hil.core.axes import Array, Axes
+from hil.tasks.context import TaskContext
+from hil.tasks.motions import Drift, Motion, SmoothMotion
+from hil.tasks.tracking.task import TrackingSettings
+
+
+class FigureEightTask(TrackingSettings):
+    """The hand draws an eight, upright in the y-z plane, while all about it drifts."""
+
+    kind: str = "figure_eight"
+    width_m: PositiveFloat = 0.2
+    frequency_hz: Annotated[float, Field(gt=0, le=5)] = 1.3
+    drift: Annotated[float, Field(ge=0, le=1.5)] = 1.0
+
+    def motion(self, context: TaskContext) -> Motion:
+        return FigureEight(context.axes, Bodies(context.model_file), self, context.seed)
+
+
+class FigureEight(SmoothMotion):
+    """Its place, size, pace and plane drift, and so does the posture in which the arm draws it."""
+
+    IK_STEPS = 3
+    IK_DAMPING_M = 0.02
+    USABLE_ROOM = 0.75
+
+    def __init__(self, axes: Axes, bodies: Bodies, settings: FigureEightTask, seed: int) -> None:
+        rng = np.random.default_rng([seed, 2])
+        self._settings = settings
+        self._bodies = bodies
+        self._home, self._room = axes.home, axes.room
+        (self._centre,), (jacobian,) = self._bodies.hands(axes.home)
+        self._null_space = np.eye(len(axes)) - np.linalg.pinv(jacobian) @ jacobian
+        self._place, self._tilt, self._shape = Drift(rng, 3), Drift(rng, 3), Drift(rng, 2)
+        self._pace, self._posture = Drift(rng, 1), Drift(rng, len(axes), (3, 12))
+
+    def hand_path(self, times_s: Array) -> Array:
+        """Relative to where the hand is at home."""
+        width_m, drift = self._settings.width_m, self._settings.drift
+        turns = self._settings.frequency_hz * (times_s + 0.4 * drift * self._pace.integral(times_s)[:, 0])
+        half_width, half_height = ((1 + 0.3 * drift * self._shape(times_s)) * [width_m / 2, width_m / 4]).T
+        eight = np.column_stack(
+            [0 * turns, half_width * np.sin(2 * np.pi * turns), half_height * np.sin(4 * np.pi * turns)]
+        )
+        tilted = eight + np.cross(0.5 * drift * self._tilt(times_s), eight)
+        return np.asarray(tilted + 0.4 * width_m * drift * self._place(times_s))
+
+    def positions(self, times_s: Array, growth: Array) -> Array:
+        posture = 0.4 * self._settings.drift * self._room * self._posture(times_s)
+        targets = self._centre + growth * self.hand_path(times_s)
+        positions = self._home + growth * posture @ self._null_space
+        # A fixed number of steps from the posture keeps the result smooth in time.
+        for _ in range(self.IK_STEPS):
+            hands, jacobians = self._bodies.hands(positions)
+            grams = jacobians @ jacobians.mT + self.IK_DAMPING_M**2 * np.eye(3)
+            positions = (
+                positions + (jacobians.mT @ np.linalg.solve(grams, (targets - hands)[..., None]))[..., 0]
+            )
+        # Near a limit the figure bends, so that no seed ever leads out of range.
+        shares = (positions - self._home) / np.maximum(self.USABLE_ROOM * self._room, 1e-9)
+        return np.asarray(self._home + (positions - self._home) / (1 + shares**8) ** (1 / 8))

@@ -1,0 +1,113 @@
+"""Low-gain feedback on every joint, plus the feedforward that the rig's learner table asks for."""
+
+from abc import abstractmethod
+
+from hil.bodies import Bodies
+from hil.control.feedback import Feedback
+from hil.control.follower import Follower
+from hil.control.trajectory import Trajectory
+from hil.core.controller import Controller, Observer
+from hil.subject import RESIDUAL, WHOLE, Nominal, Subject, dedicate, dynamics_subject, is_empty, probes
+from hil.tasks.context import TaskContext
+from hil.tasks.following import Following
+from hil.tasks.learner import MODELS
+from hil.tasks.motions import Motion
+from hil.tasks.picture import draw_hand
+from hil.tasks.task import TaskSettings
+from hil.tasks.tracking.arming_load import ArmingLoad
+from hil.tasks.tracking.baselines import FittedDynamics, NominalDynamics
+from hil.tasks.tracking.defaults import model_defaults
+from hil.tasks.tracking.dynamics import InverseDynamics, ResidualDynamics
+from hil.tasks.tracking.lookahead import Lookahead
+from hil.tasks.tracking.rigid_body import RigidBodyDynamics
+from hil.tasks.tracking.score import HandScore, JointScore
+from hil.tasks.tracking.smoother import ResidualSmoother, Smoother
+from hil.tasks.tracking.withdrawal import Withdrawal
+from lwpr_c import LWPR
+
+BASELINES = ("nominal", "rigid-body")
+OWN_CONTROLLER = "a controller of your own"  # What a model of such a controller records as its subject.
+
+
+class TrackingSettings(TaskSettings):
+    """A kind of tracking task needs to say only what the motion is."""
+
+    @abstractmethod
+    def motion(self, context: TaskContext) -> Motion: ...
+
+    def build(self, context: TaskContext) -> "Tracking":
+        return Tracking(context, self.motion(context))
+
+    draw = staticmethod(draw_hand)
+
+
+class Tracking(Following):
+    takes_controller = True
+
+    def __init__(self, context: TaskContext, motion: Motion) -> None:
+        super().__init__(context)
+        follower = Follower(context.joints, context.axes.limits)
+        self.trajectory, self.motion = Trajectory(context.axes, follower), motion
+        self.error_name = "hand error" if context.model_file.path else "joint error"
+        if context.make_controller:
+            self.controllers = [follower, context.make_controller()]
+            self.model = getattr(self.controllers[-1], "model", None)
+            if context.model not in (None, self.model):
+                raise ValueError("model: your controller does not get it; hand it to the controller yourself")
+            if self.model is not None:
+                _dedicate_to_controller(self.model, context)
+        else:
+            label = RESIDUAL if context.learner.residual and context.learner.name in MODELS else WHOLE
+            defaults, subject = model_defaults(context.axes, context.rate_hz, label), _subject(context, label)
+            self.sample_settings = defaults | {"metadata": subject.as_metadata()}
+            self.model = context.make_model(subject, defaults, BASELINES)
+            self.controllers = [follower, Feedback(context.joints), *_feedforward(context, self.model)]
+
+    def score(self, position: str) -> Observer:
+        joints, source = self.context.joints, self.context.model_file
+        return HandScore(joints, position, Bodies(source)) if source.path else JointScore(joints, position)
+
+
+def _nominal_dynamics(context: TaskContext) -> RigidBodyDynamics:
+    return RigidBodyDynamics(context.nominal_file, context.axes.limits)
+
+
+def _subject(context: TaskContext, kind: str) -> Subject:
+    nominal = None
+    if kind == RESIDUAL:
+        dynamics = _nominal_dynamics(context)
+        torques = [dynamics.evaluate(state)[0].tolist() for state in probes(4 * len(context.axes))]
+        nominal = Nominal(key=context.nominal_file.key, values=torques)
+    return dynamics_subject(kind, context.axes.kinds, dict(context.learner), nominal)
+
+
+def _dedicate_to_controller(model: LWPR, context: TaskContext) -> None:
+    """Only its author knows what such a controller does with a model that has learned elsewhere."""
+    known = Subject.of(model)
+    if is_empty(model) or (known and known.kind == OWN_CONTROLLER):
+        dedicate(model, Subject(kind=OWN_CONTROLLER, joints=context.axes.kinds))
+
+
+def _feedforward(context: TaskContext, model: LWPR | None) -> list[Controller]:
+    learner, limits, rate_hz = context.learner, context.axes.limits, context.rate_hz
+    lookahead = Lookahead(context.joints, rate_hz, learner.lead_s, learner.memory_s)
+    stages: list[Controller] = [lookahead]
+    if model is not None and learner.residual:
+        nominal = _nominal_dynamics(context)
+        smoother: Smoother = ResidualSmoother(lookahead, rate_hz, learner.window_s, nominal)
+        stages += [smoother, ResidualDynamics(lookahead, smoother, model, nominal)]
+    else:
+        # Even where nothing learns, so that the log can be fitted afterwards.
+        stages.append(smoother := Smoother(lookahead, rate_hz, learner.window_s))
+        if model is not None:
+            stages.append(InverseDynamics(lookahead, smoother, model))
+        elif learner.name == "nominal":
+            stages.append(NominalDynamics(lookahead, _nominal_dynamics(context)))
+        elif learner.name == "rigid-body":
+            stages.append(FittedDynamics(lookahead, smoother, _nominal_dynamics(context), limits))
+    if learner.name != "none":
+        has_dynamics = context.nominal_file.path and not Bodies(context.nominal_file).closed_loop
+        stages.append(ArmingLoad(lookahead, _nominal_dynamics(context) if has_dynamics else None, limits))
+    if learner.name not in ("none", "nominal"):
+        stages.append(Withdrawal(context.joints, limits, context.learned_share))
+    return stages
