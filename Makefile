@@ -17,6 +17,7 @@ lint: build
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint $(filter-out %.h,$(NATIVE)) $(shell find $(wildcard tests examples) -name '*.pyx')
 	$(BIN)/mypy
+	$(BIN)/python .ci/check_layers.py
 
 build: .venv/installed
 	@$(MAKE) --no-print-directory --silent .venv/compiled

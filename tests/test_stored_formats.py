@@ -10,6 +10,7 @@ import hil
 import lwpr_c
 
 FORMAT_1 = Path(__file__).parent / "samples" / "format-1"
+FORMAT_2 = FORMAT_1.with_name("format-2")
 EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text())
 
 
@@ -33,3 +34,20 @@ def test_a_log_has_its_cycles_and_its_report_names_its_fault(name, command):
     assert rows["position"][-1].tolist() == expected["last_position"]
     assert command("report", FORMAT_1 / f"{name}.mcap", "--out", "report.html")[0] == 0
     assert "drive_emergency" in Path("report.html").read_text()
+
+
+def test_the_cameras_of_a_format_1_rig_keep_the_calibration_that_its_mock_keys_gave():
+    [vision] = hil.load_rig(FORMAT_1 / "reach.toml").sensors
+    assert dict(vision.cameras) == {
+        "bodies": ("left_camera", "right_camera"),
+        "pixels_per_rad": 1000,
+        "distortion": 0.15,
+    }
+
+
+@pytest.mark.parametrize("folder", [FORMAT_1, FORMAT_2])
+def test_a_rig_of_each_format_reaches_by_its_cameras(folder):
+    rig = hil.load_rig(folder / "reach.toml", learner={"name": "analytic"})
+    result = hil.run_task(rig, 2, fast=True)
+    assert result.is_clean
+    assert result.error_rms < 0.01

@@ -17,11 +17,11 @@ from hil.core.controller import Controller, Observer
 from hil.log.writer import LogWriter
 from hil.mock.build import SharedState, build_world
 from hil.mock.loop_parts import HostFaults, TruthRecorder
-from hil.mock.scores import TRUE_SCORES
 from hil.mock.settings import Injection, MockSettings
 from hil.mock.setup import MockSetup, joint_settings
 from hil.mock.world import VirtualClock, World
 from hil.rig.schema import Rig
+from hil.tasks.mock import TRUE_SCORES
 from hil.tasks.task import Task
 from hil_drivers.errors import DeviceError
 from hil_drivers.messages import parse_table

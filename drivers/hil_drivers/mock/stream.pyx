@@ -75,6 +75,13 @@ cdef class MockStream(MockDevice):
         memmove(self.queue, &self.queue[count], self.n_queued)
         memmove(self.arrives_at_s, &self.arrives_at_s[count], self.n_queued * sizeof(double))
 
+    cdef void serve_setup(self, double now_s) noexcept nogil:
+        """Replies leave at once, since their bit time would never pass."""
+        self.n_queued = 0
+        self.receive(now_s, 0)
+        transmit(self.fd, self.queue, self.n_queued)
+        self.n_queued, self.line_free_at_s = 0, now_s
+
     cdef void plug_or_unplug(self, double now_s) noexcept nogil:
         if self.faults.is_on(UNPLUGGED_PORT, now_s) == (self.fd >= 0):
             with gil:

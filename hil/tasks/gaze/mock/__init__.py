@@ -1,9 +1,9 @@
 """How gaze is judged on the mock."""
 
 from hil.bodies import Bodies
-from hil.mock.scores import TrueScore
 from hil.tasks.gaze.mock.true_slip import TrueSlip
 from hil.tasks.gaze.task import Gaze
+from hil.tasks.mock import TrueScore
 from hil_drivers.sensors.vision.mock import MockVision
 
 

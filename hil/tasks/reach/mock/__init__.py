@@ -1,7 +1,7 @@
 """How reaching is judged on the mock."""
 
 from hil.bodies import Bodies
-from hil.mock.scores import TrueScore
+from hil.tasks.mock import TrueScore
 from hil.tasks.reach.mock.true_error import TrueError
 from hil.tasks.reach.task import Reach
 from hil.tasks.reach.view import StereoView, View
