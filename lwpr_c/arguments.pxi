@@ -25,7 +25,7 @@ cdef cnp.ndarray as_doubles(str name, object given):
 
 
 cdef Py_ssize_t count_rows(cnp.ndarray x, Py_ssize_t n_inputs) except -2:
-    """-1 for a single sample."""
+    """The number of rows of x, or -1 if it is a single sample."""
     if x.ndim == 2 and x.shape[1] == n_inputs:
         return x.shape[0]
     if x.ndim <= 1 and cnp.PyArray_SIZE(x) == n_inputs:
@@ -47,7 +47,7 @@ cdef int check_finite(str name, cnp.ndarray array, Py_ssize_t n_columns) except 
     cdef const double* numbers = data(array)
     cdef Py_ssize_t i
     for i in range(cnp.PyArray_SIZE(array)):
-        if not fabs(numbers[i]) <= 1e30:
+        if not fabs(numbers[i]) <= LARGEST_VALUE:
             raise ValueError(
                 f"{name} has {numbers[i]} in row {i // n_columns}, column {i % n_columns}; "
                 "values must be finite and at most 1e30"

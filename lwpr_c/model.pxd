@@ -4,7 +4,9 @@
 
 from cpython.pythread cimport PyThread_type_lock
 
-from lwpr_c.state cimport Engine, Model, Scratch, Support
+from lwpr_c.engine.interface cimport Engine
+from lwpr_c.memory cimport Model, Scratch
+from lwpr_c.state cimport Support
 
 
 cdef enum Outcome:
@@ -21,8 +23,8 @@ cdef class LWPR:
     cdef Model _model
     cdef Scratch _native_scratch, _python_scratch
     cdef const Engine* _engine
-    cdef PyThread_type_lock _python_turn  # held by the one Python thread that is using the model
-    cdef long _turn_holder, _turn_depth  # that thread, and how often it holds the turn
+    cdef PyThread_type_lock _python_lock  # held by the one Python thread that is using the model
+    cdef long _lock_holder, _lock_depth  # that thread, and how often it holds the lock
     cdef char _in_use  # set by whoever learns, and by Python readers
     cdef bint _is_lent
 

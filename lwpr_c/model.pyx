@@ -1,3 +1,4 @@
+# cython: autotestdict=False
 """The learner's Python class: arguments, ownership and locking. The numerics are in lwpr_c.engine."""
 
 cimport cython
@@ -16,7 +17,8 @@ from cpython.pythread cimport (
 from libc.math cimport fabs
 from libc.string cimport memcmp
 
-from lwpr_c cimport state
+from lwpr_c.memory cimport bind_model, bind_scratch
+from lwpr_c.state cimport LARGEST_VALUE, Details
 
 import contextlib
 
@@ -25,7 +27,6 @@ import numpy as np
 from lwpr_c import engine, layout, model_file, views
 from lwpr_c.files import atomic_write
 from lwpr_c.settings import resolve, with_metadata
-from lwpr_c.structs import MEMBERS
 
 cnp.import_array()
 
@@ -39,39 +40,135 @@ cdef extern from * nogil:
     bint try_take "lwpr_try_take"(char*)
     void give_back "lwpr_give_back"(char*)
 
-cdef enum Question:
+cdef enum Quantity:
     PREDICTION, SUPPORT, CONFIDENCE, JACOBIAN, CONFIDENCE_GRADIENT, HESSIAN
 
-cdef Py_ssize_t ROWS_PER_SIGNAL_CHECK = 4096
+cdef Py_ssize_t ROWS_PER_SIGNAL_CHECK = 4096  # Ctrl-C then waits a fraction of a second for an arm's model.
 
 
 cdef class LWPR:
     """Locally weighted regression from `n_inputs` to `n_outputs`, learned sample by sample in fixed memory.
 
-    Every keyword is optional; docs/learner.md lists them. The most useful are `input_scale` (each input's
-    typical spread), `width` (a field's size in input units), `max_fields` and `local` ("rls" or "pls").
-    `isa` picks one of `lwpr_c.instruction_sets()`.
+    The model is a blend of local linear models, called fields. Every keyword is optional, and None stands for its
+    default. Give `input_scale` if you know it. Methods that take `x` take one sample, of shape (n_inputs,), or rows,
+    of shape (rows, n_inputs).
 
-    Methods that take `x` take one sample, of shape (n_inputs,), or rows, of shape (rows, n_inputs).
+    Parameters
+    ----------
+    n_inputs : int
+        The number of inputs, at most 4096.
+    n_outputs : int
+        The number of outputs, at most 4096.
+    isa : str, optional
+        One of `lwpr_c.instruction_sets()`. By default it is the one that LWPR_C_ISA names, or else the fastest.
+    local : {"auto", "rls", "pls"}, default "auto"
+        "rls" fits least squares on fields that all outputs share. "pls" fits projections on each output's own
+        fields. "auto" takes "rls" up to 40 inputs.
+    input_scale : float or array of shape (n_inputs,), optional
+        Each input's typical spread. Without it, or where it is 0, the scale is taken from the stream.
+    width : float or array of shape (n_inputs,), optional
+        A new field's standard deviation in input units; inf spans an input. Give this or `metric`.
+    metric : float or array of shape (n_inputs,) or (n_inputs, n_inputs), optional
+        A new field's distance metric D on scaled inputs, by default 6.3 / n_inputs. Zeros stay zero.
+    learn_metric : {"auto", "off", "narrow", "diagonal", "full"}, optional
+        "narrow" shrinks fields as their data grows, and "auto" also learns which inputs to be narrow along.
+        "diagonal" and "full" descend each field's leave-one-out error. The default is "off" if `width` or `metric`
+        is given, and otherwise "auto" for rls and "narrow" for pls.
+    step_width : float or array of shape (n_inputs,), optional
+        For an input at whose zero the output jumps, the jump's width in input units, and 0 for any other.
+        It needs `input_scale`.
+    kernel : {"gaussian", "bisquare"}, default "gaussian"
+        How a field's activation falls with distance.
+    max_fields : int, default 500
+        The size of a table of fields. There is one table for rls, and one for each output for pls.
+    max_active : int, default 32
+        The most fields of a table that learn from one sample.
+    lists_from : int, default 2000
+        A table with this many fields keeps neighbour lists, which save time along a smooth path.
+    w_gen : float, default 0.3
+        A sample that activates no field this much gets a new one.
+    w_prune : float, optional
+        Of two fields that are both this active, one is dropped; 1 turns that off. The default is 0.8, or
+        w_gen ** (1 / 6) if that is larger.
+    cutoff : float, optional
+        A field learns only above this activation, by default 0.4 * w_gen.
+    blend : {"smooth", "reference"}, default "smooth"
+        With pls, "reference" predicts by the formulas of the reference LWPR library.
+    extrapolation : float, default 0.15
+        Inputs and predictions are held within this part of their range beyond the values seen; inf for no bound.
+    forgetting_start : float, default 0.9998
+        A new field's forgetting factor, for each unit of activation.
+    forgetting_end : float, default 0.99999
+        The forgetting factor that a field tends to.
+    forgetting_anneal : float, default 0.9999
+        The part of the way between the two that is left after each unit of activation.
+    adaptive : bool, default True
+        Whether to discount standstill, skip lone glitches, and relearn after a change of the plant.
+    change_caution : float, default 3.0
+        How far swings in the error raise the threshold for noticing a change. Lower values notice more.
+    ridge : float, optional
+        With rls, the ridge of one plain regression in each field. By default eight ridges are mixed.
+    max_projections : int, optional
+        With pls, the most projections of a field: by default 6, and never more than n_inputs.
+    add_threshold : float, default 0.9
+        With pls, a projection is added while the last one cuts the error below this ratio.
+    metric_rate : float, default 1.0
+        The rate of the "diagonal" and "full" descents. It has no units.
+    meta_rate : float, default 0.0
+        The rate at which that rate adapts. About 0.1 is a good start.
+    penalty : float, default 1e-07
+        The cost of a large D in those descents.
+    trend : bool or sequence of pairs of int, default False
+        True fits a constant, the inputs and their steps under the fields. Pairs of inputs add their products.
+        It needs `input_scale`.
+    trend_ridge : float, default 10.0
+        The ridge on the trend's scaled single terms, in samples.
+    product_ridge : float, default 150.0
+        The ridge on the trend's products, in samples.
+    region_radius : float or array of shape (n_inputs,), optional
+        How far one set of the trend's coefficients reaches, in input units; inf spans an input. The default is
+        3 * sqrt(n_inputs) * input_scale.
+    max_regions : int, default 16
+        The most regions of the trend. After these, the nearest region takes what is new.
+    label : str, default ""
+        Your own text, of at most 1000 characters, which is saved with the model.
+    metadata : dict, optional
+        Your own dictionary, of what JSON can hold, which is saved with the model.
+
+    Raises
+    ------
+    ValueError
+        If a setting is unknown or out of range, or the model would take over 4 GiB.
+
+    Examples
+    --------
+    >>> model = LWPR(1, 1, width=0.2)
+    >>> x = np.random.default_rng(0).uniform(-1, 1, (1000, 1))
+    >>> model.update(x, x**2)
+    >>> model.predict([0.7]).round(1)
+    array([0.5])
     """
 
     def __cinit__(self, n_inputs, n_outputs, *, isa=None, _arena=None, **settings):
         self.isa = engine.choose_isa(isa)
         self._engine = <Engine*>PyCapsule_GetPointer(engine.load_engine(self.isa), b"lwpr_c.Engine")
-        self._python_turn = PyThread_allocate_lock()
-        if not self._python_turn:
+        self._python_lock = PyThread_allocate_lock()
+        if not self._python_lock:
             raise MemoryError()
         self._arena = arena = _arena or layout.Arena(resolve(n_inputs, n_outputs, settings))
         self.n_inputs, self.n_outputs = arena.settings.n_inputs, arena.settings.n_outputs
-        self._scratch_memory = layout.new_scratch(arena.settings), layout.new_scratch(arena.settings)
-        bind_model(&self._model, arena)
-        bind_scratch(&self._native_scratch, self._scratch_memory[0])
-        bind_scratch(&self._python_scratch, self._scratch_memory[1])
+        self._model.config = arena.config
+        self._model.at = arena.field.offsets | arena.region.offsets
+        bind_model(&self._model, arena.model.addresses(arena.memory))
+        self._scratch_memory = layout.allocate(arena.scratch), layout.allocate(arena.scratch)
+        bind_scratch(&self._native_scratch, arena.scratch.addresses(self._scratch_memory[0]))
+        bind_scratch(&self._python_scratch, arena.scratch.addresses(self._scratch_memory[1]))
+        self._native_scratch.search.support_table = -1
         self._engine.reindex(&self._model)
 
     def __dealloc__(self):
-        if self._python_turn:
-            PyThread_free_lock(self._python_turn)
+        if self._python_lock:
+            PyThread_free_lock(self._python_lock)
 
     cdef Outcome learn_sample(self, const double* x, const double* y) noexcept nogil:
         if not try_take(&self._in_use):
@@ -112,23 +209,23 @@ cdef class LWPR:
 
     def predict(self, x, out=None):
         """The outputs at x: shape (n_outputs,) for each sample. An empty model predicts zeros."""
-        return ask(self, PREDICTION, x, out)
+        return evaluate(self, PREDICTION, x, out)
 
     def confidence(self, x, out=None):
         """The standard deviation of a new measurement about the prediction: (n_outputs,) for each sample."""
-        return ask(self, CONFIDENCE, x, out)
+        return evaluate(self, CONFIDENCE, x, out)
 
     def jacobian(self, x, out=None):
         """The prediction's first derivatives: (n_outputs, n_inputs) for each sample."""
-        return ask(self, JACOBIAN, x, out)
+        return evaluate(self, JACOBIAN, x, out)
 
     def hessian(self, x, out=None):
         """The prediction's second derivatives: (n_outputs, n_inputs, n_inputs) for each sample."""
-        return ask(self, HESSIAN, x, out)
+        return evaluate(self, HESSIAN, x, out)
 
     def confidence_gradient(self, x, out=None):
         """The first derivatives of `confidence`: (n_outputs, n_inputs) for each sample."""
-        return ask(self, CONFIDENCE_GRADIENT, x, out)
+        return evaluate(self, CONFIDENCE_GRADIENT, x, out)
 
     def support(self, x, output=None):
         """The largest activation, that field's sample count, and the trust that a controller may have.
@@ -136,11 +233,11 @@ cdef class LWPR:
         With local="pls" each output has its own fields: this is the least support, unless `output` names one.
         """
         table = -1 if output is None else views.locate(self._arena.settings, output)[0]
-        return views.Support(*ask(self, SUPPORT, x, None, table).T)
+        return views.Support(*evaluate(self, SUPPORT, x, None, table).T)
 
     def fields(self, output=0):
         """A read-only copy of the fields that serve one output."""
-        with _Turn(self):
+        with _Locked(self):
             return views.copy_fields(self._arena, output)
 
     @property
@@ -155,9 +252,8 @@ cdef class LWPR:
 
     @metadata.setter
     def metadata(self, metadata):
-        with _Turn(self):
-            if self._is_lent:
-                raise RuntimeError("the model is already lent to a native thread")
+        with _Locked(self):
+            refuse_if_lent(self)
             self._arena.settings = with_metadata(self._arena.settings, metadata)
 
     @property
@@ -167,11 +263,12 @@ cdef class LWPR:
 
     @property
     def n_regions(self):
-        """Of the trend."""
+        """The number of the trend's regions in use."""
         return int(self._model.n_regions[0])
 
     @property
     def n_samples(self):
+        """All the samples that the model was given, including those that it skipped."""
         return int(self._model.stream.n_samples)
 
     @property
@@ -181,6 +278,7 @@ cdef class LWPR:
 
     @property
     def n_pruned(self):
+        """Fields that were dropped because they overlapped another."""
         return int(self._arena.tables["n_pruned"].sum())
 
     @property
@@ -201,9 +299,8 @@ cdef class LWPR:
     @contextlib.contextmanager
     def lent(self):
         """Lend the model to one native thread. Meanwhile Python may read it, but `update` raises."""
-        with _Turn(self):
-            if self._is_lent:
-                raise RuntimeError("the model is already lent to a native thread")
+        with _Locked(self):
+            refuse_if_lent(self)
             self._is_lent = True
         try:
             yield self
@@ -211,6 +308,7 @@ cdef class LWPR:
             self._is_lent = False
 
     def copy(self):
+        """An independent model with the same state."""
         return LWPR(self.n_inputs, self.n_outputs, isa=self.isa, _arena=snapshot(self))
 
     def __copy__(self):
@@ -246,26 +344,26 @@ cdef inline void acquire(LWPR model) noexcept:
     The holder may enter again, as a signal handler does that saves the model in the middle of a batch.
     """
     cdef long thread = PyThread_get_thread_ident()
-    if model._turn_depth and model._turn_holder == thread:
-        model._turn_depth += 1
+    if model._lock_depth and model._lock_holder == thread:
+        model._lock_depth += 1
         return
-    if not PyThread_acquire_lock(model._python_turn, NOWAIT_LOCK):
+    if not PyThread_acquire_lock(model._python_lock, NOWAIT_LOCK):
         with nogil:
-            PyThread_acquire_lock(model._python_turn, WAIT_LOCK)
+            PyThread_acquire_lock(model._python_lock, WAIT_LOCK)
     while not try_take(&model._in_use):
         pass
-    model._turn_holder, model._turn_depth = thread, 1
+    model._lock_holder, model._lock_depth = thread, 1
 
 
 cdef inline void release(LWPR model) noexcept:
-    model._turn_depth -= 1
-    if model._turn_depth == 0:
+    model._lock_depth -= 1
+    if model._lock_depth == 0:
         give_back(&model._in_use)
-        PyThread_release_lock(model._python_turn)
+        PyThread_release_lock(model._python_lock)
 
 
 @cython.final
-cdef class _Turn:
+cdef class _Locked:
     cdef LWPR model
 
     def __init__(self, LWPR model not None):
@@ -278,9 +376,15 @@ cdef class _Turn:
         release(self.model)
 
 
+cdef int refuse_if_lent(LWPR model) except -1:
+    if model._is_lent:
+        raise RuntimeError("the model is already lent to a native thread")
+    return 0
+
+
 cdef object snapshot(LWPR model):
     arena = layout.Arena(model._arena.settings)
-    with _Turn(model):
+    with _Locked(model):
         arena.copy_from(model._arena)
     return arena
 
@@ -298,105 +402,40 @@ cdef int learn_rows(LWPR model, const double* x, const double* y, Py_ssize_t n_r
     return 0
 
 
-cdef inline void answer(LWPR model, Question question, const double* x, double* out) noexcept nogil:
-    cdef state.Details details
+cdef inline void evaluate_row(LWPR model, Quantity quantity, const double* x, double* out) noexcept nogil:
+    cdef Details details
     cdef Scratch* scratch = &model._python_scratch
-    if question == PREDICTION:
+    if quantity == PREDICTION:
         model._engine.predict(&model._model, scratch, x, out, NULL)
-    elif question == SUPPORT:
+    elif quantity == SUPPORT:
         model._engine.predict(&model._model, scratch, x, scratch.residual, <Support*>out)
     else:
-        details.confidence = out if question == CONFIDENCE else NULL
-        details.jacobian = out if question == JACOBIAN else NULL
-        details.hessian = out if question == HESSIAN else NULL
-        details.confidence_gradient = out if question == CONFIDENCE_GRADIENT else NULL
+        details.confidence = out if quantity == CONFIDENCE else NULL
+        details.jacobian = out if quantity == JACOBIAN else NULL
+        details.hessian = out if quantity == HESSIAN else NULL
+        details.confidence_gradient = out if quantity == CONFIDENCE_GRADIENT else NULL
         model._engine.explain(&model._model, scratch, x, details)
 
 
-cdef cnp.ndarray ask(LWPR model, Question question, object x, object out, Py_ssize_t table=-1):
+cdef cnp.ndarray evaluate(LWPR model, Quantity quantity, object x, object out, Py_ssize_t table=-1):
     cdef cnp.ndarray inputs = as_doubles("x", x)
     cdef Py_ssize_t row, n_rows = count_rows(inputs, model.n_inputs)
     check_finite("x", inputs, model.n_inputs)
     cdef cnp.npy_intp[4] shape = [
-        n_rows, 3 if question == SUPPORT else model.n_outputs, model.n_inputs, model.n_inputs
+        n_rows, 3 if quantity == SUPPORT else model.n_outputs, model.n_inputs, model.n_inputs
     ]
-    cdef int n_axes = 2 + (question >= JACOBIAN) + (question == HESSIAN), single = n_rows < 0
+    cdef int n_axes = 2 + (quantity >= JACOBIAN) + (quantity == HESSIAN), single = n_rows < 0
     cdef cnp.ndarray result = result_array(out, n_axes - single, &shape[single], inputs)
     cdef const double* rows = data(inputs)
-    cdef double* answers = data(result)
+    cdef double* results = data(result)
     cdef Py_ssize_t size = cnp.PyArray_SIZE(result) // max(n_rows, 1)
     acquire(model)
-    model._python_scratch.support_table = table
+    model._python_scratch.search.support_table = table
     if single:
-        answer(model, question, rows, answers)
+        evaluate_row(model, quantity, rows, results)
     else:
         with nogil:
             for row in range(n_rows):
-                answer(model, question, rows + row * model.n_inputs, answers + row * size)
+                evaluate_row(model, quantity, rows + row * model.n_inputs, results + row * size)
     release(model)
     return result
-
-
-cdef int bind_model(Model* model, object arena) except -1:
-    arrays = arena.arrays
-    model.config = layout.engine_config(arena)
-    model.at = dict.fromkeys(MEMBERS["offsets"], 0) | arena.field.offsets | arena.region.offsets
-    model.stream = <state.Stream*>data(arrays["stream"])
-    model.tables = <state.Table*>data(arrays["tables"])
-    model.records = data(arena.records)
-    model.line = data(arena.line)
-    model.index = data(arrays["index"])
-    model.steepest = data(arrays["steepest"])
-    model.step_width = data(arrays["step_width"])
-    model.first_metric = data(arrays["first_metric"])
-    model.first_root = data(arrays["first_root"])
-    model.given_scale = data(arrays["given_scale"])
-    model.inverse_scale = data(arrays["inverse_scale"])
-    model.mean = data(arrays["mean"])
-    model.variance = data(arrays["variance"])
-    model.precision = data(arrays["precision"])
-    model.lowest = data(arrays["lowest"])
-    model.highest = data(arrays["highest"])
-    model.resting = data(arrays["resting"])
-    model.previous = data(arrays["previous"])
-    model.smoothed = data(arrays["smoothed"])
-    model.jitter = data(arrays["jitter"])
-    model.noted_scale = data(arrays["noted_scale"])
-    model.emphasis = data(arrays["emphasis"])
-    model.emphasis_pull = data(arrays["emphasis_pull"])
-    model.metric_scale = data(arrays["metric_scale"])
-    model.trend_terms = <Py_ssize_t*>data(arena.trend_terms)
-    model.trend_prior = data(arrays["trend_prior"])
-    model.trend_origin = data(arrays["trend_origin"])
-    model.region_metric = data(arrays["region_metric"])
-    model.n_regions = data(arrays["n_regions"])
-    model.regions = data(arena.region_records)
-    model.mix = data(arrays["mix"])
-    model.mix_errors = data(arrays["mix_errors"])
-    return 0
-
-
-cdef int bind_scratch(Scratch* scratch, dict arrays) except -1:
-    scratch.sample = data(arrays["sample"])
-    scratch.bounded = data(arrays["bounded"])
-    scratch.steps = data(arrays["steps"])
-    scratch.factors = data(arrays["factors"])
-    scratch.terms = data(arrays["terms"])
-    scratch.gains = data(arrays["gains"])
-    scratch.region_shares = data(arrays["region_shares"])
-    scratch.offset = data(arrays["offset"])
-    scratch.pulled = data(arrays["pulled"])
-    scratch.residual = data(arrays["residual"])
-    scratch.totals = data(arrays["totals"])
-    scratch.distances = data(arrays["distances"])
-    scratch.spare_distances = data(arrays["spare_distances"])
-    scratch.chosen = <int*>data(arrays["chosen"])
-    scratch.chosen_distances = data(arrays["chosen_distances"])
-    scratch.weights = data(arrays["weights"])
-    scratch.support_table = -1
-    scratch.lists = data(arrays["lists"])
-    scratch.field_errors = data(arrays["field_errors"])
-    scratch.fits = data(arrays["fits"])
-    scratch.system = data(arrays["system"])
-    scratch.gradients = data(arrays["gradients"])
-    return 0

@@ -1,30 +1,75 @@
-"""The learner's settings: their defaults, legal ranges and plain (JSON) form (docs/learner.md)."""
+"""The learner's settings: their types, defaults, legal ranges and plain (JSON) form (docs/learner.md)."""
 
 import dataclasses
 import difflib
 import json
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypedDict, get_args, get_origin, get_type_hints
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+# These limits, and those of COUNTS, are far beyond any use, and keep a slip or a damaged file from filling the memory.
 MAX_SIZE = 4096  # inputs or outputs
 MAX_LABEL = 1000
 MAX_METADATA = 1_000_000  # characters of JSON
-MAX_TREND_TERMS = 2048
-REGION_SCALES = 3  # a region's usual radius, as the inputs' root mean square distance in input scales
-MOST_RLS_INPUTS = 40  # beyond these, local="auto" takes projections, whose cost is linear in the inputs
+MAX_TREND_TERMS = 2048  # a region's covariance then takes 32 MiB
+LARGEST_VALUE = 1e30  # as in state.pxd
 
-CHOICES = {
-    "local": ("auto", "rls", "pls"),
-    "kernel": ("gaussian", "bisquare"),
-    "learn_metric": ("auto", "off", "narrow", "diagonal", "full"),
-    "blend": ("smooth", "reference"),
-}
+# Like the defaults in `Settings`, the next ones were set by trial on the recordings of docs/benchmarks.md and on
+# simulated arms.
+# A region's radius, as the inputs' root mean square distance in input scales. One motion then stays in one region.
+REGION_SCALES = 3
+MOST_RLS_INPUTS = 40  # near here projections, whose cost is linear in the inputs, become twice as fast
+METRIC_TRACE = 6.3  # D = 0.3 for a seven-joint arm's 21 inputs. More fits finer detail, with more fields.
+CUTOFF_OVER_W_GEN = 0.4  # less lets more fields learn each sample, which takes longer
+LEAST_W_PRUNE = 0.8  # less prunes neighbours that still differ
+USUAL_PROJECTIONS = 6  # more fit more directions, and each takes memory in every field
+
+
+class LWPRSettings(TypedDict, total=False):
+    """The keywords of `lwpr_c.LWPR`, whose docstring describes each, for editors and type checkers."""
+
+    local: Literal["auto", "rls", "pls"]
+    input_scale: ArrayLike | None
+    width: ArrayLike | None
+    metric: ArrayLike | None
+    learn_metric: Literal["auto", "off", "narrow", "diagonal", "full"]
+    step_width: ArrayLike | None
+    kernel: Literal["gaussian", "bisquare"]
+    max_fields: int
+    max_active: int
+    lists_from: int
+    w_gen: float
+    w_prune: float | None
+    cutoff: float | None
+    blend: Literal["smooth", "reference"]
+    extrapolation: float
+    forgetting_start: float
+    forgetting_end: float
+    forgetting_anneal: float
+    adaptive: bool
+    change_caution: float
+    ridge: float | None
+    max_projections: int | None
+    add_threshold: float
+    metric_rate: float
+    meta_rate: float
+    penalty: float
+    trend: bool | Sequence[Sequence[int]] | NDArray[np.integer]
+    trend_ridge: float
+    product_ridge: float
+    region_radius: ArrayLike | None
+    max_regions: int
+    label: str
+    metadata: dict[str, Any] | None
+
+
+KEYWORDS = get_type_hints(LWPRSettings)
+CHOICES = {name: get_args(kind) for name, kind in KEYWORDS.items() if get_origin(kind) is Literal}
 COUNTS = {
     "n_inputs": MAX_SIZE,
     "n_outputs": MAX_SIZE,
@@ -116,12 +161,12 @@ def resolve(n_inputs: int, n_outputs: int, keywords: Mapping[str, Any]) -> Setti
     untuned = "auto" if given["local"] == "rls" else "narrow"
     given.setdefault("learn_metric", "off" if "metric" in given else untuned)
     given["metric"] = _metric(given.get("metric", default_metric(n_inputs)), n_inputs).tolist()
-    given["max_projections"] = min(given.get("max_projections", 6), n_inputs)
+    given["max_projections"] = min(given.get("max_projections", USUAL_PROJECTIONS), n_inputs)
     w_gen = given.get("w_gen", Settings.w_gen)
-    if given.setdefault("cutoff", 0.4 * w_gen) >= w_gen:
+    if given.setdefault("cutoff", CUTOFF_OVER_W_GEN * w_gen) >= w_gen:
         raise ValueError(f"cutoff must be below w_gen ({w_gen}), or samples between fields would be lost")
     # Midway between two new neighbours, both have an activation of up to w_gen ** (1 / 4).
-    if given.setdefault("w_prune", max(0.8, w_gen ** (1 / 6))) <= w_gen:
+    if given.setdefault("w_prune", max(LEAST_W_PRUNE, w_gen ** (1 / 6))) <= w_gen:
         raise ValueError(f"w_prune must be above w_gen ({w_gen}), or new fields would be pruned at once")
     given["trend"] = _trend(given, n_inputs)
     given["region_radius"] = _region_radius(given, n_inputs).tolist() if given["trend"] else None
@@ -160,7 +205,7 @@ def trend_terms(settings: Settings) -> list[tuple[int, int]]:
 
 def default_metric(n_inputs: int) -> float:
     """Few inputs afford narrow fields; many need wide ones, or the table would fill with lone samples."""
-    return 6.3 / n_inputs
+    return METRIC_TRACE / n_inputs
 
 
 def _checked(name: str, value: Any) -> Any:
@@ -187,9 +232,8 @@ def _checked(name: str, value: Any) -> Any:
         if not isinstance(value, bool | np.bool_):
             raise ValueError(f"adaptive must be True or False, not {value!r}")
         return bool(value)
-    names = [field.name for field in dataclasses.fields(Settings)] + ["width"]
-    if name not in names:
-        hint = "".join(f"; did you mean {match!r}?" for match in difflib.get_close_matches(name, names, 1))
+    if name not in KEYWORDS:
+        hint = "".join(f"; did you mean {match!r}?" for match in difflib.get_close_matches(name, KEYWORDS, 1))
         raise ValueError(f"there is no setting {name!r}{hint}")
     return value
 
@@ -206,9 +250,14 @@ def _per_input(name: str, value: Any, n_inputs: int, *, matrix: bool = False) ->
     return array
 
 
+def _are_spreads(values: NDArray[np.float64]) -> bool:
+    """Whether each is 0, or a size that the engines can divide by."""
+    return bool(np.all((values == 0) | ((values >= 1e-30) & (values <= LARGEST_VALUE))))
+
+
 def _input_scale(value: Any, n_inputs: int) -> NDArray[np.float64]:
     scale = _per_input("input_scale", value, n_inputs)
-    if not np.all((scale == 0) | ((scale >= 1e-30) & (scale <= 1e30))):
+    if not _are_spreads(scale):
         raise ValueError(
             "input_scale must be positive (1e-30 to 1e30), or 0 for an input to scale from the stream"
         )
@@ -217,7 +266,7 @@ def _input_scale(value: Any, n_inputs: int) -> NDArray[np.float64]:
 
 def _step_width(given: Mapping[str, Any], n_inputs: int) -> NDArray[np.float64]:
     width = _per_input("step_width", given.get("step_width", 0), n_inputs)
-    if not np.all((width == 0) | ((width >= 1e-30) & (width <= 1e30))):
+    if not _are_spreads(width):
         raise ValueError("step_width must be positive, or 0 for an input with no step")
     if np.any((width > 0) & (np.array(given.get("input_scale", 0)) == 0)):
         raise ValueError("an input with a step_width needs an input_scale, which sets the step's height")

@@ -1,6 +1,6 @@
 """The learner as a scikit-learn regressor. Needs the `sklearn` extra."""
 
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,26 +9,54 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lwpr_c.layout import Array
 from lwpr_c.model import LWPR
+from lwpr_c.settings import LWPRSettings
 
 
 class LWPRRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """`lwpr_c.LWPR`, with its main settings as parameters and any others in the dictionary `settings`.
 
     `fit` learns the rows once, in order. Unless told otherwise it scales each input by its standard
-    deviation, while a model begun by `partial_fit` scales itself from the stream. `model_` is the learner.
+    deviation, while a model begun by `partial_fit` scales itself from the stream.
+
+    Parameters
+    ----------
+    local : {"auto", "rls", "pls"}, default "auto"
+        Least squares on fields that all outputs share, or projections on each output's own fields.
+        "auto" takes "rls" up to 40 features.
+    input_scale : float or array of shape (n_features,), optional
+        Each feature's typical spread.
+    width : float or array of shape (n_features,), optional
+        A new field's standard deviation in the features' units. Give this or `metric`.
+    metric : float or array of shape (n_features,) or (n_features, n_features), optional
+        A new field's distance metric on scaled features.
+    learn_metric : {"auto", "off", "narrow", "diagonal", "full"}, optional
+        How the fields' shapes adapt, as in `lwpr_c.LWPR`.
+    max_fields : int, optional
+        The size of a table of fields.
+    ridge : float, optional
+        With rls, the ridge of one plain regression in each field. By default eight ridges are mixed.
+    settings : lwpr_c.LWPRSettings, optional
+        A dictionary of any other keywords of `lwpr_c.LWPR`. They override the parameters above.
+
+    Attributes
+    ----------
+    model_ : lwpr_c.LWPR
+        The learner.
+    n_features_in_ : int
+        The number of features seen in fitting.
     """
 
     def __init__(
         self,
         *,
-        local: str = "auto",
+        local: Literal["auto", "rls", "pls"] = "auto",
         input_scale: ArrayLike | None = None,
         width: ArrayLike | None = None,
         metric: ArrayLike | None = None,
-        learn_metric: str | None = None,
+        learn_metric: Literal["auto", "off", "narrow", "diagonal", "full"] | None = None,
         max_fields: int | None = None,
         ridge: float | None = None,
-        settings: dict[str, Any] | None = None,
+        settings: LWPRSettings | None = None,
     ) -> None:
         self.local = local
         self.input_scale = input_scale

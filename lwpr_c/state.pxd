@@ -1,31 +1,31 @@
-# The data dictionary that the Python class and the engines share. layout.py gives every array's shape.
-# N = inputs, K = outputs. Values are in the user's units unless called "scaled": over the input scale.
-# q is a field's squared distance, dx' D dx, with dx the scaled offset from its centre and D its metric.
+# The single numbers that the Python class and the engines share. arrays.py declares the arrays, and defines
+# "scaled" and q. N is the number of inputs, and K that of outputs. A lag is the unit of Stream.path_length.
 
-cdef enum:
-    LANES = 8  # arrays are padded to this many doubles; also the number of candidate fits in an RLS field
-    MOST_JUDGED = 16  # fields in the blend whose error is measured
+cdef extern from *:
+    # Of an input or output. With spreads of at least its inverse, every product in the engines stays finite.
+    const double LARGEST_VALUE "1e30"
 
 
 # Python reads the members of Field, Projection, Table, Stream and Region by name, so all of them are doubles.
+# Model files store them by name too: after changing one, see migrations.py.
 cdef struct Field:  # the head of a field's record; its arrays follow, at the offsets in Model.at
     double weight  # sum of the activations that it has learned from, less what it has forgotten
     double n_samples
-    double credit  # 0..1: its say in a blend, which grows with its weight
+    double blend_weight  # 0..1: the factor on its share of a blend, which grows with its weight
     double forgetting  # the present forgetting factor
-    double born  # Stream.weight at its creation
+    double created_at  # Stream.weight at its creation
     double spacing  # q of the nearest other field at its centre, when last measured
-    double error_weight  # the weight behind `error`
+    double error_weight  # the weight behind `error` and `error_level`
     double error_level  # its usual log of the squared errors, summed over the outputs
-    double trial  # after a change of the plant, the weight still to see before it is kept or restarted
-    double evidence  # summed during the trial: its surprises
-    double experience  # its weight, counting only independent samples, with nothing forgotten
+    double test_weight  # after a change of the plant, the weight still to see before its test ends
+    double test_score  # during that test, the recent mean rise of its errors' level
+    double independent_weight  # its weight, counting only independent samples, with nothing forgotten
     double narrowing  # its metric over the first
     double n_projections  # PLS
-    double freedom  # PLS: degrees of freedom used by the fit
+    double degrees_of_freedom  # PLS: those used by the fit
     double unsolved  # RLS: weight learned since the slopes were solved
-    double held_at  # Stream.travel when its candidates were last held; without any, when it last took the emphasis
-    double is_held  # RLS: 1 once it has candidates
+    double refreshed_at  # Stream.path_length when it last stored candidates or, without any, took the relevance
+    double has_candidates  # RLS: 1 once it has stored some
     double cost  # metric learning: mean squared leave-one-out error
     double cost_weight  # the weight behind `cost`
 
@@ -40,16 +40,16 @@ cdef struct Projection:  # one PLS step; the sums are weighted
     double error_after  # and with it
 
 
-cdef struct Table:  # RLS has one table for all outputs, PLS one for each
+cdef struct Table:  # of fields: RLS has one for all outputs, PLS one for each
     double n_fields
     double n_pruned
     double n_replaced
     double n_changes  # of the plant
-    double surprise  # recent mean of the errors' level over the fields' usual one
-    double unrest  # its mean square over a longer time
-    double calm_from  # Stream.travel from which a change can be detected again
-    double next_to_measure  # these two go round the table
-    double next_to_solve
+    double error_rise  # recent mean of the errors' level less the fields' usual one
+    double rise_mean_square  # its mean square over a longer time
+    double detect_from  # Stream.path_length from which a change can be detected again
+    double next_to_measure  # the field whose spacing is renewed next
+    double next_to_solve  # the field at which the search for stale slopes goes on
 
 
 cdef struct Stream:
@@ -57,11 +57,11 @@ cdef struct Stream:
     double weight  # the samples' total novelty
     double n_skipped  # as glitches
     double glitch_run  # samples in a row that were far outside the range
-    double dwell  # samples since the stream was last somewhere else
-    double travel  # length of the scaled inputs' path, in lags
-    double emphasised_at  # the travel at the emphasis's last step
-    double emphasis_steps
-    double emphasis_squares  # mean square of its recent pulls
+    double rest_samples  # since the stream last moved
+    double path_length  # of the scaled inputs, in lags
+    double relevance_stepped_at  # the path length at the relevance's last step
+    double relevance_steps
+    double relevance_squares  # mean square of its recent gradients
 
 
 cdef struct Region:  # the head of a record of the trend; its arrays follow, at the offsets in Model.at
@@ -70,15 +70,7 @@ cdef struct Region:  # the head of a record of the trend; its arrays follow, at 
     double error_weight  # the weight behind that
 
 
-cdef struct Offsets:  # doubles from the head of a record to each of its arrays
-    Py_ssize_t centre, metric, mean_x, mean_y, slope, error
-    Py_ssize_t moments, held  # RLS
-    Py_ssize_t projections, directions, loadings  # PLS
-    Py_ssize_t root, pull, curvature, factor, boost, trend  # metric learning; this trend is that of its steps
-    Py_ssize_t region_centre, coefficients, covariance  # of a region
-
-
-cdef struct Config:  # layout.engine_config derives it from the settings
+cdef struct Config:  # layout.configure derives it from the settings
     Py_ssize_t n_inputs, n_outputs, n_tables
     Py_ssize_t table_outputs  # outputs that one table serves
     Py_ssize_t n_terms  # of the trend; 0 without one
@@ -88,80 +80,21 @@ cdef struct Config:  # layout.engine_config derives it from the settings
     Py_ssize_t region_stride  # and in a region's record
     Py_ssize_t max_regions, max_fields, max_active, max_projections, lists_from
     bint pls, bisquare, reference_blend, self_scaling, has_steps
+    bint uses_candidates  # RLS mixes candidate fits, since no ridge is given
+    bint has_lists  # a table can grow large enough for neighbour lists
     bint full_metric  # D is stored as a matrix
     bint own_metrics  # fields may differ in D
-    bint narrow, learn_emphasis, learn_metric, learn_full_metric, adaptive
+    bint narrow, learn_relevance, learn_metric, learn_full_metric, adaptive
     double q_create, q_learn, q_prune, extrapolation
     double forgetting_start, forgetting_end, forgetting_anneal
-    double ridge  # 0 for the blend of candidates
+    double ridge  # unless uses_candidates
     double change_caution, add_threshold, metric_rate, meta_rate, penalty
 
 
-cdef struct Model:
-    Config config
-    Offsets at
-    Stream* stream
-    Table* tables
-    double* records  # table after table, max_fields each
-    double* line  # RLS: a field with no bounds, whose slopes are the others' prior
-    double* index  # centres and diagonal metrics, LANES fields side by side, for the scan
-    double* steepest  # for each table and input, a bound on the diagonal metrics
-    double* first_metric  # of a new field
-    double* first_root
-    double* given_scale  # 0 for an input that is scaled from the stream
-    double* step_width  # 0 for an input that is not stretched
-    double* inverse_scale  # 0 for an input that has never varied
-    double* noted_scale  # inverse_scale when the fields last took note of it
-    double* emphasis  # learn_metric="auto": each input's factor on every metric
-    double* emphasis_pull  # the descent on it since its last step
-    double* metric_scale  # inverse_scale * sqrt(emphasis): what q scales the offsets by
-    # The trend:
-    Py_ssize_t* trend_terms  # for each term, the places of its two factors
-    double* trend_prior  # 1 / each term's ridge
-    double* trend_origin  # the first inputs, from which the factors count
-    double* region_metric  # on the factors
-    double* n_regions
-    double* regions
-    # Inputs and then outputs, each padded:
-    double* mean
-    double* variance
-    double* precision  # 1 / variance, or 0
-    double* lowest
-    double* highest
-    double* resting  # where the stream dwells
-    double* previous
-    double* smoothed
-    double* jitter  # half the recent mean squared step
-    # RLS, for each output:
-    double* mix  # the candidates' shares
-    double* mix_errors  # products of the candidates' errors
-
-
-cdef struct Scratch:  # one caller's working memory
-    double* sample  # inputs and then outputs, each padded
-    double* bounded  # the inputs, held near the range of the data
-    double* steps  # each input's tanh(x / step_width), or 0
-    double* factors  # these four are the trend's
-    double* terms
-    double* gains
-    double* region_shares
-    double* offset
-    double* pulled  # D dx
-    double* residual
-    double* field_errors  # on the sample, of each field whose error is measured
-    double* totals  # a vector for each of a table's outputs
+cdef struct Search:  # for the fields of one table that may be near the sample
+    Py_ssize_t n_fields  # whose q is in scratch.distances
+    int* fields  # which they are; NULL for all, in order
     Py_ssize_t support_table  # the one table whose support is wanted; -1 for the least of all
-    double* lists  # a NeighbourList of engine/neighbours.pxi for each table
-    Py_ssize_t n_surveyed  # fields of one table that may be near the sample
-    int* surveyed  # which they are; NULL for all, in order
-    double* distances  # their q
-    double* spare_distances
-    int* chosen  # the fields in use
-    double* chosen_distances
-    double* weights
-    double* fits  # metric learning: a Fit of engine/metric.pxi for each field that learned
-    double* system  # RLS: the equations being solved
-    double* gradients  # rows of N for derivatives
 
 
 cdef struct Support:
@@ -175,10 +108,3 @@ cdef struct Details:  # where to put each; NULL for those that are not wanted
     double* hessian  # K x N x N
     double* confidence  # K
     double* confidence_gradient  # K x N
-
-
-cdef struct Engine:  # the numerics for one instruction set; false means that the input was refused
-    bint (*learn)(Model*, Scratch*, const double* x, const double* y) noexcept nogil
-    bint (*predict)(const Model*, Scratch*, const double* x, double* y, Support*) noexcept nogil
-    bint (*explain)(const Model*, Scratch*, const double* x, Details) noexcept nogil
-    void (*reindex)(Model*) noexcept nogil

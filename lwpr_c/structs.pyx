@@ -1,19 +1,18 @@
-"""The member names of the structs in state.pxd, in their order in memory."""
+# cython: autotestdict=False
+"""The member names of the structs in state.pxd that Python reads, in their order in memory."""
 
-from lwpr_c.state cimport Field, Offsets, Projection, Region, Stream, Table
+from lwpr_c.state cimport Field, Projection, Region, Stream, Table
 
 cdef Field field
 cdef Projection projection
 cdef Table table
 cdef Stream stream
 cdef Region region
-cdef Offsets offsets
 
 MEMBERS = {
-    "field": tuple(<dict>field),
-    "projections": tuple(<dict>projection),
-    "tables": tuple(<dict>table),
-    "stream": tuple(<dict>stream),
-    "region": tuple(<dict>region),
-    "offsets": tuple(<dict>offsets),
+    "Field": tuple(<dict>field),
+    "Projection": tuple(<dict>projection),
+    "Table": tuple(<dict>table),
+    "Stream": tuple(<dict>stream),
+    "Region": tuple(<dict>region),
 }

@@ -9,31 +9,51 @@ from lwpr_c.settings import Settings
 
 
 class Support(NamedTuple):
-    """How well the data supports a prediction: numbers for one sample, arrays for rows."""
+    """How well the data supports a prediction: numbers for one sample, or arrays of shape (rows,) for rows.
+
+    Attributes
+    ----------
+    activation : float or ndarray
+        The activation of the most active field, from 0 to 1.
+    n_samples : float or ndarray
+        The number of samples that this field has learned from.
+    trust : float or ndarray
+        How far a controller may rely on the prediction, from 0 to 1. It is continuous in x.
+    """
 
     activation: Array
-    """Of the most active field, 0..1."""
     n_samples: Array
-    """That the most active field has learned from."""
     trust: Array
-    """0..1: how far a controller may rely on the prediction."""
 
 
 class Fields(NamedTuple):
-    """A read-only copy of the fields that serve one output, a row for each, in the inputs' own units."""
+    """A read-only copy of the fields that serve one output, in the inputs' own units.
+
+    Attributes
+    ----------
+    centres : ndarray of shape (n_fields, n_inputs)
+        Each field's centre.
+    metrics : ndarray of shape (n_fields, n_inputs) or (n_fields, n_inputs, n_inputs)
+        Each field's diagonal or matrix D. Its squared distance from x is (x - centre)' D (x - centre).
+    slopes : ndarray of shape (n_fields, n_inputs)
+        The gradient of each field's plane.
+    levels : ndarray of shape (n_fields,)
+        Each plane's value at its centre.
+    counts : ndarray of shape (n_fields,)
+        The number of samples that each field has learned from.
+    weights : ndarray of shape (n_fields,)
+        The sum of those samples' activations, less what has been forgotten.
+    n_projections : ndarray of shape (n_fields,)
+        The number of each field's projections. It is zero with local="rls".
+    """
 
     centres: Array
     metrics: Array
-    """Diagonals or matrices D, with q = (x - centre)' D (x - centre)."""
     slopes: Array
     levels: Array
-    """Each plane's value at its centre."""
     counts: Array
-    """Samples learned from."""
     weights: Array
-    """Summed activations, less what has been forgotten."""
     n_projections: Array
-    """Zeros for local="rls"."""
 
 
 def locate(settings: Settings, output: int) -> tuple[int, int]:

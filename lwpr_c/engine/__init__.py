@@ -18,5 +18,5 @@ def choose_isa(isa: str | None) -> str:
 
 
 def load_engine(isa: str) -> object:
-    """A capsule that holds the `Engine` of state.pxd."""
+    """A capsule that holds the `Engine` of interface.pxd."""
     return importlib.import_module(f"{__name__}.{isa}").capsule

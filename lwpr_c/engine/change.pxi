@@ -1,110 +1,139 @@
 # Noticing that the plant has changed, as when an arm picks up a load.
 # Each field knows its usual error. When errors stay well above that along a stretch of the path, every field
-# goes on trial: it starts afresh if its next few samples contradict it.
+# is put to a test: it starts afresh if its next few samples contradict it.
 # With a trend, the usual error is that of a whole region, and the trend too starts to relearn.
-# Levels and surprises are natural logarithms of squared errors, in variances of the outputs.
+# A level is the natural logarithm of a squared error, in variances of the outputs. A rise is a level less the usual.
 
+# The usual level. By trial: a short memory takes a change for the new normal before it is noticed, and a long one
+# remembers the large errors of a young model.
 cdef const double ERROR_MEMORY = 2000  # weight
-cdef const double REGION_ERROR_MEMORY = 10000
-cdef const double FAMILIAR_REACH = 2  # times q_create
-cdef const double SETTLED_WEIGHT = 20  # behind a field's usual error, before it can be surprised
-cdef const double ALARM = 0.6  # the mean surprise that means a change, where errors are steady
-cdef const double TRIAL_WEIGHT = 30
-cdef const double EVIDENCE_WEIGHT = 10  # the memory of the mean surprise by which a field fails
-cdef const double FAILING_SURPRISE = 1
+cdef const double REGION_ERROR_MEMORY = 10000  # longer, since a region sees every part of a motion
+cdef const double SETTLED_WEIGHT = 20  # behind a usual level, before anything is compared with it
+cdef const double RECENCY = 2  # weighs each sample in proportion to its place in the stream, since errors fall
+cdef const double LEAST_SQUARED_ERROR = 1e-12  # this and the next keep a level finite
+cdef const double LARGEST_SQUARED_ERROR = 1e12
+cdef const double LEAST_RISE = -2  # these two keep an exact hit or a spike from moving a mean far
+cdef const double LARGEST_RISE = 4
+
+# Detection. By trial: a lower threshold or a faster mean notices smaller loads, and raises more false alarms.
+cdef const double CHANGE_THRESHOLD = 0.6  # the mean rise that means a change where errors are steady: 1.8 times
+cdef const double RISE_RATE = 1.5  # of that mean, per lag
+cdef const double LARGEST_RISE_STEP = 0.03  # per sample, so that scattered samples are averaged too
+cdef const double SWING_RATE = 0.05  # of its mean square, per lag: slow, or a change would raise its own threshold
+cdef const double LARGEST_SWING_STEP = 0.002
+cdef const double FAMILIAR_REACH = 2  # times q_create: a sample this near an old field is on known ground
+
+# A field's test. By trial: a shorter or stricter one recovers sooner, and restarts more fields that were right.
+cdef const double TEST_WEIGHT = 30  # how long it lasts
+cdef const double TEST_MEMORY = 10  # the weight over which its rises are averaged
+cdef const double FAILING_SCORE = 1  # the mean rise at which the field restarts: 2.7 times the squared error
+
+
+cdef inline double level_of(double squared_error) noexcept nogil:
+    return log(min(squared_error + LEAST_SQUARED_ERROR, LARGEST_SQUARED_ERROR))
 
 
 cdef inline double error_level(const Model* model, const double* errors, Py_ssize_t table) noexcept nogil:
-    return log(min(error_product(model, errors, errors, table) + 1e-12, 1e12))
+    return level_of(error_product(model, errors, errors, table))
 
 
-cdef inline double surprise(double level, double usual) noexcept nogil:
-    """Capped, so that a spike counts for little."""
-    return min(max(level - usual, -2.0), 4.0)
+cdef inline double rise_over(double level, double usual) noexcept nogil:
+    return min(max(level - usual, LEAST_RISE), LARGEST_RISE)
+
+
+cdef inline double recent_share(double* total_weight, double weight, double memory) noexcept nogil:
+    """Add a sample's weight to that of a running mean, and return its share of the mean."""
+    total_weight[0] = min(total_weight[0] + weight, memory)
+    return min(RECENCY * weight / total_weight[0], 1.0)
 
 
 cdef inline void note_error(
     const Model* model, Field* field, const double* residual, double level, double weight
 ) noexcept nogil:
-    """Track a field's usual error on new data. Later samples count for more, since it improves."""
+    """Track a field's usual error on new data."""
     cdef double* error = values(field, model.at.error)
     cdef Py_ssize_t o
-    field.error_weight = min(field.error_weight + weight, ERROR_MEMORY)
-    cdef double share = min(2 * weight / field.error_weight, 1.0)
+    cdef double share = recent_share(&field.error_weight, weight, ERROR_MEMORY)
     field.error_level += share * (level - field.error_level)
     for o in range(model.config.table_outputs):
         error[o] += share * (residual[o] * residual[o] - error[o])
 
 
-cdef bint sounds_alarm(const Model* model, Table* state, double latest, Pace pace) noexcept nogil:
-    """Take in the latest surprise."""
-    if pace.novelty < 1 or model.stream.travel < state.calm_from:
+cdef bint detect_change(const Model* model, Table* state, double latest, Progress progress) noexcept nogil:
+    """Take the latest rise into the table's means, and say whether they now show a change of the plant."""
+    if progress.novelty < 1 or model.stream.path_length < state.detect_from:
         return False
-    state.surprise += min(1.5 * pace.travel, 0.03) * (latest - state.surprise)
-    state.unrest += min(0.05 * pace.travel, 0.002) * (min(state.surprise * state.surprise, 1.0) - state.unrest)
+    state.error_rise += min(RISE_RATE * progress.path_length, LARGEST_RISE_STEP) * (latest - state.error_rise)
+    cdef double swing = min(state.error_rise * state.error_rise, 1.0)
+    cdef double share = min(SWING_RATE * progress.path_length, LARGEST_SWING_STEP)
+    state.rise_mean_square += share * (swing - state.rise_mean_square)
     # Where errors come and go anyway, it takes more.
-    if state.surprise < ALARM + model.config.change_caution * sqrt(state.unrest):
+    if state.error_rise < CHANGE_THRESHOLD + model.config.change_caution * sqrt(state.rise_mean_square):
         return False
     state.n_changes += 1
-    state.surprise = 0
-    state.calm_from = model.stream.travel + 1
+    state.error_rise = 0
+    state.detect_from = model.stream.path_length + 1  # a lag, so that one change counts once
     return True
 
 
-cdef void begin_trials(Model* model, Py_ssize_t table) noexcept nogil:
+cdef void begin_tests(Model* model, Py_ssize_t table) noexcept nogil:
     cdef Field* field
     cdef Py_ssize_t k
     for k in range(count(model, table)):
         field = field_at(model, table, k)
-        field.trial = TRIAL_WEIGHT
-        field.evidence = 0
+        field.test_weight = TEST_WEIGHT
+        field.test_score = 0
 
 
-cdef void watch_fields(Model* model, Py_ssize_t table, const Field* nearest, double level, Pace pace) noexcept nogil:
+cdef void check_field_errors(
+    Model* model, Py_ssize_t table, const Field* nearest, double level, Progress progress
+) noexcept nogil:
     """Compare the level of the sample's error with the nearest field's usual one."""
-    if nearest.error_weight < SETTLED_WEIGHT or nearest.trial > 0:
+    if nearest.error_weight < SETTLED_WEIGHT or nearest.test_weight > 0:
         return
-    if sounds_alarm(model, model.tables + table, surprise(level, nearest.error_level), pace):
-        begin_trials(model, table)
+    if detect_change(model, model.tables + table, rise_over(level, nearest.error_level), progress):
+        begin_tests(model, table)
 
 
-cdef struct Symptoms:  # of one sample, gathered from the tables
+cdef struct SampleErrors:  # of one sample, gathered from the tables
     double level  # summed over the outputs, since a load moves them all and a joint that sticks only one
     Py_ssize_t n_outputs
     bint is_familiar  # the stream was near here long ago; in a new place errors rise without any change
 
 
-cdef void note_symptoms(const Model* model, Scratch* scratch, Py_ssize_t table, Symptoms* symptoms) noexcept nogil:
-    """After measure_error."""
+cdef void add_sample_errors(
+    const Model* model, Scratch* scratch, Py_ssize_t table, SampleErrors* errors
+) noexcept nogil:
+    """Add the levels of the errors that measure_error left in scratch.residual."""
     cdef const double* precision = model.precision + model.config.input_stride + table
     cdef double long_ago = max(model.stream.weight - REGION_ERROR_MEMORY / 2, model.stream.weight / 2)
     cdef Py_ssize_t c, o
     for o in range(model.config.table_outputs):
-        symptoms.level += log(min(scratch.residual[o] * scratch.residual[o] * precision[o] + 1e-12, 1e12))
-    symptoms.n_outputs += model.config.table_outputs
+        errors.level += level_of(scratch.residual[o] * scratch.residual[o] * precision[o])
+    errors.n_outputs += model.config.table_outputs
     for c in range(choose(scratch, FAMILIAR_REACH * model.config.q_create)):
-        symptoms.is_familiar |= field_at(model, table, scratch.chosen[c]).born < long_ago
+        errors.is_familiar |= field_at(model, table, scratch.chosen[c]).created_at < long_ago
 
 
-cdef void watch_region(Model* model, Region* region, Symptoms symptoms, Pace pace) noexcept nogil:
+cdef void check_region_errors(Model* model, Region* region, SampleErrors errors, Progress progress) noexcept nogil:
     """Compare the level of the sample's errors with the region's usual one."""
     cdef Py_ssize_t r, table
-    cdef double level = symptoms.level / symptoms.n_outputs
-    cdef bint is_comparable = region.error_weight > SETTLED_WEIGHT and symptoms.is_familiar
-    if is_comparable and sounds_alarm(model, model.tables, surprise(level, region.error_level), pace):
+    cdef double level = errors.level / errors.n_outputs
+    cdef bint is_comparable = region.error_weight > SETTLED_WEIGHT and errors.is_familiar
+    if is_comparable and detect_change(model, model.tables, rise_over(level, region.error_level), progress):
         region.error_weight = 0
         for r in range(count_regions(model)):
             region_at(model, r).is_settled = 0
         for table in range(model.config.n_tables):
-            begin_trials(model, table)
-    region.error_weight = min(region.error_weight + pace.novelty, REGION_ERROR_MEMORY)
-    region.error_level += min(2 * pace.novelty / region.error_weight, 1.0) * (level - region.error_level)
+            begin_tests(model, table)
+    cdef double share = recent_share(&region.error_weight, progress.novelty, REGION_ERROR_MEMORY)
+    region.error_level += share * (level - region.error_level)
 
 
-cdef inline void try_field(
+cdef inline void test_field(
     const Model* model, Scratch* scratch, Py_ssize_t table, Field* field, double weight
 ) noexcept nogil:
     plane_errors(model, scratch, table, field, scratch.residual)
-    cdef double latest = surprise(error_level(model, scratch.residual, table), field.error_level)
-    field.evidence += weight / EVIDENCE_WEIGHT * (latest - field.evidence)
-    field.trial -= weight
+    cdef double latest = rise_over(error_level(model, scratch.residual, table), field.error_level)
+    field.test_score += weight / TEST_MEMORY * (latest - field.test_score)
+    field.test_weight -= weight

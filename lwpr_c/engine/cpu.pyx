@@ -1,3 +1,4 @@
+# cython: autotestdict=False
 cdef extern from *:
     """
     #if defined(__x86_64__)

@@ -1,15 +1,17 @@
 # The learner's numerics. Nothing here allocates, waits or needs the GIL.
+# A constant that is marked "By trial" follows from no theory. It gives good results on the recordings of
+# docs/benchmarks.md and on simulated arms, and need not be the best value. Its comment says what it trades off.
 
 from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport INFINITY, exp, fabs, log, sqrt, tanh
 from libc.string cimport memcmp, memcpy, memset
 
-from lwpr_c.state cimport (
-    LANES, MOST_JUDGED, Details, Engine, Field, Model, Projection, Region, Scratch, Stream, Support, Table
-)
+from lwpr_c.engine.interface cimport Engine
+from lwpr_c.memory cimport LANES, MAX_SCORED, N_CANDIDATES, Model, Scratch
+from lwpr_c.state cimport LARGEST_VALUE, Details, Field, Projection, Region, Stream, Support, Table
 
 include "vectors.pxi"
-include "intake.pxi"
+include "inputs.pxi"
 include "stream.pxi"
 include "scan.pxi"
 include "choose.pxi"
@@ -21,7 +23,7 @@ include "explain.pxi"
 include "explain_trend.pxi"
 include "change.pxi"
 include "fields.pxi"
-include "emphasis.pxi"
+include "relevance.pxi"
 include "metric.pxi"
 include "ridge.pxi"
 include "mix.pxi"
@@ -29,5 +31,5 @@ include "rls.pxi"
 include "pls.pxi"
 include "learn.pxi"
 
-cdef Engine engine = Engine(learn, predict, explain, reindex)
+cdef Engine engine = Engine(learn=learn, predict=predict, explain=explain, reindex=reindex)
 capsule = PyCapsule_New(&engine, b"lwpr_c.Engine", NULL)

@@ -4,10 +4,11 @@
 #   Hessian   H = sum(a (l (g - J)' + (g - J) l' + e (l l' + dl/dx))) / sum(a)
 #   variance  V = sum(a v) / sum(a), with v the variance of the blend's errors around the field
 
-cdef const double UNKNOWN = 1e20  # the confidence, in standard deviations, when there is no field to ask
-# Parts of the output's variance that a field adds to its own:
-cdef const double YOUTH_DOUBT = 0.1  # while it is untested
-cdef const double DISTANCE_DOUBT = 0.01  # at twice the q where a new field would be created
+cdef const double UNKNOWN = 1e20  # the confidence, in standard deviations, where there is no field: huge but finite
+# Parts of the output's variance that a field adds to its own. By trial: larger ones make the intervals cover more
+# on new ground, and too much on known ground.
+cdef const double UNTESTED_VARIANCE = 0.1  # while its error has not been measured
+cdef const double DISTANT_VARIANCE = 0.01  # at twice the q where a new field would be created
 
 
 cdef struct Blend:  # of one output
@@ -22,7 +23,7 @@ cdef struct Term:  # one field's part in one output, with scratch.gradients hold
     double decay, decay_change  # d log(a) / dq, and its derivative
 
 
-cdef enum:  # rows of scratch.gradients
+cdef enum:  # the N_GRADIENT_ROWS rows of scratch.gradients
     Q_GRADIENT, SLOPE, JACOBIAN, SHARE_GRADIENT, VARIANCE_GRADIENT, TOTAL_GRADIENT
 
 
@@ -37,26 +38,26 @@ cdef inline double* cleared_row(const Model* model, const Scratch* scratch, Py_s
 cdef Term field_term(
     const Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Py_ssize_t o, Blend blended
 ) noexcept nogil:
-    """Also fills the rows Q_GRADIENT and SLOPE."""
+    """The c-th chosen field's part in output o. Its gradients go in the rows Q_GRADIENT and SLOPE."""
     cdef const Field* field = field_at(model, table, scratch.chosen[c])
     cdef const double* slope = values(field, model.at.slope + o * model.config.input_stride)
     cdef Py_ssize_t i
     cdef Term term
     term.field = field
-    term.share = scratch.weights[c] * field.credit / blended.total
+    term.share = scratch.weights[c] * field.blend_weight / blended.total
     term.q = scratch.chosen_distances[c]
     term.deviation = values(field, model.at.mean_y)[o] - blended.y
-    pull_towards(model, scratch, field, scratch.sample)
+    field_distance(model, scratch, field, scratch.sample)
     for i in range(model.config.n_inputs):
         term.deviation += slope[i] * (scratch.bounded[i] - values(field, model.at.mean_x)[i])
-        gradient_row(model, scratch, Q_GRADIENT)[i] = 2 * scratch.pulled[i] * model.metric_scale[i]
+        gradient_row(model, scratch, Q_GRADIENT)[i] = 2 * scratch.metric_offset[i] * model.metric_scale[i]
         gradient_row(model, scratch, SLOPE)[i] = slope[i] if scratch.bounded[i] == scratch.sample[i] else 0
     if model.config.reference_blend:
         term.decay = kernel_decay(model, term.q)
         term.decay_change = -term.decay * term.decay / 2 if model.config.bisquare else 0
     else:
-        term.decay = -8 / (TAIL + term.q)
-        term.decay_change = term.decay * term.decay / 8
+        term.decay = -SHARE_POWER / (TAIL + term.q)
+        term.decay_change = term.decay * term.decay / SHARE_POWER
     return term
 
 
@@ -93,11 +94,11 @@ cdef double own_variance(
     cdef double beyond = max(term.q / model.config.q_create - 1, 0.0), tested = 1 + term.field.error_weight
     accumulate(
         <vec*>cleared_row(model, scratch, VARIANCE_GRADIENT), 0,
-        2 * output_variance * DISTANCE_DOUBT * beyond / model.config.q_create,
+        2 * output_variance * DISTANT_VARIANCE * beyond / model.config.q_create,
         <vec*>gradient_row(model, scratch, Q_GRADIENT), vectors(model.config.n_inputs),
     )
-    cdef double doubt = YOUTH_DOUBT / (tested * tested) + DISTANCE_DOUBT * beyond * beyond
-    return values(term.field, model.at.error)[o] + doubt * output_variance
+    cdef double added = UNTESTED_VARIANCE / (tested * tested) + DISTANT_VARIANCE * beyond * beyond
+    return values(term.field, model.at.error)[o] + added * output_variance
 
 
 cdef void explain_slopes(
@@ -108,17 +109,18 @@ cdef void explain_slopes(
     cdef const double* dq = gradient_row(model, scratch, Q_GRADIENT)
     cdef const double* slope = gradient_row(model, scratch, SLOPE)
     cdef double* jacobian = cleared_row(model, scratch, JACOBIAN)
-    cdef Py_ssize_t n_chosen = 0 if blended.is_bounded else blended.n_chosen
     cdef Term term
-    for c in range(n_chosen):
-        term = field_term(model, scratch, table, c, o, blended)
-        for i in range(n):
-            jacobian[i] += term.share * (slope[i] + term.deviation * term.decay * dq[i])
+    if not blended.is_bounded:
+        for c in range(blended.n_chosen):
+            term = field_term(model, scratch, table, c, o, blended)
+            for i in range(n):
+                jacobian[i] += term.share * (slope[i] + term.deviation * term.decay * dq[i])
     if details.jacobian:
         memcpy(details.jacobian, jacobian, n * sizeof(double))
     if details.hessian:
         memset(details.hessian, 0, n * n * sizeof(double))
-        for c in range(n_chosen):
+    if details.hessian and not blended.is_bounded:
+        for c in range(blended.n_chosen):
             add_curvature(model, scratch, field_term(model, scratch, table, c, o, blended), details.hessian)
 
 
@@ -175,9 +177,9 @@ cdef bint explain(const Model* model, Scratch* scratch, const double* x, Details
         return False
     bound_inputs(model, scratch)
     if model.config.n_terms:
-        place_in_trend(model, scratch, x)
+        evaluate_terms(model, scratch, x)
     for table in range(model.config.n_tables):
-        blended.n_chosen = choose_blend(model, scratch, survey(model, scratch, table))
+        blended.n_chosen = choose_blend(model, scratch, search_table(model, scratch, table))
         blended.total = blend(model, scratch, table, blended.n_chosen, scratch.residual)
         if not blended.total > 0:
             blended.n_chosen = 0

@@ -9,16 +9,16 @@ cdef struct Factor:  # with its derivatives by the one input that it depends on
 
 cdef Factor describe_factor(const Model* model, const Scratch* scratch, Py_ssize_t k) noexcept nogil:
     if k == 0:
-        return Factor(0, 1, 0, 0)
+        return Factor(input=0, value=1, slope=0, bend=0)
     cdef Py_ssize_t i = (k - 1) % model.config.n_inputs
     cdef double step = scratch.steps[i], width = model.step_width[i]
     cdef double slope = (1 - step * step) / width if width > 0 else 0
     cdef double bend = -2 * step * slope / width if width > 0 else 0
     if k > model.config.n_inputs:
-        return Factor(i, step, slope, bend)
+        return Factor(input=i, value=step, slope=slope, bend=bend)
     if scratch.bounded[i] == scratch.sample[i]:
-        return Factor(i, scratch.factors[k], model.inverse_scale[i], 0)
-    return Factor(i, scratch.factors[k], -STEP_HEIGHT * slope, -STEP_HEIGHT * bend)
+        return Factor(input=i, value=scratch.factors[k], slope=model.inverse_scale[i], bend=0)
+    return Factor(input=i, value=scratch.factors[k], slope=-STEP_HEIGHT * slope, bend=-STEP_HEIGHT * bend)
 
 
 cdef void differentiate_region(
@@ -50,9 +50,9 @@ cdef void differentiate_region(
 
 
 cdef void explain_trend(const Model* model, Scratch* scratch, Py_ssize_t output, Details details) noexcept nogil:
-    """After place_in_trend, add to one output's derivatives."""
+    """After evaluate_terms, add to one output's derivatives."""
     cdef const double* slope = gradient_row(model, scratch, SLOPE)
-    cdef const double* pull = gradient_row(model, scratch, SHARE_GRADIENT)
+    cdef const double* dlog = gradient_row(model, scratch, SHARE_GRADIENT)  # of the share
     cdef double* jacobian = cleared_row(model, scratch, JACOBIAN)
     cdef double deviation, value = trend_value(model, scratch, output)
     cdef Py_ssize_t r, i, j, n = model.config.n_inputs
@@ -60,14 +60,17 @@ cdef void explain_trend(const Model* model, Scratch* scratch, Py_ssize_t output,
         deviation = region_value(model, scratch, r, output) - value
         differentiate_region(model, scratch, r, output, deviation, NULL)
         for i in range(n):
-            jacobian[i] += scratch.region_shares[r] * (slope[i] + deviation * pull[i])
-    for i in range(n if details.jacobian else 0):
-        details.jacobian[i] += jacobian[i]
-    for r in range(count_regions(model) if details.hessian else 0):
+            jacobian[i] += scratch.region_shares[r] * (slope[i] + deviation * dlog[i])
+    if details.jacobian:
+        for i in range(n):
+            details.jacobian[i] += jacobian[i]
+    if not details.hessian:
+        return
+    for r in range(count_regions(model)):
         deviation = region_value(model, scratch, r, output) - value
         differentiate_region(model, scratch, r, output, deviation, details.hessian)
         for i in range(n):
             for j in range(n):
                 details.hessian[i * n + j] += scratch.region_shares[r] * (
-                    pull[i] * (slope[j] - jacobian[j] + deviation * pull[j]) + pull[j] * (slope[i] - jacobian[i])
+                    dlog[i] * (slope[j] - jacobian[j] + deviation * dlog[j]) + dlog[j] * (slope[i] - jacobian[i])
                 )

@@ -1,11 +1,27 @@
 # The life of a field: creation, ageing, replacement and pruning. Both local models share it.
 
+# Replacement in a full table. By trial: the more readily fields give way, the sooner new ground is covered,
+# and the more of what was learned is thrown away.
 cdef const double GRACE_SAMPLES = 1000  # before a lack of data counts against a new field
-cdef const double REPLACEMENT_MARGIN = 0.7  # a field gives way to one that is worth 1 / this times as much
+cdef const double REPLACEMENT_MARGIN = 0.7  # a field gives way if its utility is under this part of the new one's
+cdef const double HALF_ISOLATION = 4  # times q_create, or twice the usual spacing: a field this far from all has 1 / 2
+
+# Times q_create. A new field takes the metric of a neighbour this near, since the function is alike there.
+cdef const double INHERITANCE_REACH = 2
+
+# Narrowing. By trial: narrowing sooner fits finer detail and more noise, and fills the table faster.
 cdef const double SAMPLES_PER_PARAMETER = 0.7  # independent ones, before a field starts to narrow
-cdef const double HALF_CREDIT = 5  # the weight at which a field has half a say
-cdef const double ADOPTION = 3  # a field's shape follows the emphasis of about the latest third of its data
-cdef const double RESTART_WEIGHT = 10  # what a restarted field's old slopes count for
+cdef const double NARROWING_STEP = 1.02  # small, so that the prediction does not jump
+cdef const double NARROWING_FILL = 0.75  # of the table; narrowing stops here, to leave room for new ground
+
+# The weight at which a field has half its share of a blend. By trial: less lets a plane that rests on a few samples
+# spoil the blend, and more is slow to use it.
+cdef const double HALF_BLEND_WEIGHT = 5
+# A field's shape follows the relevance over about the latest third of its data. By trial: faster suits the present
+# motion, and changes the shape under which its sums were gathered.
+cdef const double RELEVANCE_RECENCY = 3
+# What a restarted field's old slopes count for. By trial: more steadies its first fits, and keeps the old plant longer.
+cdef const double RESTART_WEIGHT = 10
 
 
 cdef inline Py_ssize_t metric_bytes(const Model* model) noexcept nogil:
@@ -13,17 +29,18 @@ cdef inline Py_ssize_t metric_bytes(const Model* model) noexcept nogil:
     return n_rows * model.config.input_stride * sizeof(double)
 
 
-cdef inline bint mixes_candidates(const Model* model) noexcept nogil:
-    return not model.config.pls and model.config.ridge == 0
+cdef inline Py_ssize_t mature_samples(const Model* model) noexcept nogil:
+    """The samples after which a projection, or a field of the reference blend, predicts: that library's 2 N."""
+    return 2 * model.config.n_inputs
 
 
 cdef inline double isolation(const Model* model, double spacing) noexcept nogil:
-    return spacing / (spacing + 4 * model.config.q_create)
+    return spacing / (spacing + HALF_ISOLATION * model.config.q_create)
 
 
-cdef inline double worth(const Model* model, const Field* field) noexcept nogil:
+cdef inline double utility(const Model* model, const Field* field) noexcept nogil:
     """0..1: what the table would lose with this field."""
-    if model.stream.weight - field.born < GRACE_SAMPLES:
+    if model.stream.weight - field.created_at < GRACE_SAMPLES:
         return isolation(model, field.spacing)
     return isolation(model, field.spacing) * field.weight / (field.weight + 1)
 
@@ -36,28 +53,28 @@ cdef void measure_spacing(Model* model, Scratch* scratch, Py_ssize_t table, Py_s
 
 
 cdef Py_ssize_t find_room(Model* model, Scratch* scratch, Py_ssize_t table, double nearest) noexcept nogil:
-    """The slot for a new field: a free one, else that of a field worth clearly less, else -1."""
+    """The slot for a new field: a free one, else that of a field of clearly less utility, else -1."""
     cdef Table* state = model.tables + table
-    cdef Py_ssize_t k, poorest = 0, n_fields = count(model, table)
+    cdef Py_ssize_t k, weakest = 0, n_fields = count(model, table)
     if n_fields < model.config.max_fields:
         state.n_fields += 1
         return n_fields
-    # Spacings go stale as fields come and go. Measure one in turn, and the victim's before it is too late.
+    # Spacings go stale as fields come and go. Measure one in turn, and that of a field before it is replaced.
     k = <Py_ssize_t>state.next_to_measure % n_fields
     state.next_to_measure = k + 1
     measure_spacing(model, scratch, table, k)
-    cdef double value, lowest = INFINITY, price = REPLACEMENT_MARGIN * isolation(model, nearest)
+    cdef double value, lowest = INFINITY, threshold = REPLACEMENT_MARGIN * isolation(model, nearest)
     for k in range(n_fields):
-        value = worth(model, field_at(model, table, k))
+        value = utility(model, field_at(model, table, k))
         if value < lowest:
-            poorest, lowest = k, value
-    if lowest >= price:
+            weakest, lowest = k, value
+    if lowest >= threshold:
         return -1
-    measure_spacing(model, scratch, table, poorest)
-    if worth(model, field_at(model, table, poorest)) >= price:
+    measure_spacing(model, scratch, table, weakest)
+    if utility(model, field_at(model, table, weakest)) >= threshold:
         return -1
     state.n_replaced += 1
-    return poorest
+    return weakest
 
 
 cdef Field* create_field(Model* model, Scratch* scratch, Py_ssize_t table, double nearest) noexcept nogil:
@@ -70,10 +87,11 @@ cdef Field* create_field(Model* model, Scratch* scratch, Py_ssize_t table, doubl
     cdef const double* metric = model.first_metric
     cdef const double* root = model.first_root
     cdef double narrowing = 1
-    if model.config.own_metrics and parent != k and nearest < 2 * model.config.q_create:
+    if model.config.own_metrics and parent != k and nearest < INHERITANCE_REACH * model.config.q_create:
         narrowing = field_at(model, table, parent).narrowing
         metric = values(field_at(model, table, parent), model.at.metric)
-        root = values(field_at(model, table, parent), model.at.root)
+        if model.config.learn_metric:
+            root = values(field_at(model, table, parent), model.at.root)
     memset(field, 0, model.config.record_stride * sizeof(double))
     memcpy(part(field, model.at.centre), scratch.sample, model.config.input_stride * sizeof(double))
     memcpy(part(field, model.at.metric), metric, metric_bytes(model))
@@ -81,7 +99,7 @@ cdef Field* create_field(Model* model, Scratch* scratch, Py_ssize_t table, doubl
         memcpy(part(field, model.at.root), root, metric_bytes(model))
     field.forgetting = model.config.forgetting_start
     field.narrowing = narrowing
-    field.born = model.stream.weight
+    field.created_at = model.stream.weight
     field.spacing = nearest
     index_field(model, table, k)
     drop_list(model, scratch, table)
@@ -108,55 +126,57 @@ cdef inline void narrow(Model* model, Py_ssize_t table, Py_ssize_t k) noexcept n
     """Shrink a field as its data grows, which keeps bias and variance in step. New fields fill the gaps."""
     cdef Field* field = field_at(model, table, k)
     cdef double enough = SAMPLES_PER_PARAMETER * (model.config.n_inputs + 1) * field.narrowing * field.narrowing
-    if field.experience < enough or 4 * count(model, table) >= 3 * model.config.max_fields:
+    if field.independent_weight < enough or count(model, table) >= NARROWING_FILL * model.config.max_fields:
         return
     cdef vec* metric = part(field, model.at.metric)
-    accumulate(metric, 0, 1.02, metric, metric_bytes(model) // sizeof(vec))
-    field.narrowing *= 1.02
+    accumulate(metric, 0, NARROWING_STEP, metric, metric_bytes(model) // sizeof(vec))
+    field.narrowing *= NARROWING_STEP
     index_field(model, table, k)
 
 
-cdef inline void adopt_emphasis(Model* model, Py_ssize_t table, Py_ssize_t k, double share) noexcept nogil:
+cdef inline void adopt_relevance(Model* model, Py_ssize_t table, Py_ssize_t k, double share) noexcept nogil:
     """Move a field that learns from the shape that it kept while idle towards the common one."""
     cdef Field* field = field_at(model, table, k)
     cdef vec* metric = part(field, model.at.metric)
     accumulate(metric, 1 - share, share * field.narrowing, <vec*>model.first_metric, metric_bytes(model) // sizeof(vec))
     index_field(model, table, k)
-    if not mixes_candidates(model):  # Otherwise holding its candidates marks it as in use.
-        field.held_at = model.stream.travel
+    if not model.config.uses_candidates:  # Otherwise storing its candidates marks it as in use.
+        field.refreshed_at = model.stream.path_length
 
 
-cdef struct Lesson:  # how much one field takes from one sample
+cdef struct Weighting:  # how much one field takes from one sample
     double weight  # its activation times the sample's novelty
     double keep  # the factor on all that it knew
     double share  # the sample's part of the field's new weight
 
 
-cdef inline Lesson age(Model* model, const Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Pace pace) noexcept nogil:
+cdef inline Weighting weigh_sample(
+    Model* model, const Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Progress progress
+) noexcept nogil:
     """The c-th chosen field forgets in proportion to what it learns, so work elsewhere costs it nothing."""
     cdef Py_ssize_t k = scratch.chosen[c]
     cdef double weight = scratch.weights[c]
     cdef Field* field = field_at(model, table, k)
     cdef double keep = 1 - weight * (1 - field.forgetting)
     if model.config.narrow:
-        field.experience += weight * pace.independence
+        field.independent_weight += weight * progress.independence
         narrow(model, table, k)
     field.forgetting += weight * (1 - model.config.forgetting_anneal) * (
         model.config.forgetting_end - field.forgetting
     )
     field.weight = keep * field.weight + weight
-    if field.evidence > FAILING_SURPRISE:
+    if field.test_score > FAILING_SCORE:
         # Its level starts afresh, and its slopes stay as a weak first guess.
         keep *= min(1.0, RESTART_WEIGHT / field.weight)
         field.weight = weight
-        field.evidence = field.error_weight = field.is_held = 0
-        field.held_at = model.stream.travel
-    if model.config.learn_emphasis:
-        adopt_emphasis(model, table, k, min(ADOPTION * weight / field.weight, 1.0))
+        field.test_score = field.error_weight = field.has_candidates = 0
+        field.refreshed_at = model.stream.path_length
+    if model.config.learn_relevance:
+        adopt_relevance(model, table, k, min(RELEVANCE_RECENCY * weight / field.weight, 1.0))
     field.n_samples += 1
     if model.config.reference_blend:
-        if field.n_samples > 2 * model.config.n_inputs:
-            field.credit = 1
+        if field.n_samples > mature_samples(model):
+            field.blend_weight = 1
     else:
-        field.credit = field.weight / (field.weight + HALF_CREDIT)
-    return Lesson(weight, keep, weight / field.weight)
+        field.blend_weight = field.weight / (field.weight + HALF_BLEND_WEIGHT)
+    return Weighting(weight=weight, keep=keep, share=weight / field.weight)

@@ -1,8 +1,14 @@
 # How a field's activation, and its share of a blend, fall with q.
 # The share, (1 + q / TAIL) ** -8, never reaches zero, so the nearest fields answer however far the query is.
 
+# Near a centre the share is then about the cube of the Gaussian activation. By trial: a larger value averages
+# more fields, which lowers noise and blurs detail.
 cdef const double TAIL = 5.5
-cdef const double BLEND_REACH = 2  # shares below this ** -8 of the nearest field's are left out
+cdef const double SHARE_POWER = 8  # three squarings in weigh_shares
+# Shares below this ** -8, or 1 / 256, of the nearest field's are left out. Each field in a blend costs time,
+# and one that leaves it makes a step of that relative size.
+cdef const double BLEND_REACH = 2
+cdef const double UNDERFLOW_Q = 1400  # where lane_exp(-q / 2) stops falling
 
 
 cdef inline vec kernel(const Model* model, vec q) noexcept nogil:
@@ -15,7 +21,7 @@ cdef inline vec kernel(const Model* model, vec q) noexcept nogil:
 
 cdef inline double activation(const Model* model, double q) noexcept nogil:
     cdef vec result = kernel(model, splat(q))
-    return (<double*>&result)[0] if q < 1400 else 0.0
+    return (<double*>&result)[0] if q < UNDERFLOW_Q else 0.0
 
 
 cdef inline double kernel_decay(const Model* model, double q) noexcept nogil:

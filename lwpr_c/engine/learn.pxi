@@ -1,32 +1,35 @@
 # One sample, from start to end.
 
-cdef const double LEAST_NOVELTY = 1e-4  # a sample below this changes no field
+# A sample below this changes no field. At rest it is reached after about 2,000 samples, and what is left out from
+# there on adds up to a tenth of one.
+cdef const double LEAST_NOVELTY = 1e-4
+cdef const double LEAST_WEIGHT = 1e-30  # of a sample in a field, since sums of weights are divided by
 
 
 cdef inline bint measure_error(
-    Model* model, Scratch* scratch, Py_ssize_t table, double nearest, Pace pace
+    Model* model, Scratch* scratch, Py_ssize_t table, double nearest, Progress progress
 ) noexcept nogil:
     """Write the model's error on the sample, before learning it, to scratch.residual; false if unknown."""
-    cdef bint has_candidates = mixes_candidates(model)
+    cdef bint uses_candidates = model.config.uses_candidates
     cdef Py_ssize_t c, o, n_outputs = model.config.table_outputs
-    cdef Py_ssize_t n_chosen = choose_nearest(scratch, blend_limit(nearest), MOST_JUDGED)
+    cdef Py_ssize_t n_chosen = choose_nearest(scratch, blend_limit(nearest), MAX_SCORED)
     cdef const Field* field
     cdef double total = 0
-    if has_candidates:
-        hold_candidates(model, scratch, n_chosen)
+    if uses_candidates:
+        store_candidates(model, scratch, n_chosen)
     weigh_shares(scratch, n_chosen, nearest)
     for c in range(n_chosen):
         field = field_at(model, table, scratch.chosen[c])
-        scratch.weights[c] *= field.credit * (field.is_held if has_candidates else 1)
+        scratch.weights[c] *= field.blend_weight * (field.has_candidates if uses_candidates else 1)
         total += scratch.weights[c]
     if not total > 0:
         return False
     accumulate(<vec*>scratch.weights, 0, 1 / total, <vec*>scratch.weights, vectors(n_chosen))
 
-    if has_candidates:
-        held_errors(model, scratch, n_chosen)
-        if not holds_old_plant(model, scratch, n_chosen):
-            judge_candidates(model, scratch, pace.novelty)
+    if uses_candidates:
+        candidate_errors(model, scratch, n_chosen)
+        if not may_predate_change(model, scratch, n_chosen):
+            score_candidates(model, scratch, progress.novelty)
     else:
         for c in range(n_chosen):
             field = field_at(model, table, scratch.chosen[c])
@@ -36,8 +39,8 @@ cdef inline bint measure_error(
         for c in range(n_chosen):
             total += scratch.weights[c] * scratch.field_errors[c * n_outputs + o]
         scratch.residual[o] = total
-    if model.config.learn_emphasis:
-        note_emphasis(model, scratch, table, n_chosen, pace.novelty)
+    if model.config.learn_relevance:
+        note_relevance(model, scratch, table, n_chosen, progress.novelty)
     return True
 
 
@@ -51,58 +54,62 @@ cdef inline double cover_sample(
     cdef Py_ssize_t _
     if not field:
         return nearest - model.config.q_create
-    field.held_at = model.stream.travel
-    for _ in range(min(2, model.config.max_projections) if model.config.pls else 0):
-        add_projection(model, field)
-    survey(model, scratch, table)
+    field.refreshed_at = model.stream.path_length
+    if model.config.pls:
+        for _ in range(min(FIRST_PROJECTIONS, model.config.max_projections)):
+            add_projection(model, field)
+    search_table(model, scratch, table)
     return 0
 
 
 cdef inline Py_ssize_t choose_learners(
-    const Model* model, Scratch* scratch, double shortfall, Pace pace
+    const Model* model, Scratch* scratch, double shortfall, Progress progress
 ) noexcept nogil:
     cdef Py_ssize_t i, n_chosen = choose_nearest(
         scratch, model.config.q_learn + shortfall, model.config.max_active
     )
+    cdef vec* weights = <vec*>scratch.weights
     cdef vec* distances = <vec*>scratch.chosen_distances
     for i in range(vectors(n_chosen)):
         distances[i] -= splat(shortfall)
-        (<vec*>scratch.weights)[i] = lane_max(splat(pace.novelty) * kernel(model, distances[i]), splat(1e-30))
+        weights[i] = lane_max(splat(progress.novelty) * kernel(model, distances[i]), splat(LEAST_WEIGHT))
     return n_chosen
 
 
 cdef inline void learn_table(
-    Model* model, Scratch* scratch, Py_ssize_t table, Pace pace, Symptoms* symptoms
+    Model* model, Scratch* scratch, Py_ssize_t table, Progress progress, SampleErrors* errors
 ) noexcept nogil:
     cdef Py_ssize_t c
     cdef Field* field
-    cdef double nearest = survey(model, scratch, table)
+    cdef double nearest = search_table(model, scratch, table)
     cdef bint needed = model.config.adaptive or model.config.learn_metric or not model.config.reference_blend
-    cdef bint measured = needed and measure_error(model, scratch, table, nearest, pace)
-    cdef bint watching = measured and model.config.adaptive
-    cdef double level = error_level(model, scratch.residual, table) if watching else 0
-    if watching and model.config.n_terms:
-        note_symptoms(model, scratch, table, symptoms)
-    elif watching and nearest <= model.config.q_create:
+    cdef bint measured = needed and measure_error(model, scratch, table, nearest, progress)
+    cdef bint detecting = measured and model.config.adaptive
+    cdef double level = error_level(model, scratch.residual, table) if detecting else 0
+    if detecting and model.config.n_terms:
+        add_sample_errors(model, scratch, table, errors)
+    elif detecting and nearest <= model.config.q_create:
         field = field_at(model, table, field_with(scratch, nearest))
-        watch_fields(model, table, field, level, pace)
+        check_field_errors(model, table, field, level, progress)
 
     cdef double shortfall = cover_sample(model, scratch, table, nearest)
-    cdef Py_ssize_t n_chosen = choose_learners(model, scratch, shortfall, pace)
-    for c in range(n_chosen if measured else 0):
-        field = field_at(model, table, scratch.chosen[c])
-        if field.trial <= 0:
-            note_error(model, field, scratch.residual, level, scratch.weights[c])
-    for c in range(n_chosen if model.config.adaptive else 0):
-        field = field_at(model, table, scratch.chosen[c])
-        if field.trial > 0:
-            try_field(model, scratch, table, field, scratch.weights[c])
+    cdef Py_ssize_t n_chosen = choose_learners(model, scratch, shortfall, progress)
+    if measured:
+        for c in range(n_chosen):
+            field = field_at(model, table, scratch.chosen[c])
+            if field.test_weight <= 0:
+                note_error(model, field, scratch.residual, level, scratch.weights[c])
+    if model.config.adaptive:
+        for c in range(n_chosen):
+            field = field_at(model, table, scratch.chosen[c])
+            if field.test_weight > 0:
+                test_field(model, scratch, table, field, scratch.weights[c])
     if model.config.pls:
-        learn_pls(model, scratch, table, n_chosen, pace)
+        learn_pls(model, scratch, table, n_chosen, progress)
     else:
-        learn_rls(model, scratch, n_chosen, pace)
+        learn_rls(model, scratch, n_chosen, progress)
     if model.config.learn_metric:
-        adapt_metrics(model, scratch, table, n_chosen, pace)
+        adapt_metrics(model, scratch, table, n_chosen, progress)
     if nearest < model.config.q_prune:
         prune(model, scratch, table)
 
@@ -117,21 +124,21 @@ cdef bint learn(Model* model, Scratch* scratch, const double* x, const double* y
     keep_lists(model, scratch)
     if model.config.adaptive and is_glitch(model, <vec*>scratch.sample):
         return True
-    cdef Pace pace = observe(model, <vec*>scratch.sample)
+    cdef Progress progress = observe(model, <vec*>scratch.sample)
     cdef Py_ssize_t table
     cdef Region* region = NULL
-    cdef Symptoms symptoms = Symptoms(0, 0, False)
+    cdef SampleErrors errors = SampleErrors(level=0, n_outputs=0, is_familiar=False)
     if model.config.self_scaling and follow_spread(model) and not model.config.pls:
         outdate_slopes(model)
-    if model.config.learn_emphasis:
-        step_emphasis(model, scratch)
+    if model.config.learn_relevance:
+        step_relevance(model, scratch)
     scale_metrics(model)
-    if pace.novelty >= LEAST_NOVELTY:
+    if progress.novelty >= LEAST_NOVELTY:
         bound_inputs(model, scratch)
         if model.config.n_terms:
-            region = learn_trend(model, scratch, x, pace.novelty)
+            region = learn_trend(model, scratch, x, progress.novelty)
         for table in range(model.config.n_tables):
-            learn_table(model, scratch, table, pace, &symptoms)
-        if symptoms.n_outputs == model.config.n_outputs:
-            watch_region(model, region, symptoms, pace)
+            learn_table(model, scratch, table, progress, &errors)
+        if errors.n_outputs == model.config.n_outputs:
+            check_region_errors(model, region, errors, progress)
     return True

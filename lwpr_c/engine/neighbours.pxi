@@ -2,7 +2,11 @@
 # Later samples look at those alone, for as long as the triangle inequality proves that no other can matter.
 # Each caller has its own lists, and they never change a result.
 
-cdef const double SLACK = 0.7  # of the distance at which a new field is created
+# Of the distance at which a new field is created. By trial: more makes a list last longer, and makes it longer.
+cdef const double SLACK = 0.7
+# Relative margins for rounding: on the proof, and a larger one on a new list's radius, so that its proof holds.
+cdef const double PROOF_MARGIN = 1e-9
+cdef const double RADIUS_MARGIN = 1e-6
 
 
 cdef struct NeighbourList:  # followed, from LANES on, by its anchor, the metric scale then, and its members
@@ -22,16 +26,17 @@ cdef inline NeighbourList* list_of(
 
 
 cdef inline void drop_list(const Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil:
-    """For when fields come or go."""
-    if model.config.max_fields >= model.config.lists_from:
+    """Make the next search scan the whole table, as it must after fields have come or gone."""
+    if model.config.has_lists:
         list_of(model, scratch, table).radius = 0
 
 
 cdef inline void keep_lists(const Model* model, Scratch* scratch) noexcept nogil:
     """A caller's lists outlive the sample that it is learning, since only their members will learn."""
     cdef Py_ssize_t table
-    for table in range(model.config.n_tables if model.config.max_fields >= model.config.lists_from else 0):
-        list_of(model, scratch, table).n_samples += 1
+    if model.config.has_lists:
+        for table in range(model.config.n_tables):
+            list_of(model, scratch, table).n_samples += 1
 
 
 cdef inline double reach(const Model* model, double nearest) noexcept nogil:
@@ -39,29 +44,28 @@ cdef inline double reach(const Model* model, double nearest) noexcept nogil:
     return sqrt(max(blend_limit(nearest), model.config.q_learn + nearest))
 
 
-cdef inline double survey_all(const Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil:
+cdef inline double search_all(const Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil:
     scan(model, scratch, table, scratch.sample, scratch.distances)
-    scratch.surveyed = NULL
-    scratch.n_surveyed = count(model, table)
-    return least(scratch.distances, scratch.n_surveyed)
+    scratch.search.fields = NULL
+    scratch.search.n_fields = count(model, table)
+    return least(scratch.distances, scratch.search.n_fields)
 
 
-cdef double survey_members(
+cdef double search_members(
     const Model* model, Scratch* scratch, Py_ssize_t table, int* members, Py_ssize_t n_members
 ) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n_members):
-        scratch.distances[i] = pull_towards(
+        scratch.distances[i] = field_distance(
             model, scratch, field_at(model, table, members[i]), scratch.sample
         )
-    for i in range(WIDTH):
-        scratch.distances[n_members + i] = FAR
-    scratch.surveyed = members
-    scratch.n_surveyed = n_members
+    pad_distances(scratch.distances, n_members)
+    scratch.search.fields = members
+    scratch.search.n_fields = n_members
     return least(scratch.distances, n_members)
 
 
-cdef double survey_neighbours(const Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil:
+cdef double search_neighbours(const Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil:
     cdef Py_ssize_t i, stride = model.config.input_stride
     cdef NeighbourList* listed = list_of(model, scratch, table)
     cdef double* anchor = <double*>listed + LANES
@@ -70,31 +74,31 @@ cdef double survey_neighbours(const Model* model, Scratch* scratch, Py_ssize_t t
     cdef double nearest, change, drift = 0
     for i in range(model.config.n_inputs):
         change = (scratch.sample[i] - anchor[i]) * model.metric_scale[i]
-        drift += change * change * model.steepest[table * stride + i]
-    cdef double proven = listed.radius * (1 - 1e-9) - sqrt(drift)
+        drift += change * change * model.metric_bound[table * stride + i]
+    cdef double proven = listed.radius * (1 - PROOF_MARGIN) - sqrt(drift)
     if (
         proven > reach(model, 0)
         and listed.n_samples == model.stream.n_samples
         and memcmp(metric_scale, model.metric_scale, stride * sizeof(double)) == 0
     ):
-        nearest = survey_members(model, scratch, table, members, listed.n_members)
+        nearest = search_members(model, scratch, table, members, listed.n_members)
         if proven > reach(model, nearest):
             return nearest
 
-    nearest = survey_all(model, scratch, table)
-    listed.radius = reach(model, nearest) * (1 + 1e-6) + SLACK * sqrt(model.config.q_create)
+    nearest = search_all(model, scratch, table)
+    listed.radius = reach(model, nearest) * (1 + RADIUS_MARGIN) + SLACK * sqrt(model.config.q_create)
     listed.n_samples = model.stream.n_samples
     listed.n_members = choose(scratch, listed.radius * listed.radius)
     memcpy(members, scratch.chosen, listed.n_members * sizeof(int))
     memcpy(anchor, scratch.sample, stride * sizeof(double))
     memcpy(metric_scale, model.metric_scale, stride * sizeof(double))
     # Measured again, so that not even the rounding depends on whether the list was new.
-    return survey_members(model, scratch, table, members, listed.n_members)
+    return search_members(model, scratch, table, members, listed.n_members)
 
 
-cdef double survey(const Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil:
+cdef double search_table(const Model* model, Scratch* scratch, Py_ssize_t table) noexcept nogil:
     """Measure the q, at scratch.sample, of every field that can matter there. Return the least."""
     if is_listed(model, table):
-        return survey_neighbours(model, scratch, table)
+        return search_neighbours(model, scratch, table)
     drop_list(model, scratch, table)
-    return survey_all(model, scratch, table)
+    return search_all(model, scratch, table)

@@ -1,7 +1,10 @@
 # Incremental locally weighted partial least squares for one output, on scaled inputs.
 # Each projection has a unit direction u and a loading p: its score is s = u'z, and the next one sees z - s p.
 
+# A new projection's sum of squares, which acts as a ridge. By trial: more steadies its first coefficients,
+# and takes more samples to outweigh.
 cdef const double FIRST_SQUARES = 0.1
+cdef const Py_ssize_t FIRST_PROJECTIONS = 2  # the second shows whether one more than the first still helps
 
 
 cdef inline Projection* projections(const Model* model, const Field* field) noexcept nogil:
@@ -11,7 +14,7 @@ cdef inline Projection* projections(const Model* model, const Field* field) noex
 cdef inline Py_ssize_t projections_in_use(const Model* model, const Field* field) noexcept nogil:
     """The newest projection predicts only once it has seen 2 N samples."""
     cdef Py_ssize_t n = <Py_ssize_t>field.n_projections
-    return n - 1 if n > 1 and projections(model, field)[n - 1].n_samples <= 2 * model.config.n_inputs else n
+    return n - 1 if n > 1 and projections(model, field)[n - 1].n_samples <= mature_samples(model) else n
 
 
 cdef void add_projection(const Model* model, Field* field) noexcept nogil:
@@ -45,28 +48,28 @@ cdef inline void combine_scores(
 
 
 cdef inline double learn_projection(
-    const Model* model, Field* field, Py_ssize_t r, vec* z, double* residual, Lesson lesson, Py_ssize_t n
+    const Model* model, Field* field, Py_ssize_t r, vec* z, double* residual, Weighting weighting, Py_ssize_t n
 ) noexcept nogil:
     """Update one projection, take its part out of z and the residual, and return its score."""
     cdef Projection* step = projections(model, field) + r
     cdef vec* direction = part(field, model.at.directions + r * model.config.input_stride)
     cdef vec* loading = part(field, model.at.loadings + r * model.config.input_stride)
-    cdef double w = lesson.weight, before = residual[0], score = dot(direction, z, n)
+    cdef double w = weighting.weight, before = residual[0], score = dot(direction, z, n)
     cdef double after = before - step.coefficient * score
-    step.squares = lesson.keep * step.squares + w * score * score + 1e-100
+    step.squares = weighting.keep * step.squares + w * score * score + 1e-100  # never zero, nor subnormal
     cdef double gain = w * score / step.squares
     step.coefficient += gain * after
-    step.weight = lesson.keep * step.weight + w
+    step.weight = weighting.keep * step.weight + w
     step.n_samples += 1
-    step.error_before = lesson.keep * step.error_before + w * before * before
-    step.error_after = lesson.keep * step.error_after + w * after * after
-    field.freedom += w * gain * score
+    step.error_before = weighting.keep * step.error_before + w * before * before
+    step.error_after = weighting.keep * step.error_after + w * after * after
+    field.degrees_of_freedom += w * gain * score
     residual[0] = before - step.coefficient * score
 
     cdef vec turned, rest, squares = splat(0)
     cdef Py_ssize_t i
     for i in range(n):
-        turned = splat(lesson.keep * step.length) * direction[i] + splat(w * before) * z[i]
+        turned = splat(weighting.keep * step.length) * direction[i] + splat(w * before) * z[i]
         direction[i] = turned
         squares += turned * turned
         rest = z[i] - splat(score) * loading[i]
@@ -80,7 +83,7 @@ cdef inline double learn_projection(
 
 
 cdef inline void learn_pls_field(
-    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Pace pace, Py_ssize_t n
+    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Progress progress, Py_ssize_t n
 ) noexcept nogil:
     cdef Field* field = field_at(model, table, scratch.chosen[c])
     cdef Projection* steps = projections(model, field)
@@ -91,19 +94,19 @@ cdef inline void learn_pls_field(
     cdef Py_ssize_t i, r, n_projections = <Py_ssize_t>field.n_projections
 
     subtract(z, <vec*>scratch.sample, part(field, model.at.mean_x), n)
-    cdef Lesson lesson = age(model, scratch, table, c, pace)
-    mean_y[0] += lesson.share * residual
-    residual *= 1 - lesson.share
+    cdef Weighting weighting = weigh_sample(model, scratch, table, c, progress)
+    mean_y[0] += weighting.share * residual
+    residual *= 1 - weighting.share
     for i in range(n):
-        part(field, model.at.mean_x)[i] += splat(lesson.share) * z[i]
-        z[i] *= splat(1 - lesson.share) * (<vec*>model.inverse_scale)[i]
+        part(field, model.at.mean_x)[i] += splat(weighting.share) * z[i]
+        z[i] *= splat(1 - weighting.share) * (<vec*>model.inverse_scale)[i]
 
     cdef Fit* fit = fit_at(model, scratch, c if model.config.learn_metric else 0)
     cdef double* features = fit_features(fit)
     cdef double* gains = fit_gains(model, fit)
-    field.freedom *= lesson.keep
+    field.degrees_of_freedom *= weighting.keep
     for r in range(n_projections):
-        features[1 + r] = learn_projection(model, field, r, z, &residual, lesson, n)
+        features[1 + r] = learn_projection(model, field, r, z, &residual, weighting, n)
         coefficients[r] = steps[r].coefficient
     combine_scores(
         model, field, coefficients, projections_in_use(model, field), part(field, model.at.slope), n
@@ -115,7 +118,7 @@ cdef inline void learn_pls_field(
             gains[1 + r] = features[1 + r] / steps[r].squares
         for r in range(1 + n_projections, fit.n_features):
             features[r] = gains[r] = 0
-        fit.lesson = lesson
+        fit.weighting = weighting
         fit.n_features = 1 + n_projections
         fit_errors(model, fit)[0] = residual
 
@@ -123,17 +126,17 @@ cdef inline void learn_pls_field(
     if (
         last.error_after < model.config.add_threshold * last.error_before
         and n_projections < model.config.max_projections
-        and last.n_samples > 2 * model.config.n_inputs
+        and last.n_samples > mature_samples(model)
     ):
         add_projection(model, field)
 
 
 cdef inline void prefetch_field(const Model* model, const Field* field) noexcept nogil:
-    """Many tables together outgrow the cache. Fetch what a field with two projections will touch."""
+    """Many tables together outgrow the cache. Fetch what a field with its first projections will touch."""
     cdef Py_ssize_t i
     for i in range(model.at.error // LANES):
         prefetch(values(field, i * LANES))
-    for i in range(2 * model.config.input_stride // LANES):
+    for i in range(FIRST_PROJECTIONS * model.config.input_stride // LANES):
         prefetch(values(field, model.at.directions + i * LANES))
         prefetch(values(field, model.at.loadings + i * LANES))
     prefetch(projections(model, field))
@@ -141,15 +144,15 @@ cdef inline void prefetch_field(const Model* model, const Field* field) noexcept
 
 
 cdef void learn_pls(
-    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t n_chosen, Pace pace
+    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t n_chosen, Progress progress
 ) noexcept nogil:
     cdef Py_ssize_t c, n = vectors(model.config.n_inputs)
     for c in range(n_chosen):
         if n == 1:  # a constant length unrolls the loops
-            learn_pls_field(model, scratch, table, c, pace, 1)
+            learn_pls_field(model, scratch, table, c, progress, 1)
         else:
             prefetch_field(model, field_at(model, table, scratch.chosen[min(c + 1, n_chosen - 1)]))
-            learn_pls_field(model, scratch, table, c, pace, n)
+            learn_pls_field(model, scratch, table, c, progress, n)
 
 
 cdef double projection_variance(
@@ -161,7 +164,7 @@ cdef double projection_variance(
     """
     cdef Py_ssize_t i, r, n = vectors(model.config.n_inputs), n_used = projections_in_use(model, field)
     cdef const Projection* steps = projections(model, field)
-    cdef double noise = steps[n_used - 1].error_after / (steps[n_used - 1].weight - field.freedom)
+    cdef double noise = steps[n_used - 1].error_after / (steps[n_used - 1].weight - field.degrees_of_freedom)
     cdef vec* z = <vec*>scratch.offset
     cdef vec* gradient = <vec*>gradient_row(model, scratch, VARIANCE_GRADIENT)
     cdef double score, leverage = 0

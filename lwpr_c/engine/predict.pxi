@@ -1,11 +1,15 @@
-# Blending the fields' planes, each by its share times its credit. The reference blend's shares are activations.
+# Blending the fields' planes, each by its share times its blend weight. The reference blend's shares are activations.
 
+# Trust. By trial: a quicker or wider trust helps a controller sooner, and lets worse predictions through.
 cdef const double TRUSTED_WEIGHT = 10  # a field with this weight is half trusted
-cdef const double FADE_START = 0.8  # a field with under this ** 8, a sixth, of the nearest one's share lends less trust
+cdef const double FULL_TRUST_RADII = 1.5  # in distances at which a new field is created
+cdef const double NO_TRUST_RADII = 5
+# A field with under this ** 8, a sixth, of the nearest one's share lends less trust. A later start fades more steeply.
+cdef const double FADE_START = 0.8
 
 
 cdef inline Py_ssize_t choose_blend(const Model* model, Scratch* scratch, double nearest) noexcept nogil:
-    """After a survey, list the fields to blend, with their shares before credit in scratch.weights."""
+    """After a search, list the fields to blend, with their shares before the blend weights in scratch.weights."""
     cdef Py_ssize_t i, n_chosen
     if model.config.reference_blend:
         n_chosen = choose(scratch, model.config.q_learn)
@@ -56,7 +60,7 @@ cdef inline double blend_planes(
         y[o] = 0
     for c in range(n_chosen):
         field = field_at(model, table, scratch.chosen[c])
-        share = scratch.weights[c] * field.credit
+        share = scratch.weights[c] * field.blend_weight
         total += share
         for i in range(n):
             offset[i] = splat(share) * (x[i] - part(field, model.at.mean_x)[i])
@@ -98,7 +102,7 @@ cdef inline void plane_errors(
 cdef inline double error_product(
     const Model* model, const double* a, const double* b, Py_ssize_t table
 ) noexcept nogil:
-    """Summed over a table's outputs, in their variances."""
+    """The sum over a table's outputs of a * b, each in its output's variance."""
     cdef double total = 0
     cdef Py_ssize_t o
     for o in range(model.config.table_outputs):
@@ -118,7 +122,7 @@ cdef void lower_support(
         field = field_at(model, table, scratch.chosen[c])
         # Narrowing makes a field more exact, and does not shorten the distance at which it is of use.
         radii = sqrt(scratch.chosen_distances[c] / (field.narrowing * model.config.q_create))
-        nearness = 1 - ramp(radii, 1.5, 5)
+        nearness = 1 - ramp(radii, FULL_TRUST_RADII, NO_TRUST_RADII)
         # Fading a field out before it leaves the blend keeps the trust continuous.
         nearness *= ramp((TAIL + nearest) / (TAIL + scratch.chosen_distances[c]), 1 / BLEND_REACH, FADE_START)
         trust = max(trust, nearness * field.weight / (field.weight + TRUSTED_WEIGHT))
@@ -126,7 +130,7 @@ cdef void lower_support(
     if largest <= support.activation:
         support.activation = largest
         support.n_samples = 0
-        if scratch.n_surveyed:
+        if scratch.search.n_fields:
             support.n_samples = field_at(model, table, field_with(scratch, nearest)).n_samples
 
 
@@ -139,15 +143,15 @@ cdef bint predict(
         return False
     bound_inputs(model, scratch)
     if support:
-        support[0] = Support(INFINITY, 0, 1)
+        support[0] = Support(activation=INFINITY, n_samples=0, trust=1)
     for table in range(model.config.n_tables):
-        nearest = survey(model, scratch, table)
+        nearest = search_table(model, scratch, table)
         n_chosen = choose_blend(model, scratch, nearest)
         blend(model, scratch, table, n_chosen, y + table)
-        if support and (scratch.support_table < 0 or scratch.support_table == table):
+        if support and (scratch.search.support_table < 0 or scratch.search.support_table == table):
             lower_support(model, scratch, table, n_chosen, nearest, support)
     if model.config.n_terms:
-        place_in_trend(model, scratch, x)
+        evaluate_terms(model, scratch, x)
     for o in range(model.config.n_outputs):
         y[o] = bound_output(model, o, y[o] + trend_value(model, scratch, o))
     return True

@@ -1,8 +1,11 @@
 # Solving a field's ridge regressions, one candidate in each vector lane.
 # scratch.system has N + K rows of N vectors (and spare rows): the scaled moments, then their LDL' factors.
 
-cdef double[LANES] RIDGES = [1, 0.1, 0.01, 10, 1e12, 2, 30, 1e12]
-cdef double[LANES] PRIORS = [1, 1, 1, 1, 1, 0, 0, 0]  # 1 pulls the slopes to the global line's, 0 to zero
+# The candidates, on scaled inputs. They step by decades from a nearly free local fit, which suits clean robots,
+# to the global line and the local mean (1e12), which suit noisy ones. The values between are by trial.
+cdef double[N_CANDIDATES] RIDGES = [1, 0.1, 0.01, 10, 1e12, 2, 30, 1e12]
+cdef double[N_CANDIDATES] PRIORS = [1, 1, 1, 1, 1, 0, 0, 0]  # 1 shrinks the slopes to the global line's, 0 to zero
+cdef const double RELATIVE_RIDGE = 1e-11  # above rounding, so pivots stay positive when the moments dwarf the ridge
 
 
 cdef inline void eliminate(
@@ -42,8 +45,7 @@ cdef vec* solve_ridges(
     for i in range(n):
         for j in range(i + 1):
             system[i * n + j] = splat(moments[i * stride + j] * inverse[i] * inverse[j])
-        # The second term keeps the pivots positive when the moments dwarf the ridge.
-        system[i * n + i] += ridge + splat(1e-11) * system[i * n + i]
+        system[i * n + i] += ridge + splat(RELATIVE_RIDGE) * system[i * n + i]
         scale = 1 / inverse[i] if inverse[i] > 0 else 0
         for o in range(n_outputs):
             slopes[o * n + i] = (
@@ -103,34 +105,37 @@ cdef void solve_plain(const Model* model, Scratch* scratch, Field* field, double
     field.unsolved = 0
 
 
-cdef void solve_candidates(const Model* model, Scratch* scratch, Field* field, bint hold) noexcept nogil:
-    """Set the field's slopes to the mix of its candidates. `hold` also stores them, to be judged later.
+cdef void solve_candidates(const Model* model, Scratch* scratch, Field* field, bint store) noexcept nogil:
+    """Set the field's slopes to the mix of its candidates. `store` also keeps them, to be scored later.
 
-    field.held is, for each group of lanes and each output, N slopes and the value at the field's centre.
+    For each output, the field keeps N slopes and the value at its centre, with the candidates side by side.
     """
     cdef Py_ssize_t group, i, o, n = model.config.n_inputs, n_outputs = model.config.n_outputs
+    cdef Py_ssize_t n_groups = vectors(N_CANDIDATES)
     cdef double* mixed = values(field, model.at.slope)
     cdef double* offset = scratch.offset
     cdef const vec* slopes
-    cdef vec* held
+    cdef vec* stored
     cdef vec ridge, prior, mix, level
     memset(mixed, 0, n_outputs * model.config.input_stride * sizeof(double))
     subtract(<vec*>offset, part(field, model.at.centre), part(field, model.at.mean_x), vectors(n))
-    for group in range(vectors(LANES)):
+    for group in range(n_groups):
         memcpy(&ridge, &RIDGES[group * WIDTH], sizeof(vec))
         memcpy(&prior, &PRIORS[group * WIDTH], sizeof(vec))
         slopes = solve_ridges(model, scratch, field, ridge, prior)
         if group == 0 and model.config.learn_metric:
             keep_factor(model, scratch, field)
         for o in range(n_outputs):
-            mix = (<vec*>(model.mix + o * LANES))[group]
+            mix = (<vec*>(model.mix + o * N_CANDIDATES))[group]
             for i in range(n):
                 mixed[o * model.config.input_stride + i] += lane_sum(mix * slopes[o * n + i])
-        for o in range(n_outputs if hold else 0):
-            held = part(field, model.at.held) + o * (n + 1) * vectors(LANES) + group
+        if not store:
+            continue
+        for o in range(n_outputs):
+            stored = part(field, model.at.candidates) + o * (n + 1) * n_groups + group
             level = splat(values(field, model.at.mean_y)[o])
             for i in range(n):
-                held[i * vectors(LANES)] = slopes[o * n + i]
+                stored[i * n_groups] = slopes[o * n + i]
                 level += slopes[o * n + i] * splat(offset[i])
-            held[n * vectors(LANES)] = level
+            stored[n * n_groups] = level
     field.unsolved = 0

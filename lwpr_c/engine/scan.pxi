@@ -12,20 +12,27 @@ cdef inline Py_ssize_t count(const Model* model, Py_ssize_t table) noexcept nogi
     return <Py_ssize_t>model.tables[table].n_fields
 
 
+cdef inline void pad_distances(double* distances, Py_ssize_t n_fields) noexcept nogil:
+    """Fill the rest of the last vector, so that its spare lanes are never chosen."""
+    cdef Py_ssize_t i
+    for i in range(WIDTH):
+        distances[n_fields + i] = FAR
+
+
 cdef inline double* index_entry(const Model* model, Py_ssize_t table, size_t k) noexcept nogil:
     cdef Py_ssize_t block = model.config.n_inputs * LANES * (1 + model.config.own_metrics)
     return model.index + table * model.config.index_stride + k // <size_t>LANES * block + k % <size_t>LANES
 
 
 cdef inline void index_field(Model* model, Py_ssize_t table, Py_ssize_t k) noexcept nogil:
+    if model.config.full_metric:
+        return
     cdef const Field* field = field_at(model, table, k)
     cdef double* entry = index_entry(model, table, k)
     cdef Py_ssize_t i
-    if model.config.full_metric:
-        return
-    cdef vec* steepest = <vec*>(model.steepest + table * model.config.input_stride)
+    cdef vec* metric_bound = <vec*>(model.metric_bound + table * model.config.input_stride)
     for i in range(vectors(model.config.n_inputs)):
-        steepest[i] = lane_max(steepest[i], part(field, model.at.metric)[i])
+        metric_bound[i] = lane_max(metric_bound[i], part(field, model.at.metric)[i])
     for i in range(model.config.n_inputs):
         entry[0] = values(field, model.at.centre)[i]
         entry += LANES
@@ -41,21 +48,21 @@ cdef void reindex(Model* model) noexcept nogil:
             index_field(model, table, k)
 
 
-cdef inline double pull_towards(
+cdef inline double field_distance(
     const Model* model, Scratch* scratch, const Field* field, const double* x
 ) noexcept nogil:
-    """One field's q. Leaves dx in scratch.offset and D dx in scratch.pulled."""
+    """One field's q. Leaves dx in scratch.offset and D dx in scratch.metric_offset."""
     cdef Py_ssize_t i, n = vectors(model.config.n_inputs)
     cdef vec* offset = <vec*>scratch.offset
     for i in range(n):
         offset[i] = ((<vec*>x)[i] - part(field, model.at.centre)[i]) * (<vec*>model.metric_scale)[i]
     if model.config.full_metric:
         for i in range(model.config.n_inputs):
-            scratch.pulled[i] = dot(part(field, model.at.metric + i * model.config.input_stride), offset, n)
+            scratch.metric_offset[i] = dot(part(field, model.at.metric + i * model.config.input_stride), offset, n)
     else:
         for i in range(n):
-            (<vec*>scratch.pulled)[i] = part(field, model.at.metric)[i] * offset[i]
-    cdef double q = dot(offset, <vec*>scratch.pulled, n)
+            (<vec*>scratch.metric_offset)[i] = part(field, model.at.metric)[i] * offset[i]
+    cdef double q = dot(offset, <vec*>scratch.metric_offset, n)
     return max(q, 0.0) if q < FAR / 2 else FAR / 2
 
 
@@ -94,7 +101,7 @@ cdef void scan(
     cdef const vec* inverse = <vec*>model.metric_scale
     if model.config.full_metric:
         for i in range(n_fields):
-            distances[i] = pull_towards(model, scratch, field_at(model, table, i), x)
+            distances[i] = field_distance(model, scratch, field_at(model, table, i), x)
     elif model.config.own_metrics:
         for i in range(vectors(model.config.n_inputs)):
             gain[i] = inverse[i] * inverse[i]
@@ -103,5 +110,4 @@ cdef void scan(
         for i in range(vectors(model.config.n_inputs)):
             gain[i] = inverse[i] * inverse[i] * (<vec*>model.first_metric)[i]
         scan_index(model, table, x, scratch.offset, <vec*>distances, False)
-    for i in range(WIDTH):
-        distances[n_fields + i] = FAR
+    pad_distances(distances, n_fields)

@@ -1,18 +1,39 @@
 # What the model knows of the stream as a whole: its range, its scale and whether it is moving.
 
-cdef const double GLITCH_WIDTHS = 3  # of the range seen so far
-cdef const double DWELL_RADIUS = 0.2  # standard deviations
-cdef const double DWELL_SAMPLES = 100  # learned at full weight in one place
-cdef const double SCATTERED = 0.5  # the scatter above which samples follow no path
+# Glitches. By trial: a tighter limit skips real samples at the start of a fast motion.
+cdef const double GLITCH_WIDTHS = 3  # how far outside the range seen so far, in widths of that range
+cdef const double MAX_GLITCH_RUN = 2  # a longer run is taken for a real move, so no move loses more samples
+cdef const double GLITCH_WARM_UP = 100  # the weight before which the range is too young to judge by
+
+# Standstill. By trial: with a larger radius slow motion is discounted too, and with a smaller one drift is not.
+cdef const double REST_RADIUS = 0.2  # standard deviations
+cdef const double REST_SAMPLES = 100  # learned at full weight; any rest then weighs about 150, or a short motion
+cdef const double SMOOTHING = 1.0 / 16  # leaves 1 / 31 of the variance of white noise
+cdef const double JITTER_RATE = 1.0 / 64  # slower than the smoothing, so that the noise's estimate is steady
+cdef const double JITTER_ALLOWANCE = 2.5  # about six deviations of the difference between two smoothed samples
+cdef const double SCATTERED = 0.5  # midway between the scatter of a smooth path, 0, and of independent samples, 1
+
+# Self-scaling. By trial: a scale that settles sooner may have seen too little of the range, and one that goes on
+# moving changes the reach of fields that are already fitted.
 cdef const double SCALE_SAMPLES = 10000  # after these the scale stays, unless the spread outgrows it
-cdef const double LAG_TRAVEL = 35  # a lag is this many standard deviations of path,
-cdef const double LAG_SAMPLES = 500  # or this many samples: a second or two of a robot's motion
+cdef const double SPREAD_OVER_SCALE = 2  # by this factor
+cdef const double NOTABLE_GROWTH = 1.5  # of a scale, after which all slopes are solved again
+
+# A lag is a second or two of a robot's motion, measured without a sample rate. By trial: over a shorter one every
+# fit predicts well, and a longer one is slow to tell which does best.
+cdef const double LAG_DEVIATIONS = 35  # a lag is this many standard deviations of path,
+cdef const double LAG_SAMPLES = 500  # or this many samples
+
+# Along a smooth path, one pass through a field counts as a fraction of an independent sample.
+# By trial: a larger fraction narrows fields sooner, which suits clean robots and harms noisy ones.
+cdef const double INDEPENDENCE_PER_DEVIATION = 0.3
+cdef const double LONGEST_COUNTED_STEP = 0.1  # standard deviations; a longer one is likely to be noise
 
 
-cdef struct Pace:  # how much a sample adds to those before it
+cdef struct Progress:  # how much a sample adds to those before it
     double novelty  # the weight to learn it with
     double independence  # 1 for scattered samples, and near 0 along a densely sampled path
-    double travel  # in lags
+    double path_length  # in lags
 
 
 cdef inline Py_ssize_t sample_vectors(const Model* model) noexcept nogil:
@@ -29,7 +50,7 @@ cdef inline double measure_step(Model* model, const vec* sample) noexcept nogil:
         change = sample[i] - previous[i]
         previous[i] = sample[i]
         # Here and below, a tiny term keeps a value from decaying into slow subnormal numbers.
-        jitter[i] += (splat(0.5) * change * change - jitter[i]) * splat(1.0 / 64) + splat(1e-250)
+        jitter[i] += (splat(0.5) * change * change - jitter[i]) * splat(JITTER_RATE) + splat(1e-250)
         if i < vectors(model.config.n_inputs):
             total += change * change * (<vec*>model.precision)[i]
     return sqrt(lane_sum(total) / model.config.n_inputs)
@@ -64,17 +85,17 @@ cdef inline double measure_novelty(Model* model, const vec* sample) noexcept nog
     cdef vec drift
     cdef unsigned moved = 0
     for i in range(n):
-        smoothed[i] += (sample[i] - smoothed[i]) * splat(1.0 / 16) + splat(1e-140)
-        drift = smoothed[i] - (<vec*>model.resting)[i]
+        smoothed[i] += (sample[i] - smoothed[i]) * splat(SMOOTHING) + splat(1e-140)
+        drift = smoothed[i] - (<vec*>model.rest_point)[i]
         moved |= lanes_below(
-            splat(DWELL_RADIUS * DWELL_RADIUS) * variance[i] + splat(2.5) * jitter[i], drift * drift
+            splat(REST_RADIUS * REST_RADIUS) * variance[i] + splat(JITTER_ALLOWANCE) * jitter[i], drift * drift
         )
     if moved or measure_scatter(model, True) > SCATTERED:
-        model.stream.dwell = 0
-        memcpy(model.resting, smoothed, n * sizeof(vec))
-    model.stream.dwell += 1
-    cdef double freshness = min(1.0, DWELL_SAMPLES / model.stream.dwell)
-    return freshness * freshness * freshness
+        model.stream.rest_samples = 0
+        memcpy(model.rest_point, smoothed, n * sizeof(vec))
+    model.stream.rest_samples += 1
+    cdef double recency = min(1.0, REST_SAMPLES / model.stream.rest_samples)
+    return recency * recency * recency
 
 
 cdef inline void track_spread(Model* model, const vec* sample, double novelty) noexcept nogil:
@@ -89,7 +110,7 @@ cdef inline void track_spread(Model* model, const vec* sample, double novelty) n
         change = sample[i] - mean[i]
         mean[i] += share * change
         variance[i] = (splat(1) - share) * (variance[i] + share * change * change)
-        # The floor keeps rounding noise on a constant from counting as variation.
+        # A spread under 1e-13 of the mean is rounding noise on a constant. 1e-60 is 1 / LARGEST_VALUE squared.
         floored = variance[i] + splat(1e-26) * mean[i] * mean[i] + splat(1e-60)
         (<vec*>model.precision)[i] = variance[i] / floored / floored
 
@@ -97,7 +118,7 @@ cdef inline void track_spread(Model* model, const vec* sample, double novelty) n
 cdef inline bint follow_spread(Model* model) noexcept nogil:
     """Set the input scale from the stream. It soon settles, because the fields' reach goes with it.
 
-    True each time that some input's scale has grown by half.
+    True each time that some input's scale has grown by NOTABLE_GROWTH.
     """
     cdef bint grown = False
     cdef bint settled = model.stream.weight > SCALE_SAMPLES
@@ -108,16 +129,16 @@ cdef inline bint follow_spread(Model* model) noexcept nogil:
             continue
         if not settled or inverse[i] == 0:
             inverse[i] = sqrt(model.precision[i])
-        elif inverse[i] * inverse[i] > 4 * model.precision[i]:
-            inverse[i] = 2 * sqrt(model.precision[i])
-        grown |= 1.5 * inverse[i] < model.noted_scale[i] or model.noted_scale[i] == 0 < inverse[i]
+        elif inverse[i] * inverse[i] > SPREAD_OVER_SCALE * SPREAD_OVER_SCALE * model.precision[i]:
+            inverse[i] = SPREAD_OVER_SCALE * sqrt(model.precision[i])
+        grown |= NOTABLE_GROWTH * inverse[i] < model.noted_scale[i] or model.noted_scale[i] == 0 < inverse[i]
     if grown:
         memcpy(model.noted_scale, inverse, model.config.n_inputs * sizeof(double))
     return grown
 
 
 cdef inline bint is_glitch(Model* model, const vec* sample) noexcept nogil:
-    """True for a sample far outside all that came before, unless the two before it were too."""
+    """True for a sample far outside all that came before, unless it goes on a long run of such samples."""
     cdef const vec* lowest = <vec*>model.lowest
     cdef const vec* highest = <vec*>model.highest
     cdef vec width, beyond
@@ -127,13 +148,16 @@ cdef inline bint is_glitch(Model* model, const vec* sample) noexcept nogil:
         width = highest[i] - lowest[i]
         beyond = lane_max(lowest[i] - sample[i], sample[i] - highest[i])
         outside |= lanes_below(splat(GLITCH_WIDTHS) * width, beyond) & lanes_below(splat(0), width)
-    model.stream.glitch_run = model.stream.glitch_run + 1 if outside and model.stream.weight > 100 else 0
-    cdef bint glitch = 0 < model.stream.glitch_run <= 2
+    if outside and model.stream.weight > GLITCH_WARM_UP:
+        model.stream.glitch_run += 1
+    else:
+        model.stream.glitch_run = 0
+    cdef bint glitch = 0 < model.stream.glitch_run <= MAX_GLITCH_RUN
     model.stream.n_skipped += glitch
     return glitch
 
 
-cdef Pace observe(Model* model, const vec* sample) noexcept nogil:
+cdef Progress observe(Model* model, const vec* sample) noexcept nogil:
     """Take a sample into the stream's statistics."""
     cdef size_t n_bytes = sample_vectors(model) * sizeof(vec)
     if model.stream.weight == 0:
@@ -144,9 +168,9 @@ cdef Pace observe(Model* model, const vec* sample) noexcept nogil:
     cdef double step = measure_step(model, sample)
     cdef double scatter = measure_scatter(model, False)
     cdef double novelty = measure_novelty(model, sample) if model.config.adaptive else 1
-    cdef double travel = novelty * (step / LAG_TRAVEL + 1 / LAG_SAMPLES)
+    cdef double path_length = novelty * (step / LAG_DEVIATIONS + 1 / LAG_SAMPLES)
     model.stream.weight += novelty
-    model.stream.travel += travel
+    model.stream.path_length += path_length
     track_spread(model, sample, novelty)
-    # One pass through a field counts as a fraction of an independent sample. The cap is for noisy inputs.
-    return Pace(novelty, scatter * sqrt(scatter) + 0.3 * min(step, 0.1), travel)
+    cdef double independence = scatter * sqrt(scatter) + INDEPENDENCE_PER_DEVIATION * min(step, LONGEST_COUNTED_STEP)
+    return Progress(novelty=novelty, independence=independence, path_length=path_length)

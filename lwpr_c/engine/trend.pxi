@@ -3,10 +3,13 @@
 # coefficients, so that work in one costs the others nothing. Each is recursive least squares that forgets nothing,
 # so its covariance can only shrink. Distances are in region radii.
 
-cdef const double BORDER_SHARPNESS = 6  # a region's share goes with exp(-this * its squared distance)
-cdef const double FAINT_SHARE = 1e-9  # of the nearest region's: a fainter one is left out
+# A region's share goes with exp(-this * its squared distance). By trial: a sharper border keeps regions from
+# disturbing each other, and makes the prediction steeper where they disagree.
+cdef const double BORDER_SHARPNESS = 6
+cdef const double FAINT_SHARE = 1e-9  # of the nearest region's: a fainter one is left out, which makes no visible step
 cdef const double COVARIANCE_RESOLUTION = 1e-10  # relative: well above rounding, and below what ordinary samples leave
-cdef const double NEW_CENTRE_BEYOND = 0.5  # the sample that founds it, so that the old region keeps most of its ground
+# A new centre lies this far beyond the sample that founds it, so that the old region keeps most of its ground.
+cdef const double NEW_CENTRE_BEYOND = 0.5
 
 
 cdef inline Region* region_at(const Model* model, Py_ssize_t r) noexcept nogil:
@@ -35,8 +38,7 @@ cdef inline double region_value(
     return dot(coefficients(model, r, output), <vec*>scratch.terms, vectors(model.config.n_terms))
 
 
-cdef inline double region_distance(const Model* model, const Scratch* scratch, Py_ssize_t r) noexcept nogil:
-    """Squared."""
+cdef inline double squared_region_distance(const Model* model, const Scratch* scratch, Py_ssize_t r) noexcept nogil:
     cdef Py_ssize_t i
     cdef double offset, total = 0
     for i in range(model.config.n_inputs):
@@ -50,30 +52,31 @@ cdef Py_ssize_t share_regions(const Model* model, Scratch* scratch) noexcept nog
     cdef double* shares = scratch.region_shares
     cdef Py_ssize_t r, nearest = 0
     for r in range(count_regions(model)):
-        shares[r] = region_distance(model, scratch, r)
+        shares[r] = squared_region_distance(model, scratch, r)
         if shares[r] < shares[nearest]:
             nearest = r
     cdef double least = shares[nearest], total = 0
     for r in range(count_regions(model)):
         shares[r] = exp(BORDER_SHARPNESS * (least - shares[r]))
-        shares[r] *= shares[r] > FAINT_SHARE
+        if shares[r] <= FAINT_SHARE:
+            shares[r] = 0
         total += shares[r]
     for r in range(count_regions(model)):
         shares[r] /= total
     return nearest
 
 
-cdef Py_ssize_t place_in_trend(const Model* model, Scratch* scratch, const double* x) noexcept nogil:
+cdef Py_ssize_t evaluate_terms(const Model* model, Scratch* scratch, const double* x) noexcept nogil:
     """After bound_inputs, find the terms and the regions' shares, and return the nearest region.
 
     The trend sees an input and its step apart, where the fields see their sum.
     """
     cdef Py_ssize_t i, n = model.config.n_inputs
-    cdef double held
+    cdef double bounded
     scratch.factors[0] = 1
     for i in range(n):
-        held = x[i] if scratch.bounded[i] == scratch.sample[i] else scratch.bounded[i] - stretch(model, scratch, i)
-        scratch.factors[1 + i] = (held - model.trend_origin[i]) * model.inverse_scale[i]
+        bounded = x[i] if scratch.bounded[i] == scratch.sample[i] else scratch.bounded[i] - stretch(model, scratch, i)
+        scratch.factors[1 + i] = (bounded - model.trend_origin[i]) * model.inverse_scale[i]
         scratch.factors[1 + n + i] = scratch.steps[i]
     for i in range(model.config.n_terms):
         scratch.terms[i] = scratch.factors[model.trend_terms[2 * i]] * scratch.factors[model.trend_terms[2 * i + 1]]
@@ -81,7 +84,7 @@ cdef Py_ssize_t place_in_trend(const Model* model, Scratch* scratch, const doubl
 
 
 cdef inline double trend_value(const Model* model, const Scratch* scratch, Py_ssize_t output) noexcept nogil:
-    """After place_in_trend; 0 without a trend."""
+    """The regions' blended value of one output, after evaluate_terms. It is 0 without a trend."""
     cdef Py_ssize_t r
     cdef double total = 0
     for r in range(count_regions(model)):
@@ -93,7 +96,7 @@ cdef inline double trend_value(const Model* model, const Scratch* scratch, Py_ss
 cdef Py_ssize_t cover_with_region(Model* model, Scratch* scratch, Py_ssize_t nearest) noexcept nogil:
     """Return the region that learns the sample. Beyond them all, and given room, it is a copy of the nearest."""
     cdef Py_ssize_t i, new = count_regions(model)
-    cdef double distance = sqrt(region_distance(model, scratch, nearest))
+    cdef double distance = sqrt(squared_region_distance(model, scratch, nearest))
     if distance <= 1 or new == model.config.max_regions:
         return nearest
     memcpy(region_at(model, new), region_at(model, nearest), model.config.region_stride * sizeof(double))
@@ -106,7 +109,7 @@ cdef Py_ssize_t cover_with_region(Model* model, Scratch* scratch, Py_ssize_t nea
 
 
 cdef double find_gains(Model* model, Scratch* scratch, Py_ssize_t r) noexcept nogil:
-    """gains = covariance terms. Return terms' gains."""
+    """With P the region's covariance and t the terms, put P t in scratch.gains and return the leverage t'P t."""
     cdef Py_ssize_t i, n = vectors(model.config.n_terms)
     if not region_at(model, r).is_settled:
         memset(covariance_row(model, r, 0), 0, model.config.n_terms * model.config.term_stride * sizeof(double))
@@ -138,7 +141,7 @@ cdef Region* learn_trend(Model* model, Scratch* scratch, const double* x, double
     if count_regions(model) == 0:
         memcpy(model.trend_origin, x, model.config.n_inputs * sizeof(double))
         model.n_regions[0] = 1
-    cdef Py_ssize_t r = cover_with_region(model, scratch, place_in_trend(model, scratch, x))
+    cdef Py_ssize_t r = cover_with_region(model, scratch, evaluate_terms(model, scratch, x))
     cdef double leverage = find_gains(model, scratch, r)
     if not leverage > 0:  # Rounding has spoiled the covariance, after inputs of absurd size.
         region_at(model, r).is_settled = 0

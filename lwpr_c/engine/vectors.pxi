@@ -63,8 +63,11 @@ cdef inline double least_lane(vec v) noexcept nogil:
 
 
 cdef inline vec lane_exp(vec x) noexcept nogil:
-    """exp(x) for x <= 0, to 1e-14; it stops falling at exp(-700)."""
-    cdef vec rounder = splat(6755399441055744.0 + 1023)  # leaves x / ln 2 + 1023 in the low bits
+    """exp(x) for x <= 0, to 1e-14. It stops falling at exp(-700), just above the subnormal numbers.
+
+    With x = k ln 2 + r, the result is 2 ** k times the Taylor series of exp(r) up to r ** 11 / 11!.
+    """
+    cdef vec rounder = splat(6755399441055744.0 + 1023)  # 1.5 * 2 ** 52 leaves k + 1023 in the low bits
     x = lane_max(x, splat(-700))
     cdef vec shifted = x * splat(1.4426950408889634) + rounder
     cdef vec r = x - (shifted - rounder) * splat(0.6931471805599453)

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from lwpr_c.layout import Arena, Array, members
+from lwpr_c.layout import Arena, Array, group
+from lwpr_c.model_file import MAX_COUNT
 from lwpr_c.reference.schema import ReferenceModel, Values
-from lwpr_c.settings import Settings, resolve
+from lwpr_c.settings import LARGEST_VALUE, Settings, resolve
 
 CUTOFF = 0.001  # the library's threshold for learning, and its C++ default for predicting
-META_RATE = 0.1
-LARGEST = 1e30
+META_RATE = 0.1  # the library's own rate is in other units, so it gets our usual one
 CARRIED_OVER = ["D", "M", "beta0", "beta", "c", "SXresYres", "SSs2", "U", "P", "sum_w", "sum_e_cv2", "SSp"]
 CARRIED_OVER += ["n_data", "lambda", "mean_x"]
 
@@ -33,12 +33,12 @@ def to_arena(model: ReferenceModel, max_fields: int | None) -> Arena:
 
 def _check_values(header: Values, tables: list[list[Values]]) -> None:
     for name in ("norm_in", "norm_out"):
-        if not np.all((header[name] >= 1 / LARGEST) & (header[name] <= LARGEST)):
+        if not np.all((header[name] >= 1 / LARGEST_VALUE) & (header[name] <= LARGEST_VALUE)):
             raise ValueError(f"the model's {name} must be positive and finite")
     for output, table in enumerate(tables):
         for k, field in enumerate(table):
             for name in CARRIED_OVER:
-                if not np.abs(field[name]).max() <= LARGEST:
+                if not np.abs(field[name]).max() <= LARGEST_VALUE:
                     raise ValueError(f"{name} of field {k} of output {output} is not finite")
             if min(field["sum_w"].min(), np.diag(field["D"]).min()) < 0:
                 raise ValueError(f"field {k} of output {output} has a negative weight or metric")
@@ -86,9 +86,10 @@ def _copy_stream(arena: Arena, header: Values) -> None:
     """The file has no statistics of the outputs, so their normalisers stand for their spreads."""
     n_inputs, n_outputs = arena.settings.n_inputs, arena.settings.n_outputs
     n_samples, mean, variance = (
-        np.nan_to_num(header[name]).clip(-LARGEST, LARGEST) for name in ("n_data", "mean_x", "var_x")
+        np.nan_to_num(header[name]).clip(-LARGEST_VALUE, LARGEST_VALUE)
+        for name in ("n_data", "mean_x", "var_x")
     )
-    arena.stream["n_samples"][...] = arena.stream["weight"][...] = np.floor(n_samples.clip(0, 2**53))
+    arena.stream["n_samples"][...] = arena.stream["weight"][...] = np.floor(n_samples.clip(0, MAX_COUNT))
     arena.arrays["mean"][:n_inputs] = mean
     arena.arrays["variance"][:n_inputs] = np.abs(variance)
     arena.arrays["variance"][-n_outputs:] = header["norm_out"] ** 2
@@ -109,16 +110,16 @@ def _copy_field(record: dict[str, Array], field: Values, norm_in: Array, norm_ou
     head = {
         "weight": field["sum_w"][0],
         "n_samples": field["n_data"][0],
-        "credit": field["trustworthy"] != 0,
+        "blend_weight": field["trustworthy"] != 0,
         "forgetting": np.clip(field["lambda"][0], 0.5, 1),
         "narrowing": 1,
         "n_projections": n_projections,
-        "freedom": field["SSp"],
+        "degrees_of_freedom": field["SSp"],
     }
     for name, value in head.items():
         record[name][...] = value
 
-    steps = members("projections", record["projections"][:n_projections])
+    steps = {name: array[:n_projections] for name, array in group(record, "projections").items()}
     steps["coefficient"][:] = field["beta"] * norm_out
     steps["squares"][:] = np.where(field["SSs2"] > 0, field["SSs2"], 1e-6)  # XML rounds small ones to zero
     steps["length"][:] = np.linalg.norm(field["SXresYres"], axis=0) * norm_out
@@ -135,6 +136,6 @@ def _scaled_slope(field: Values) -> Array:
     with np.errstate(all="ignore"):
         for r in reversed(range(n_used)):
             slope += (field["beta"][r] - field["P"][:, r] @ slope) * field["U"][:, r]
-    if not np.abs(slope).max() <= LARGEST:
+    if not np.abs(slope).max() <= LARGEST_VALUE:
         raise ValueError("a field's slope is not finite")
     return slope

@@ -2,7 +2,6 @@ import hashlib
 import itertools
 import json
 import struct
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +10,7 @@ from hypothesis import strategies as st
 from learner.problems import KINDS, trained, waves
 
 import lwpr_c
-
-SAMPLES = Path(__file__).parents[1] / "samples"
+from lwpr_c.migrations import VERSION
 
 
 def sealed(body):
@@ -25,7 +23,7 @@ def parts(model):
     return json.loads(data[16:end]), np.frombuffer(data[end:-32], "<f8").copy()
 
 
-def assembled(header, numbers, version=2):
+def assembled(header, numbers, version=VERSION):
     text = json.dumps(header).encode()
     return sealed(b"\x89LWPRHIL" + struct.pack("<II", version, len(text)) + text + numbers.tobytes())
 
@@ -40,14 +38,6 @@ def test_save_load_and_continue_equals_never_stopping(tmp_path, kind, n_rows):
     for each in (model, loaded):
         each.update(x, y + 1)  # a change of the plant
     assert loaded.to_bytes() == model.to_bytes()
-
-
-@pytest.mark.parametrize("local", ["rls", "pls", "trend"])
-def test_files_of_format_1_still_open(local):
-    model = lwpr_c.load(SAMPLES / f"learner-1-{local}.lwpr")
-    expected = json.loads((SAMPLES / "learner-1.json").read_text())
-    np.testing.assert_allclose(model.predict(expected["x"]), expected[local], atol=1e-9)
-    model.update(*waves(100, 2, 1))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -79,7 +69,8 @@ def test_damage_is_reported(tmp_path):
         (data[:20], "cut short"),
         (data[:-1], "checksum"),
         (flipped, "checksum"),
-        (assembled(*parts(trained(50)), version=3), "format 3"),
+        (assembled(*parts(trained(50)), version=VERSION + 1), f"format {VERSION + 1}"),
+        (assembled(*parts(trained(50)), version=0), "format 0"),
     ]:
         path.write_bytes(contents)
         with pytest.raises(ValueError, match=rf"model\.lwpr: .*{message}"):

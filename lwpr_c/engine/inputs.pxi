@@ -2,17 +2,17 @@
 # An input with a step width is stretched around zero, x + height * tanh(x / width), so that a jump
 # such as dry friction's becomes a slope that planes can fit. All the rest sees only the stretched inputs.
 
-cdef const double LARGEST = 1e30  # with spreads of at least 1 / LARGEST, every product stays finite
-cdef const double STEP_HEIGHT = 0.6  # input scales
+# In input scales. By trial: a taller step gives the jump more fields of its own, and takes them from elsewhere.
+cdef const double STEP_HEIGHT = 0.6
 
 
 cdef inline bint take(double* out, const double* given, Py_ssize_t n) noexcept nogil:
-    """Copy values to padded memory; false if any is NaN or beyond LARGEST."""
+    """Copy values to padded memory; false if any is NaN or beyond LARGEST_VALUE."""
     cdef bint usable = True
     cdef Py_ssize_t i
     for i in range(n):
         out[i] = given[i]
-        usable &= fabs(given[i]) <= LARGEST
+        usable &= fabs(given[i]) <= LARGEST_VALUE
     return usable
 
 
@@ -24,10 +24,11 @@ cdef inline bint take_inputs(const Model* model, Scratch* scratch, const double*
     cdef Py_ssize_t i
     if not take(scratch.sample, x, model.config.n_inputs):
         return False
-    for i in range(model.config.n_inputs if model.config.has_steps else 0):
-        if model.step_width[i] > 0:
-            scratch.steps[i] = tanh(x[i] / model.step_width[i])
-            scratch.sample[i] += stretch(model, scratch, i)
+    if model.config.has_steps:
+        for i in range(model.config.n_inputs):
+            if model.step_width[i] > 0:
+                scratch.steps[i] = tanh(x[i] / model.step_width[i])
+                scratch.sample[i] += stretch(model, scratch, i)
     return True
 
 
