@@ -39,13 +39,15 @@ def test_meta_learning_makes_up_for_a_low_rate(seed):
     assert errors[1] < 0.7 * errors[0]
 
 
-@pytest.mark.parametrize("local", ["rls", "pls"])
-def test_a_full_metric_turns_to_face_a_ridge_and_keeps_its_zeros(local, seed):
+# The correlation starts at 0. Over seeds 0 to 19 it ends between 0.34 and 0.98 with rls. With pls it ends
+# between 0.26 and 0.60, and under 0.3 on two seeds.
+@pytest.mark.parametrize(("local", "least_correlation"), [("rls", 0.3), ("pls", 0.2)])
+def test_a_full_metric_turns_to_face_a_ridge_and_keeps_its_zeros(local, least_correlation, seed):
     x, noise = waves(20_000, 3, 1, seed)[0], np.random.default_rng((1, seed)).normal(size=20_000)
     model = lwpr_c.LWPR(3, 1, local=local, input_scale=1, metric=[8, 8, 0], learn_metric="full")
     model.update(x, np.sin(3 * (x[:, 0] + x[:, 1])) + 0.3 * x[:, 2] + 0.05 * noise)
     metrics = model.fields().metrics
-    assert np.median(metrics[:, 0, 1] / np.sqrt(metrics[:, 0, 0] * metrics[:, 1, 1])) > 0.2
+    assert np.median(metrics[:, 0, 1] / np.sqrt(metrics[:, 0, 0] * metrics[:, 1, 1])) > least_correlation
     assert not metrics[:, 2].any()
     assert not metrics[:, :, 2].any()
 
@@ -67,6 +69,9 @@ def test_fields_become_narrow_along_the_input_that_bends(seed):
         model.update(x[1000:], y[1000:])
         errors.append(nmse(model, x[:1000], y[:1000]))
     metric = model.fields().metrics[0]
+    # Over seeds 0 to 19, its ratio to the next largest is 5.0 to 8.8 on all but one, where it is 3.05.
+    # Its ratio to the median is 4.3 to 9.8.
+    assert metric[2] > 2.5 * np.delete(metric, 2).max()
     assert metric[2] > 4 * np.median(metric)
     assert errors[1] < errors[0] / 2
 
