@@ -12,6 +12,7 @@ ROOTS = {"lwpr_c": ".", "hil": ".", "hil_drivers": "drivers", "hil_calib": "cali
 INCLUDE_PATH = sorted(set(ROOTS.values()))
 # No flag here may break NaN checks or tie the build to this processor.
 FLAGS = ["-O3", "-g0", "-fno-math-errno"]
+FLAGS += os.environ.get("LWPR_HIL_EXTRA_FLAGS", "").split()  # Unlike CFLAGS, these override the above.
 # The learner picks one of these at run time. Elsewhere than on x86-64 they are never imported.
 X86_ENGINES = {
     "lwpr_c.engine.avx2": ["-mavx2", "-mfma"],

@@ -1,1 +1,1 @@
-"""Fuzzes the native wire parsers under AddressSanitizer. From tools/: python -m fuzz [--seconds S]."""
+"""Fuzzes the wire parsers and the learner under AddressSanitizer. From tools/: python -m fuzz [--seconds S]."""
