@@ -22,7 +22,7 @@ PACKAGES = ("drivers/hil_drivers", "lwpr_c")
 def build(folder: Path) -> None:
     """Leave the packages, compiled, in folder/site."""
     source, site = folder / "source", folder / "site"
-    skipped = shutil.ignore_patterns("*.so", "__pycache__")
+    skipped = shutil.ignore_patterns("*.so", "__pycache__", "mock")
     for package in PACKAGES:
         shutil.copytree(PROJECT / package, source / package, ignore=skipped)
         shutil.copytree(source / package, site / Path(package).name)
