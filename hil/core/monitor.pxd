@@ -16,27 +16,29 @@ cdef struct Motion:
     int n_swings  # Finished in a row, each quick enough to be the loop's own doing.
     double peaks[3]  # Of the last of them, newest first,
     double swing_s  # and how long the newest took.
-    double violent_s  # How long they have been large.
+    double large_s  # How long they have been large.
     double error  # The velocity error,
     double lagged[2]  # and the same after one and after two lags, whose difference is a smooth acceleration.
     double feedback[3]  # As a share of the torque limit: as it is, and after the same lags.
     double peak_acceleration  # Away from the desired motion, since that acceleration last fell off.
     double first_opposition  # How hard feedback pushed against it at that time, which was
     double began_at_s
-    double defiance  # By how much it has risen since, while the joint only sped away the faster.
-    double most_defied  # The largest defiance since the error last changed its sign.
+    double feedback_rise  # By how much it has risen since, while the joint only sped away the faster.
+    double largest_feedback_rise  # Since the error last changed its sign.
 
 
 cdef class Monitor:
     cdef Estimator estimator
     cdef Motion* motions
 
-    cdef void forget(self) noexcept nogil
+    cdef void reset(self) noexcept nogil
     cdef void observe(self, int j, double velocity_desired, double feedback, Cycle* cycle) noexcept nogil
     cdef void follow_swing(self, int j, double desired, Cycle* cycle) noexcept nogil
     cdef void follow_growth(self, int j, double feedback, Cycle* cycle) noexcept nogil
     cdef double oscillation(self, int j) noexcept nogil
     cdef bint is_unstable(self, int j) noexcept nogil
     cdef double lasting_oscillation(self, int j) noexcept nogil
+    cdef double runaway(self, int j) noexcept nogil
+    cdef double recent_runaway(self, int j) noexcept nogil
     cdef double frequency_hz(self, int j) noexcept nogil
     cdef bint has_stopped_dead(self, int j) noexcept nogil

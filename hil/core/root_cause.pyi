@@ -1,0 +1,1 @@
+"""Used from Cython alone, through root_cause.pxd."""
