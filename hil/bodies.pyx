@@ -44,7 +44,11 @@ def _tabulate_followers(description):
     for name, leader, multiplier, offset in description.followers:
         joint = description.model.joint(name)
         index = description.joints.index(leader) if leader else 0  # The multiplier is then zero.
-        rows.append((multiplier, offset, index, joint.qposadr[0], joint.dofadr[0]))
+        row = {
+            "multiplier": multiplier, "offset": offset, "leader": index,
+            "position_index": joint.qposadr[0], "velocity_index": joint.dofadr[0],
+        }
+        rows.append(tuple([row[field] for field in FOLLOWER_DTYPE.names]))
     return np.array(rows, FOLLOWER_DTYPE)
 
 
@@ -104,7 +108,7 @@ cdef class Bodies:
         self.follow(&self.qvel[0])
 
     cdef void gather(self, const double* of_dofs, double* of_joints) noexcept nogil:
-        """From the model's torques, or a row of its Jacobian, to the rig's: a leader bears its followers' share."""
+        """Turn the model's torques, or a row of its Jacobian, into the rig's. A leader bears its followers' share."""
         cdef Follower* follower
         cdef Py_ssize_t i
         for i in range(self.n_joints):

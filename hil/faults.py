@@ -96,12 +96,28 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
 
 @dataclass(frozen=True)
 class FaultReport:
+    """Why the robot stopped. As text, it is the name, the device, the cause and the cure in one line.
+
+    Attributes
+    ----------
+    name : str
+        Such as "following_error". docs/safety.md lists them.
+    device : str
+        The joint, link or sensor that is to blame, or "host".
+    cause, cure : str
+        What was seen, and what to do about it.
+    time_s : float
+        When the fault latched, on the loop's clock.
+    last_cycles : Rows
+        Every signal by name, for up to 480 cycles. The last of them latched the fault.
+    """
+
     name: str
     device: str
     cause: str
     cure: str
-    time_s: float  # On the loop's clock.
-    last_cycles: Rows = field(repr=False, compare=False)  # The last of them latched the fault.
+    time_s: float
+    last_cycles: Rows = field(repr=False, compare=False)
 
     def __str__(self) -> str:
         return f"{self.name} ({self.device}): {self.cause}. {self.cure}"
@@ -121,7 +137,12 @@ def report_fault(last_cycles: Rows, device_names: list[str]) -> FaultReport:
 
 
 class FaultError(RuntimeError):
-    """The robot has stopped, and stays stopped until reset()."""
+    """The robot has stopped, and stays stopped until reset().
+
+    Attributes
+    ----------
+    fault : FaultReport
+    """
 
     def __init__(self, fault: FaultReport, live_joints: Sequence[str] = ()) -> None:
         super().__init__(

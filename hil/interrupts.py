@@ -13,7 +13,7 @@ from hil.core import interrupt
 from hil_drivers.cycle import Fault
 
 FAULTS = {signal.SIGINT: Fault.INTERRUPTED, signal.SIGTERM: Fault.TERMINATED, signal.SIGHUP: Fault.TERMINATED}
-POLL_S = 0.05
+POLL_S = 0.05  # The loop has stopped the robot already, so only the program's end waits for this.
 GRACE_S = 1.0  # For a robot's own thread to close it. Service managers wait at least ten times as long.
 
 _closers: list[Callable[[], None]] = []  # One for each open robot.

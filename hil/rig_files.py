@@ -56,7 +56,27 @@ def parse_rig(data: Mapping[str, Any], folder: str | os.PathLike[str] = ".") -> 
 
 
 def load_rig(source: str | os.PathLike[str], **changes: Any) -> Rig:
-    """Read a built-in rig or a file. Keywords replace its keys, and tables among them are merged in."""
+    """Read and check a built-in rig or a rig file.
+
+    Parameters
+    ----------
+    source : str or path
+        A built-in rig's name, such as "arm", or a TOML file.
+    **changes
+        Keys that replace the file's. A table, such as `learner={"name": "none"}`, is merged into the file's own.
+        A list replaces the whole list, and a `task` that has a `kind` replaces the whole task.
+
+    Returns
+    -------
+    Rig
+
+    Raises
+    ------
+    FileNotFoundError
+        If there is no such rig or file.
+    ValueError
+        If the rig is not valid. The message names the key.
+    """
     path = _locate(source)
     with path.open("rb") as file:
         content = file.read(MAX_RIG_BYTES + 1)

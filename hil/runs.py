@@ -18,8 +18,8 @@ from hil.shortfalls import Shortfall, ShortfallWatch
 from hil_drivers.cycle import Fault
 from lwpr_c import LWPR
 
-MAX_SECONDS = 366 * 24 * 3600
-WATCH_EVERY_S = 0.25
+MAX_SECONDS = 366 * 24 * 3600  # A longer run is a mistyped number.
+WATCH_EVERY_S = 0.25  # Often enough for a live display.
 MODEL_NAME = "model.lwpr"
 STOPS_ON_REQUEST = (Fault.INTERRUPTED.name.lower(), Fault.TERMINATED.name.lower())
 
@@ -31,8 +31,41 @@ def beside(model: Path, role: str) -> Path:
 
 @dataclass(frozen=True)
 class RunResult:
+    """How a run went.
+
+    Attributes
+    ----------
+    is_clean : bool
+        Whether it had no fault, no refusal and no shortfall.
+    error_rms : float or None
+        The task's RMS error over the last fifth of the run, or None if the task never ran.
+    error_name, error_unit : str
+        What that error is, such as "hand error" in "m".
+    fault : FaultReport or None
+    refusal : ValueError or None
+        Why the task ended early without a fault: its next motion would have broken a limit.
+    shortfalls : tuple of Shortfall
+        Joints that did not follow, and targets that were not seen.
+    model : lwpr_c.LWPR or None
+        What was learned. `save_model` keeps a doubtful one from replacing a good one.
+    summary : Summary
+        The error over time, and the cycles' lateness and compute times.
+    wall_s : float
+        The real time that the task took, without set-up and shutdown.
+    scheduling : Scheduling or None
+        What the kernel gave the loop. None on the virtual clock.
+    records_dropped : int
+        The cycles that are missing from the log.
+    log_error : OSError or None
+        Why the log ends early.
+    checkpoint : pathlib.Path or None
+        The model's last checkpoint.
+    earlier_log : pathlib.Path or None
+        Where the log went that had this one's name.
+    """
+
     summary: Summary
-    wall_s: float  # Of the task itself, without set-up and shutdown.
+    wall_s: float
     fault: FaultReport | None
     model: LWPR | None
     scheduling: Scheduling | None
@@ -40,10 +73,10 @@ class RunResult:
     error_unit: str
     records_dropped: int
     log_error: OSError | None
-    refusal: ValueError | None  # Why the task ended early: its next motion would have broken a limit.
+    refusal: ValueError | None
     shortfalls: tuple[Shortfall, ...]
     checkpoint: Path | None
-    earlier_log: Path | None  # Where the log went that had this one's name.
+    earlier_log: Path | None
 
     @property
     def error_rms(self) -> float | None:
@@ -71,7 +104,25 @@ class RunResult:
 def run_task(
     rig: Rig, seconds: float, *, watch: Callable[[Robot, Summary], None] | None = None, **options: Any
 ) -> RunResult:
-    """`options` are Robot's. A fault, Ctrl-C or SIGTERM ends the run early and is part of the result."""
+    """Open and arm a rig, carry out its task, and stop.
+
+    A fault, Ctrl-C or SIGTERM ends the run early and is part of the result.
+
+    Parameters
+    ----------
+    rig : Rig
+        The result of `hil.load_rig`.
+    seconds : float
+        How long the task lasts, from one cycle to a year.
+    watch : callable, optional
+        Called with the robot and the summary so far, four times a second of the loop's clock and after a fault.
+    **options
+        Keywords of `hil.Robot`, such as `fast`, `seed`, `model` and `log`.
+
+    Returns
+    -------
+    RunResult
+    """
     if not (math.isfinite(seconds) and 1 / rig.rate_hz <= seconds <= MAX_SECONDS):
         raise ValueError(f"a run must last between one cycle and a year, not {seconds:g} s")
     summary, shortfalls = (
@@ -79,7 +130,7 @@ def run_task(
         ShortfallWatch(rig.axes, rig.rate_hz, rig.guard.breakaway_share),
     )
     with Robot(rig, listeners=[summary, shortfalls, *options.pop("listeners", ())], **options) as robot:
-        shortfalls.sights = robot.session.task.sights
+        shortfalls.visibility_checks = robot.session.task.visibility_checks
         robot.interrupts.deferred = True
         began_s = time.perf_counter()
         refusal = None

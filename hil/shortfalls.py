@@ -8,30 +8,32 @@ import numpy as np
 from hil.core.axes import Axes
 from hil.log.rows import Rows
 from hil.log.statistics import Array, Curve
-from hil.tasks.task import Sight
+from hil.log.summary import SCORED_FROM
+from hil.tasks.task import VisibilityCheck
 from hil_drivers.cycle import Mode
 
 
 @dataclass(frozen=True)
-class Stand:
-    """A joint has failed if it stands this long against either this travel or this push."""
+class StallCriterion:
+    """A joint has failed if it stalls for this long against either this travel or this push."""
 
     seconds: float
-    moved_share: float  # It stands while it makes less than this share of the travel that is asked.
+    moved_share: float  # It stalls while it makes less than this share of the travel that is asked.
     travel: float  # Of its range.
     push: float  # The change of its feedback, in the torques that guard.breakaway_share allows for friction.
 
 
 # Under feedback alone, friction and the other joints' pull hold a healthy joint too. The mock's rigs reach half the
-# travel and push of the brief stand, and two thirds of those of the lasting one.
-BRIEF, LASTING = Stand(0.5, 0.2, 0.2, 3.0), Stand(2.0, 0.05, 0.06, 1.5)
-STEP_S = 0.1
+# travel and push of the brief criterion, and two thirds of those of the lasting one.
+BRIEF = StallCriterion(seconds=0.5, moved_share=0.2, travel=0.2, push=3.0)
+LASTING = StallCriterion(seconds=2.0, moved_share=0.05, travel=0.06, push=1.5)
+STEP_S = 0.1  # Cycles are judged in steps: a fifth of the brief stall, and few enough to cost little.
 LEAST_TRAVEL = 0.005  # Of the range. Less is within an encoder's noise and a drive's play.
 # Of the feedback's change. With less in the command, something else took it back: the joint was meant to stand.
 UNCANCELLED_SHARE = 0.5
 WRONG_SCALE = 2  # Between true and measured travel. Noise and delay make a few percent.
 LEAST_SEEN = 0.5  # Of the run. Below it, the error says more about the gaps than about the task.
-LEAST_SEEN_LATE = 0.1  # Of the last fifth, over which the error is given.
+LEAST_SEEN_LATE = 0.1  # Of the last fifth. The error is given over that part, and needs something to rest on.
 SHORTEST_BLINDNESS_S = 0.4  # The first images of a healthy run are on their way for less.
 
 
@@ -50,13 +52,13 @@ class ShortfallWatch:
     """A listener that takes constant memory, for a robot that is armed once."""
 
     def __init__(self, axes: Axes, rate_hz: float, breakaway_share: float) -> None:
-        self.sights: Sequence[Sight] = ()
+        self.visibility_checks: Sequence[VisibilityCheck] = ()
         self._rate_hz = rate_hz
         self._brief, self._lasting = (
-            _Stands(axes, rate_hz, breakaway_share, each) for each in (BRIEF, LASTING)
+            _StallDetector(axes, rate_hz, breakaway_share, each) for each in (BRIEF, LASTING)
         )
         self._scales = _Scales(axes)
-        self._seen: dict[Sight, Curve] = {}
+        self._seen: dict[VisibilityCheck, Curve] = {}
         self._n_cycles = 0
 
     def __call__(self, rows: Rows) -> None:
@@ -68,28 +70,28 @@ class ShortfallWatch:
             watch.add(rows)
         times_s = (self._n_cycles + 0.5 + np.arange(rows.n_cycles)) / self._rate_hz
         self._n_cycles += rows.n_cycles
-        for sight in self.sights:
-            if sight not in self._seen:
-                self._seen[sight] = Curve(1 / self._rate_hz)
-            self._seen[sight].add(times_s, rows[sight.signal].reshape(rows.n_cycles, -1)[:, sight.element])
+        for check in self.visibility_checks:
+            if check not in self._seen:
+                self._seen[check] = Curve(1 / self._rate_hz)
+            self._seen[check].add(times_s, rows[check.signal].reshape(rows.n_cycles, -1)[:, check.element])
 
     def found(self) -> tuple[Shortfall, ...]:
-        unseen = (_unseen(sight, curve) for sight, curve in self._seen.items())
-        stands = self._brief.found | self._lasting.found
-        return (*stands.values(), *self._scales.found(), *filter(None, unseen))
+        unseen = (_unseen(check, curve) for check, curve in self._seen.items())
+        stalls = self._brief.found | self._lasting.found
+        return (*stalls.values(), *self._scales.found(), *filter(None, unseen))
 
 
-class _Stands:
-    """Follows each joint's present stand, however long, so that the pace of the motion does not matter.
+class _StallDetector:
+    """Follows each joint's present stall, however long, so that the pace of the motion does not matter.
 
     It compares travel and not error, since a healthy joint without a model sags further than a stuck one lags.
     """
 
     SIGNALS = ("position", "position_desired", "torque_feedback", "torque_desired")
 
-    def __init__(self, axes: Axes, rate_hz: float, breakaway_share: float, stand: Stand) -> None:
+    def __init__(self, axes: Axes, rate_hz: float, breakaway_share: float, criterion: StallCriterion) -> None:
         self.found: dict[int, Shortfall] = {}
-        self._units, self._rate_hz, self._stand = axes.units, rate_hz, stand
+        self._units, self._rate_hz, self._criterion = axes.units, rate_hz, criterion
         self._spans = axes.spans
         self._breakaway = breakaway_share * axes.limits["torque"]
         self._step_cycles = round(STEP_S * rate_hz)
@@ -97,7 +99,7 @@ class _Stands:
         self._waiting = np.empty((0, len(self.SIGNALS), len(axes)))
         self._least = np.full(self._waiting.shape[1:], np.inf)
         self._most = -self._least
-        self._stood_s = np.zeros(len(axes))
+        self._stalled_s = np.zeros(len(axes))
         self._ran_s = 0.0
 
     def add(self, rows: Rows) -> None:
@@ -113,19 +115,20 @@ class _Stands:
     def _step(self, least: Array, most: Array) -> None:
         step_s = self._step_cycles / self._rate_hz
         self._ran_s += step_s
-        self._stood_s += step_s
+        self._stalled_s += step_s
         self._least, self._most = np.minimum(self._least, least), np.maximum(self._most, most)
         moved, asked, feedback, command = self._most - self._least
         travel, push = asked / self._spans, feedback / self._breakaway
-        is_urged = (travel > LEAST_TRAVEL) & (command >= UNCANCELLED_SHARE * feedback)
-        stand = self._stand
-        has_stood = (self._stood_s > stand.seconds - step_s / 2) & (moved < stand.moved_share * asked)
+        is_driven = (travel > LEAST_TRAVEL) & (command >= UNCANCELLED_SHARE * feedback)
+        criterion = self._criterion
+        has_lasted = self._stalled_s > criterion.seconds - step_s / 2
+        has_stalled = has_lasted & (moved < criterion.moved_share * asked)
         for j in np.flatnonzero(
-            is_urged & has_stood & ((travel > stand.travel) | (push > stand.push))
+            is_driven & has_stalled & ((travel > criterion.travel) | (push > criterion.push))
         ).tolist():
             self.found[j] = self._describe(j, moved[j], asked[j])
-        has_left = moved > stand.moved_share * np.maximum(asked, LASTING.travel * self._spans)
-        self._least[:, has_left], self._most[:, has_left], self._stood_s[has_left] = np.inf, -np.inf, 0
+        has_left = moved > criterion.moved_share * np.maximum(asked, LASTING.travel * self._spans)
+        self._least[:, has_left], self._most[:, has_left], self._stalled_s[has_left] = np.inf, -np.inf, 0
 
     def _describe(self, j: int, moved: float, asked: float) -> Shortfall:
         name, unit = list(self._units.items())[j]
@@ -133,7 +136,7 @@ class _Stands:
             "did_not_follow",
             name,
             f"it moved {moved:.3f} {unit} where {asked:.3f} {unit} was asked, "
-            f"from {abs(self._ran_s - self._stood_s[j]):.1f} to {self._ran_s:.1f} s of the run",
+            f"from {abs(self._ran_s - self._stalled_s[j]):.1f} to {self._ran_s:.1f} s of the run",
             "Look for an obstacle or a closed brake, and check its drive's torque_scale and position_scale. "
             "If friction alone holds it, raise its gains.",
         )
@@ -168,17 +171,17 @@ class _Scales:
         ]
 
 
-def _unseen(sight: Sight, seen: Curve) -> Shortfall | None:
+def _unseen(check: VisibilityCheck, seen: Curve) -> Shortfall | None:
     for start_s, least, part in (
         (0, LEAST_SEEN, "run"),
-        (0.8 * seen.end_s, LEAST_SEEN_LATE, "run's last fifth"),
+        (SCORED_FROM * seen.end_s, LEAST_SEEN_LATE, "run's last fifth"),
     ):
         share = (seen.rms(start_s) or 0) ** 2  # The signal is 0 or 1.
         if share < least and (1 - share) * (seen.end_s - start_s) > SHORTEST_BLINDNESS_S:
             return Shortfall(
                 "target_not_seen",
-                sight.sensor,
-                f"{sight.what} in {100 * share:.0f} % of the {part}, so the error means little",
+                check.sensor,
+                f"{check.what} in {100 * share:.0f} % of the {part}, so the error means little",
                 "Check the cameras' aim, the light and the tracker.",
             )
     return None

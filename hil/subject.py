@@ -16,7 +16,7 @@ TABLE = "a table's columns"  # Nothing says which robot, if any, they came from.
 # difference this small is less than the learner's own error.
 NOMINAL_TOLERANCE = 1e-3
 ROUNDING = 1e-9  # Of a quantity that should be zero.
-N_PROBES = 6
+N_PROBES = 6  # A changed mass or length shows at nearly any one, and each is stored in every model.
 STATE_PARTS = ("position", "velocity", "acceleration", "velocity_change")
 START_AFRESH = "or start without this model"
 
@@ -73,14 +73,14 @@ def probes(n_values: int) -> np.typing.NDArray[np.float64]:
 
 
 def elements(signals: Sequence[str], labels: Sequence[str]) -> list[str]:
-    """Named as in a log."""
+    """The names of these signals' elements, as a log has them."""
     return [f"{signal}.{label}" for signal in signals for label in labels]
 
 
 def dynamics_subject(
     kind: str, joints: Sequence[tuple[str, str]], learner: Mapping[str, Any], nominal: Nominal | None
 ) -> Subject:
-    """From plain values, which a log has too. `learner` is that table of the rig."""
+    """An inverse dynamics model's subject, from plain values that a log has too."""
     names = [name for name, _ in joints]
     return Subject(
         kind=kind,
@@ -97,7 +97,7 @@ def is_empty(model: LWPR) -> bool:
     return not (model.n_samples or model.n_fields)
 
 
-def dedicate(model: LWPR, wanted: Subject, usual_scale: Sequence[float] | None = None) -> None:
+def bind_subject(model: LWPR, wanted: Subject, usual_scale: Sequence[float] | None = None) -> None:
     """Raise ValueError if the model has learned something else. Otherwise record what it is now used for.
 
     `usual_scale` is the `input_scale` that a new model of `wanted` would get.
@@ -156,9 +156,8 @@ def _check_scale(known: Sequence[float], usual: Sequence[float]) -> None:
 
 def _check_columns(known: list[str], wanted: list[str]) -> None:
     """Tables name the same thing in many ways, so other names prove nothing, unless they are a log's."""
-    known, wanted = (
-        [re.sub(r"[^\w.]", "_", name) for name in names] for names in (known, wanted)
-    )  # As exported.
+    # As hil export writes them.
+    known, wanted = ([re.sub(r"[^\w.]", "_", name) for name in names] for names in (known, wanted))
     if all(re.match(r"sample_\w+\.", name) for name in known + wanted) or sorted(known) == sorted(wanted):
         _check_names("columns", known, wanted)
 

@@ -5,8 +5,8 @@ from libc.math cimport copysign, fabs, isfinite, sqrt
 cdef enum:
     MAX_SWEEPS = 12  # convergence is quadratic: four or five are usual
 
-cdef double SQUARED_EPSILON = 1e-31
-cdef double SQUARED_RANK_TOLERANCE = 1e-28
+cdef double SQUARED_EPSILON = 1e-31  # rows are then orthogonal to about the precision of a double
+cdef double SQUARED_RANK_TOLERANCE = 1e-28  # a row this short is rounding, and has no direction
 
 
 cdef inline double dot(const double* a, const double* b) noexcept nogil:

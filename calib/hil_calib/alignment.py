@@ -27,31 +27,47 @@ from hil_calib.rotation import (
     turn_about_z,
 )
 
+MOUNTING_TOLERANCE = 0.01  # entries that are written with two decimals must pass
 IDENTITY = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 DEFAULT_LIMITS_RAD = ((-1.0, 1.0), (-1.0, 1.0), (-math.pi / 2, math.pi / 2))
 
-MAX_LEVELLING_MOVES = 3
-MAX_STEP_RAD = 0.5
+MAX_LEVELLING_MOVES = 3  # the head need only be roughly level, since the offsets come from the final fit
+MAX_STEP_RAD = 0.5  # beyond this, the Jacobian of a level head predicts poorly
 MIN_SECANT_STEP_RAD = 0.05  # over a shorter step, the secant update would fit the noise
-ROOM_STEP_RAD = 0.3  # long enough that four such moves leave a tenth of the probes' doubt
+ROOM_STEP_RAD = 0.3  # long enough that four such moves leave a tenth of the probes' uncertainty
 ROOM_SIGNS = np.array([[1, 1, 1], [-1, 1, -1], [-1, -1, 1], [1, -1, -1]])  # no two joints move alike
-MIN_LEANS = 4
-MAX_MOVES_PER_STAGE = 25  # narrow limits take many: the moves are short, and grow only as doubt shrinks
-TILT_RAD = 0.55
+MIN_LEANS = 4  # two with the pan to each side
+MAX_MOVES_PER_STAGE = 25  # narrow limits take many: the moves are short, and grow only as the margins shrink
+TILT_RAD = 0.55  # gravity shows the pan by the sine of the lean; more would not fit within usual limits
 PAN_RAD = 0.6  # to either side; only the pan's travel tells a tilted sensor from a tilted head
 BEARING_STEP_RAD = math.pi * (3 - math.sqrt(5))  # the golden angle spreads any number of leans evenly
 
 
 @dataclass(frozen=True)
 class HeadAlignment:
-    """True angles are encoder readings plus `offsets_rad`. Uncertainties are one standard deviation."""
+    """The result of `align_head`. Uncertainties are one standard deviation.
 
-    offsets_rad: Floats  # tilt, swing, pan
+    Attributes
+    ----------
+    offsets_rad, offsets_std_rad : ndarray, shape (3,)
+        The true tilt, swing and pan are the encoders' readings plus these offsets.
+    heading_rad, heading_std_rad : float
+        The body's heading, about the vertical of the IMU's world frame.
+    noise_rad : float
+        The measured noise of one pose's mean.
+    misfit_rad : float
+        What the fit leaves, on the same scale. The uncertainties use the larger of the two.
+    history : tuple of Pose
+        Every pose that was measured, beginning with the start.
+    n_moves : int
+    """
+
+    offsets_rad: Floats
     offsets_std_rad: Floats
-    heading_rad: float  # of the body, about the vertical of the IMU's world frame
+    heading_rad: float
     heading_std_rad: float
-    noise_rad: float  # of one pose's mean, as measured
-    misfit_rad: float  # what the fit leaves, on the same scale
+    noise_rad: float
+    misfit_rad: float
     history: tuple[Pose, ...]
 
     @property
@@ -75,24 +91,28 @@ def align_head(
 
     Parameters
     ----------
-    measure
+    measure : callable
         Moves to the given encoder angles and returns the IMU's 3×3 orientation there: its mean, or the
         stack of its samples. Given a stack, the pose is measured again until the head is still.
         It may return a `Measurement`, which adds what the encoders and a second gyro saw.
-    limits_rad
+    limits_rad : array_like, shape (3, 2), default ±1, ±1 and ±π/2
         The lowest and highest true angle of each joint.
-    mounting
+    mounting : array_like, shape (3, 3), default the identity
         The sensor's axes in head coordinates, as columns.
-    start_pan_rad
+    start_pan_rad : (float, float), optional
         The lowest and highest that the true pan can be at the start. The IMU's pan must lie between them,
         since a sensor that is turned about the pan axis shows in no other way. If left out, the IMU must
         agree with the second gyro, or without one find the pan within 45° of its zero.
-    tolerance_rad
+    tolerance_rad : float, default 0.01
         The RMS error to expect beyond noise, from the IMU's static accuracy and the neck's play.
-    max_std_rad
+    max_std_rad : float, default 0.02
         The largest uncertainty of an offset that still counts as a calibration.
-    set_limits
+    set_limits : callable, optional
         Is given the lowest and the highest encoder angles that are allowed, before each move.
+
+    Returns
+    -------
+    HeadAlignment
 
     Raises
     ------
@@ -103,7 +123,10 @@ def align_head(
     if limits.ndim != 2 or (limits[:, 0] >= 0).any() or (limits[:, 1] <= 0).any():
         raise ValueError("each joint needs a lower limit below zero and an upper limit above it")
     sensor_axes = finite_array(mounting, (3, 3), "the mounting")
-    if sensor_axes.ndim != 2 or np.abs(nearest_rotation(sensor_axes) - sensor_axes).max() > 0.01:
+    if (
+        sensor_axes.ndim != 2
+        or np.abs(nearest_rotation(sensor_axes) - sensor_axes).max() > MOUNTING_TOLERANCE
+    ):
         raise ValueError("the mounting must be a rotation matrix")
     if not (0 < tolerance_rad < math.inf and max_std_rad > 0):
         raise ValueError("tolerance_rad and max_std_rad must be positive")
@@ -112,7 +135,12 @@ def align_head(
     ):
         raise ValueError("the starting pan must be two finite angles: the lowest, then the highest")
 
-    description = Description(limits, nearest_rotation(sensor_axes), start_pan_rad, tolerance_rad)
+    description = Description(
+        limits_rad=limits,
+        mounting=nearest_rotation(sensor_axes),
+        start_pan_rad=start_pan_rad,
+        tolerance_rad=tolerance_rad,
+    )
     neck = CheckedNeck(measure, description, set_limits)
     _make_room(neck)
     _level(neck)
@@ -131,13 +159,13 @@ def _make_room(neck: CheckedNeck) -> None:
 
 
 def _level(neck: CheckedNeck) -> None:
-    """Broyden's method on the two horizontal components of gravity."""
+    """Level the head by Broyden's method on the two horizontal components of gravity."""
     pan_rad = neck.poses[-1].encoders_rad[2] + neck.offsets[2]
     # By tilt and swing, for a level head.
     jacobian = np.array([[-math.cos(pan_rad), math.sin(pan_rad)], [math.sin(pan_rad), math.cos(pan_rad)]])
     for _ in range(MAX_LEVELLING_MOVES):
         before = neck.poses[-1]
-        if before.lean_rad < max(3 * neck.noise_rad, 1e-3):
+        if before.lean_rad < max(3 * neck.noise_rad, 1e-3):  # a further step would follow the noise
             return
         step = np.linalg.lstsq(jacobian, -before.rotation[2, :2])[0]
         step *= min(1.0, MAX_STEP_RAD / max(math.hypot(*step), 1e-12))
@@ -151,7 +179,11 @@ def _level(neck: CheckedNeck) -> None:
 def _lean(neck: CheckedNeck) -> None:
     """Lean in one direction after another, and pan to and fro, until no mistake could have stayed hidden."""
     for index in range(MAX_MOVES_PER_STAGE):
-        if index >= MIN_LEANS and neck.evidence.is_mounting_checked and not len(neck.evidence.open_rivals):
+        if (
+            index >= MIN_LEANS
+            and neck.evidence.is_mounting_checked
+            and not len(neck.evidence.open_alternatives)
+        ):
             return
         bearing = math.pi / 4 + index * BEARING_STEP_RAD
         target = TILT_RAD * np.array([math.cos(bearing), math.sin(bearing), 0]) - neck.offsets
@@ -167,11 +199,11 @@ def _lean(neck: CheckedNeck) -> None:
             "no move was sure to be safe that is long enough to check the mounting; "
             "turn the pan towards its zero, state the starting pan, or average more samples",
         )
-    for row in neck.evidence.open_rivals:
-        _, rival = wiring_cause(WIRINGS[neck.evidence.fits.hypotheses[row]])
+    for row in neck.evidence.open_alternatives:
+        _, alternative = wiring_cause(WIRINGS[neck.evidence.fits.hypotheses[row]])
         neck.fail(
             "unconfirmed_pan",
-            f"the poses fit as well if {rival.explanation}; "
+            f"the poses fit as well if {alternative.explanation}; "
             "turn the pan to within 45° of its zero, or state the starting pan more closely",
             "pan",
         )

@@ -15,11 +15,19 @@ from hil_calib.poses import JOINTS, PAN, AlignmentError, Failure, Measure, Measu
 from hil_calib.rotation import Floats, nearest_rotation, rotation_vector, skew_vector
 
 PROBE_TOLERANCES = 4  # the least move whose direction shows through play and the IMU's errors
-MAX_RETRACE_RAD = 0.15
+MAX_RETRACE_RAD = 0.15  # the neck is known to be wrong by then, so its moves stay short
 RETRACE_SIGMAS = 16  # of a joint's retraces together, whose axis is then known to about four degrees
-MAX_RETRACES = 8
-MAX_STILLNESS_TRIES = 10
-CANDIDATE_PANS_RAD = np.linspace(-np.pi, np.pi, 720, endpoint=False)
+MAX_RETRACES = 8  # bounds the time that a very noisy IMU takes
+MAX_STILLNESS_TRIES = 10  # a head that has not settled by then is shaking, not ringing down
+CANDIDATE_PANS_RAD = np.linspace(
+    -np.pi, np.pi, 720, endpoint=False
+)  # spaced finer than the default tolerance
+LEAST_FOLLOWED_SHARE = 0.5  # of a move: midway between a joint that is stuck and one that follows
+LARGEST_MISS_SHARE = 0.75  # of a probe: friction leaves a joint a little short, and a stuck one misses by all
+STILLNESS_MARGIN = 5  # a wander this many times under the tolerance adds only 2 % to it in quadrature
+LARGEST_PROJECTION = (
+    0.5  # noise leaves a mean far nearer to a rotation; zeros or a reflection lie over 1.7 away
+)
 
 SetLimits = Callable[[Floats, Floats], None]
 
@@ -107,7 +115,7 @@ class CheckedNeck:
 
     def _require_motion(self) -> None:
         """Whatever else is wrong, the head must follow each joint."""
-        unmoved = [joint for index, joint in enumerate(JOINTS) if self._retrace(index) < 0.5]
+        unmoved = [joint for index, joint in enumerate(JOINTS) if self._retrace(index) < LEAST_FOLLOWED_SHARE]
         if len(unmoved) == len(JOINTS):
             self.fail(
                 "frozen_imu", "the IMU showed no motion of any joint; it is frozen, or the neck has no power"
@@ -152,10 +160,16 @@ class CheckedNeck:
         rotation, noise_rad = still
         reached_rad = target_rad if measured.encoders_rad is None else measured.encoders_rad
         self.poses.append(
-            Pose(stage, reached_rad, rotation @ self._description.mounting.T, noise_rad, gyro_turn_rad)
+            Pose(
+                stage=stage,
+                encoders_rad=reached_rad,
+                rotation=rotation @ self._description.mounting.T,
+                noise_rad=noise_rad,
+                gyro_turn_rad=gyro_turn_rad,
+            )
         )
         misses_rad = np.abs(reached_rad - target_rad)
-        if misses_rad.max() > 0.75 * self._probe_rad:
+        if misses_rad.max() > LARGEST_MISS_SHARE * self._probe_rad:
             joint = JOINTS[misses_rad.argmax()]
             self.fail(
                 "stuck_joint", f"the {joint} joint stopped {misses_rad.max():.2f} rad from its target", joint
@@ -166,7 +180,7 @@ class CheckedNeck:
         return measured if isinstance(measured, Measurement) else Measurement(measured)
 
     def _mean_if_still(self, reading: Floats) -> tuple[Floats, float] | None:
-        """The IMU's orientation, and its noise."""
+        """The IMU's mean orientation and its noise, or None if the head was moving."""
         if reading.shape[-2:] != (3, 3) or reading.size == 0 or not np.isfinite(reading).all():
             self.fail("bad_reading", f"the IMU must give finite 3×3 matrices (the shape was {reading.shape})")
         samples = reading.reshape(-1, 3, 3)
@@ -174,12 +188,12 @@ class CheckedNeck:
         rotation = nearest_rotation(mean)
         turns = skew_vector(rotation.T @ samples)
         if len(samples) >= stillness.MIN_SAMPLES:
-            if not stillness.is_still(turns, self._description.tolerance_rad / 5):
+            if not stillness.is_still(turns, self._description.tolerance_rad / STILLNESS_MARGIN):
                 return None
             noise_rad = math.sqrt(turns.var(axis=0, ddof=1).mean() / len(samples))
         else:
             # Noise puts six of a mean's nine dimensions off the rotations; an angle averages two entries.
             noise_rad = math.sqrt(np.sum((mean - rotation) ** 2) / 6 / 2)
-        if np.linalg.norm(mean - rotation) > 0.5:
+        if np.linalg.norm(mean - rotation) > LARGEST_PROJECTION:
             self.fail("bad_reading", "the IMU's mean is far from any rotation matrix")
         return rotation, noise_rad

@@ -14,8 +14,9 @@ from hil_calib.rotation import Floats
 # In chi-square. One mistake is taken to be twenty times as likely as two, and a free parameter costs as in AIC.
 MISTAKE_COST, PARAMETER_COST = 6.0, 2.0
 MOUNTING_COST = MISTAKE_COST + 2 * PARAMETER_COST
-CLOSE = 10.0  # a cause that scores within this of the best is named too
-MAX_NAMED = 3
+# a cause that scores within this of the best is named too: the odds against it are under 150 to 1
+CLOSE = 10.0
+MAX_NAMED = 3  # a longer list is no help in finding the mistake
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def _causes(evidence: Evidence) -> Iterator[tuple[float, Cause]]:
         if evidence.has_free_mounting[row]:  # it fits whatever the wiring alone fits, so it must stand clear
             both = replace(cause, explanation=f"{cause.explanation}, and the IMU's mounting is wrong")
             yield score + MOUNTING_COST + CLOSE, both
-        elif not (evidence.witness.source == "gyro" and evidence.is_pan_contradicted):
+        elif not (evidence.reference.source == "gyro" and evidence.is_pan_contradicted):
             yield score, cause
     # Something is known to be wrong, so less is asked of a cause than of the proof that there is one.
     explains_more = explains & (fits.chi_squares < fits.chi_squares[AS_DESCRIBED] - CLOSE)
@@ -93,19 +94,19 @@ def _causes(evidence: Evidence) -> Iterator[tuple[float, Cause]]:
 
 def _start_causes(evidence: Evidence) -> Iterator[tuple[float, Cause]]:
     """The neck moves as described, but from a start at which it should not be."""
-    witness, start = evidence.witness, evidence.fits.start_rad[AS_DESCRIBED]
+    reference, start = evidence.reference, evidence.fits.start_rad[AS_DESCRIBED]
     score = evidence.fits.chi_squares[AS_DESCRIBED] + MISTAKE_COST
     last_score = score + 1.5 * MISTAKE_COST  # after any one or two mistakes that explain the poses
     outside = np.flatnonzero(evidence.outside_rad[AS_DESCRIBED] > LIMIT_SLACK_RAD)
     turned = "the IMU's mounting is turned about the pan axis"
     seen = f"the IMU puts the starting pan at {start[PAN]:.2f} rad"
-    if witness.suspects_imu:
+    if reference.suspects_imu:
         explanation = (
-            f"{turned} by about {math.degrees(witness.imu_turn_rad):.0f}°, or else the gyro's axes are; "
+            f"{turned} by about {math.degrees(reference.imu_turn_rad):.0f}°, or else the gyro's axes are; "
             "correct the one that is wrong, or state the starting pan"
         )
         yield score if evidence.is_pan_contradicted else last_score, Cause("wrong_mounting", explanation)
-    elif evidence.is_pan_contradicted and witness.source == "forward" and PAN not in outside:
+    elif evidence.is_pan_contradicted and reference.source == "forward" and PAN not in outside:
         explanation = (
             f"{seen}, so either {turned} or the head does not face forward; check the mounting, "
             "then turn the pan to within 45° of its zero or state the starting pan"

@@ -16,7 +16,7 @@ from hil_calib.hypotheses import (
     WIRINGS,
     fit_hypotheses,
 )
-from hil_calib.pan_witness import find_witness
+from hil_calib.pan_reference import find_pan_reference
 from hil_calib.poses import NOISE_SIGMAS, PAN, Pose
 from hil_calib.rotation import Floats
 
@@ -24,9 +24,9 @@ REJECTED = NOISE_SIGMAS**2  # a chi-square this far above another's
 FORGOTTEN = 4 * REJECTED  # no later pose brings such a hypothesis back
 LIMIT_SLACK_RAD = 0.1  # a head without power may rest this far outside its limits, on its end stops
 MAX_HEADING_SHIFT_RAD = 0.15  # loose, since magnets bend an IMU's heading
-MAX_SCALE_ERROR = 0.02
+MAX_SCALE_ERROR = 0.02  # over a lean of 0.55 rad this makes about the default tolerance
 MAX_PAN_AXIS_STD_PER_NOISE = 1.0  # an error of the mounting then shows as clearly as one of a pose
-MAX_IMU_TURN_STD_PER_NOISE = 2.5  # against the gyro, whose own axes are then the larger doubt
+MAX_IMU_TURN_STD_PER_NOISE = 2.5  # against the gyro, whose own axes are then the larger uncertainty
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Description:
 
 
 class Evidence:
-    """Arrays have a row for each hypothesis in `fits`."""
+    """All hypotheses, weighed against the poses. Arrays have a row for each hypothesis in `fits`."""
 
     def __init__(
         self,
@@ -54,15 +54,15 @@ class Evidence:
         # Play and the IMU's static error are mostly the same in neighbouring poses, so half of them counts.
         self._std_rad = std_rad = max(noise_rad, description.tolerance_rad / 2)
         self.fits = fits = fit_hypotheses(encoders, rotations, std_rad, hypotheses)
-        self.witness = find_witness(poses, std_rad, description.start_pan_rad)
+        self.reference = find_pan_reference(poses, std_rad, description.start_pan_rad)
         self.allowance_rad = math.hypot(NOISE_SIGMAS * noise_rad, 2 * description.tolerance_rad)
-        self.doubts_rad = NOISE_SIGMAS * fits.start_std_rad
+        self.margins_rad = NOISE_SIGMAS * fits.start_std_rad
         # Where joints are swapped, their limits may have been swapped with them or not.
         swapped = np.abs(WIRINGS[fits.hypotheses]) @ description.limits_rad
         limits = np.array(np.broadcast_arrays(description.limits_rad, swapped))
         self._lows, self._highs = np.moveaxis(limits, -1, 0)
         low, high = self._lows.min(axis=0), self._highs.max(axis=0)
-        self.outside_rad = np.maximum(low - fits.start_rad, fits.start_rad - high) - self.doubts_rad
+        self.outside_rad = np.maximum(low - fits.start_rad, fits.start_rad - high) - self.margins_rad
         self.has_free_mounting = HAS_FREE_MOUNTING[fits.hypotheses]
         self.outside_rad[self.has_free_mounting, PAN] = 0  # a sensor that may be turned shows no pan
         self.fits_every_pose = (fits.largest_misfits_rad <= self.allowance_rad) & (
@@ -88,8 +88,8 @@ class Evidence:
 
     @property
     def is_pan_contradicted(self) -> bool:
-        return self.witness.contradicts(
-            self.fits.start_rad[AS_DESCRIBED, PAN], self.doubts_rad[AS_DESCRIBED, PAN]
+        return self.reference.contradicts(
+            self.fits.start_rad[AS_DESCRIBED, PAN], self.margins_rad[AS_DESCRIBED, PAN]
         )
 
     @property
@@ -105,50 +105,52 @@ class Evidence:
         )
 
     @property
-    def rival_wirings(self) -> NDArray[np.intp]:
-        """The rows of those that fit as well, from a start that the limits and the user's word allow."""
+    def alternative_wirings(self) -> NDArray[np.intp]:
+        """The rows of the other wirings that fit as well, from a start that the limits and the user's word allow."""
         is_close = self.fits.chi_squares < self.fits.chi_squares[AS_DESCRIBED] + REJECTED
-        is_rival = self.is_rewired & is_close & (self.outside_rad.max(axis=1) <= 0)
-        if self.witness.source == "user":
-            is_rival &= self._is_pan_expected
-        return np.flatnonzero(is_rival)
+        is_alternative = self.is_rewired & is_close & (self.outside_rad.max(axis=1) <= 0)
+        if self.reference.source == "user":
+            is_alternative &= self._is_pan_expected
+        return np.flatnonzero(is_alternative)
 
     @property
-    def open_rivals(self) -> NDArray[np.intp]:
-        """Those that stand in the way of a result. One that needs the head to start far aside does not."""
-        rivals = self.rival_wirings
-        return rivals[self._is_pan_expected[rivals]] if self._is_pan_expected[AS_DESCRIBED] else rivals
+    def open_alternatives(self) -> NDArray[np.intp]:
+        """The other wirings that stand in the way of a result. One that needs a start far aside does not."""
+        alternatives = self.alternative_wirings
+        if not self._is_pan_expected[AS_DESCRIBED]:
+            return alternatives
+        return alternatives[self._is_pan_expected[alternatives]]
 
     @property
     def is_mounting_checked(self) -> bool:
         return (
             self.fits.pan_axis_std_per_noise <= MAX_PAN_AXIS_STD_PER_NOISE
-            and self.witness.imu_turn_std_rad <= MAX_IMU_TURN_STD_PER_NOISE * self._std_rad
+            and self.reference.imu_turn_std_rad <= MAX_IMU_TURN_STD_PER_NOISE * self._std_rad
         )
 
     def safe_range(self) -> tuple[Floats, Floats]:
         """The encoder angles that are within the limits under every hypothesis that still stands."""
-        rows = [AS_DESCRIBED, FREE_MOUNTING, *self.rival_wirings]
-        starts, doubts = self.fits.start_rad[rows], self.doubts_rad[rows]
-        lowest, highest = starts - doubts, starts + doubts
-        pans = self.witness.true_pans(starts[0, PAN], doubts[0, PAN], self.description.limits_rad[PAN])
+        rows = [AS_DESCRIBED, FREE_MOUNTING, *self.alternative_wirings]
+        starts, margins = self.fits.start_rad[rows], self.margins_rad[rows]
+        lowest, highest = starts - margins, starts + margins
+        pans = self.reference.true_pans(starts[0, PAN], margins[0, PAN], self.description.limits_rad[PAN])
         lowest[0, PAN], highest[0, PAN] = min(lowest[0, PAN], pans[0]), max(highest[0, PAN], pans[1])
         shows_no_pan = self.has_free_mounting[rows] & self.is_rewired[rows]
         lowest[shows_no_pan, PAN], highest[shows_no_pan, PAN] = lowest[0, PAN], highest[0, PAN]
         return self._range(lowest, highest, rows)
 
     def described_range(self) -> tuple[Floats, Floats]:
-        """The same, if the description is right."""
-        start, doubt = self.fits.start_rad[[AS_DESCRIBED]], self.doubts_rad[[AS_DESCRIBED]]
-        return self._range(start - doubt, start + doubt, [AS_DESCRIBED])
+        """The encoder angles that are within the limits if the description is right."""
+        start, margin = self.fits.start_rad[[AS_DESCRIBED]], self.margins_rad[[AS_DESCRIBED]]
+        return self._range(start - margin, start + margin, [AS_DESCRIBED])
 
     @property
     def _is_pan_expected(self) -> NDArray[np.bool_]:
-        is_covered = list(map(self.witness.covers, self.fits.start_rad[:, PAN], self.doubts_rad[:, PAN]))
+        is_covered = list(map(self.reference.covers, self.fits.start_rad[:, PAN], self.margins_rad[:, PAN]))
         return np.asarray(self.has_free_mounting | is_covered)
 
     def _range(self, lowest: Floats, highest: Floats, rows: list[int]) -> tuple[Floats, Floats]:
-        """For these hypotheses, each with its lowest and highest true angles at the start."""
+        """The encoder angles that are safe under these hypotheses, given each one's range of true starts."""
         lows, highs = self._lows[:, rows], self._highs[:, rows]
         down = (lows - np.maximum(lowest, lows)).max(axis=0) + self.allowance_rad
         up = (highs - np.minimum(highest, highs)).min(axis=0) - self.allowance_rad

@@ -10,6 +10,10 @@ import numpy as np
 
 from hil_calib.rotation import Floats
 
+MAX_ITERATIONS = 20  # the guess is close, so a few are usual
+MAX_STEP_RAD = 0.3  # a pan that the poses hardly show must not jump beyond where the linearisation holds
+DIFFERENCE_STEP_RAD = 1e-6  # central differences over it are right to about ten digits
+
 
 def up_vector(angles_rad: Floats) -> Floats:
     """The last row of `head_rotation`, for angles of shape (..., 3)."""
@@ -36,6 +40,18 @@ def pan_from_gravity(r31: float, r32: float, tilt_rad: float, swing_rad: float) 
     """Pan from two entries of the iCub IMU's matrix at a known tilt and swing.
 
     These are equations 11 and 12 of Santos (2009), without their division by sin(tilt).
+
+    Parameters
+    ----------
+    r31, r32 : float
+        The first two entries of the matrix's last row.
+    tilt_rad, swing_rad : float
+        The true angles. They must not both be zero.
+
+    Returns
+    -------
+    float
+        The pan in radians.
     """
     a, b = math.sin(tilt_rad), -math.cos(tilt_rad) * math.sin(swing_rad)
     if math.hypot(a, b) < 1e-9:
@@ -49,19 +65,20 @@ def fit_offsets(encoders_rad: Floats, ups: Floats, guess_rad: Floats) -> tuple[F
     Returns the offsets, their standard deviations per unit of noise, and each pose's misfit in radians.
     """
     offsets = guess_rad
-    for _ in range(20):
+    for _ in range(MAX_ITERATIONS):
         angles = encoders_rad + offsets
         step, std_per_noise = _solve(_up_jacobian(angles), ups - up_vector(angles))
-        offsets = offsets + np.clip(step, -0.3, 0.3)
+        offsets = offsets + np.clip(step, -MAX_STEP_RAD, MAX_STEP_RAD)
         if np.abs(step).max() < 1e-9:
             break
     return offsets, std_per_noise, np.linalg.norm(ups - up_vector(encoders_rad + offsets), axis=1)
 
 
 def _up_jacobian(angles_rad: Floats) -> Floats:
-    """Pose × component × joint."""
-    nudges = 1e-6 * np.eye(3)
-    return (up_vector(angles_rad[:, None] + nudges) - up_vector(angles_rad[:, None] - nudges)).mT / 2e-6
+    """The derivative of `up_vector`, as pose × component × joint."""
+    steps = DIFFERENCE_STEP_RAD * np.eye(3)
+    differences = up_vector(angles_rad[:, None] + steps) - up_vector(angles_rad[:, None] - steps)
+    return differences.mT / (2 * DIFFERENCE_STEP_RAD)
 
 
 def _solve(jacobian: Floats, residuals: Floats) -> tuple[Floats, Floats]:

@@ -5,34 +5,53 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hil_calib.poses import NOISE_SIGMAS
 from hil_calib.rotation import Floats, finite_array, head_rotation, skew_vector
 from hil_calib.stillness import is_still
 
 WINDOW_S = 0.1  # rates are compared as means over this long, which tames the encoders' steps
+# either sensor may be the later one; a step is half a cycle at 480 Hz
 DELAYS_S = np.linspace(-0.05, 0.05, 101)
-MIN_WINDOWS = 20
-MIN_RATE_RAD_S = 0.05  # RMS, about the least excited axis
-MAX_REST_WANDER_RAD_S = 0.003
-MAX_NULL_SHIFT_RAD_S = 0.02
-MAX_UNEXPLAINED_SHARE = 0.1  # of a channel's RMS signal
-MAX_SCALE_UNCERTAINTY = 0.02
-MIN_AXIS_INDEPENDENCE = 0.3  # the smallest singular value of the axes: 1 when they are orthogonal
+MIN_WINDOWS = 20  # five for each of a channel's four coefficients
+MIN_RATE_RAD_S = 0.05  # RMS, about the least excited axis; with less, noise sets that axis's scale
+MAX_REST_WANDER_RAD_S = 0.003  # the null is no better than this; less would refuse a gyro's own drift
+MAX_NULL_SHIFT_RAD_S = 0.02  # looser, since the null in motion is only the regression's constant
+# of a channel's RMS signal; more passes clipping, and less refuses a neck with some play
+MAX_UNEXPLAINED_SHARE = 0.1
+MAX_SCALE_UNCERTAINTY = 0.02  # an uncalibrated scale is a few per cent off, so a vaguer result is no gain
+MIN_AXIS_INDEPENDENCE = 0.3  # the axes' smallest singular value, 1 if orthogonal; noise grows by its inverse
+MIN_REST_READINGS = 100  # their mean is then known to a tenth of the noise
 
 
 @dataclass(frozen=True)
 class GyroCalibration:
-    """A channel reads `null + scale * (axis · rate)`, in the readings' own unit: counts or volts.
+    """The result of `calibrate_gyro`. Use it only if `problems` is empty.
 
-    Use it only if `problems` is empty. Each problem starts with its name and a colon.
+    A channel reads `null + scale * (axis · rate)`, in the readings' own unit: counts or volts.
+
+    Attributes
+    ----------
+    null, null_std : ndarray, shape (n_channels,)
+        The reading at rest, and its standard deviation.
+    noise_std : ndarray, shape (n_channels,)
+        The standard deviation of one reading.
+    scale_per_rad_s, scale_std_per_rad_s : ndarray, shape (n_channels,)
+        The reading's change for each rad/s, and its standard deviation.
+    axes : ndarray, shape (n_channels, 3)
+        A unit row for each channel, in head coordinates.
+    delay_s : float
+        How far the gyro lags behind the encoders.
+    problems : tuple of str
+        Each starts with its name and a colon.
     """
 
     null: Floats
     null_std: Floats
-    noise_std: Floats  # of one reading
+    noise_std: Floats
     scale_per_rad_s: Floats
     scale_std_per_rad_s: Floats
-    axes: Floats  # a unit row per channel, in head coordinates
-    delay_s: float  # of the gyro behind the encoders
+    axes: Floats
+    delay_s: float
     problems: tuple[str, ...]
 
     def rates_rad_s(self, readings: ArrayLike) -> Floats:
@@ -52,9 +71,22 @@ def calibrate_gyro(
 ) -> GyroCalibration:
     """Find each channel's null from `rest_readings`, and its scale and axis from a recording of motion.
 
-    Readings have a row per sample and a column per channel. `angles_rad` holds the true tilt, swing and
-    pan at `times_s`; all three must move, each in its own rhythm, while the body stands still.
-    Stretches that touch either end of `reading_range`, the converter's, are left out.
+    Parameters
+    ----------
+    rest_readings : array_like, shape (n_rest, n_channels)
+        At least 100 readings of the head at rest, in counts or volts.
+    times_s : array_like, shape (n,)
+        The rising times of the motion, which must last 2.2 s or more.
+    readings : array_like, shape (n, n_channels)
+        The readings at those times, in the same unit.
+    angles_rad : array_like, shape (n, 3)
+        The true tilt, swing and pan. All three must move, each in its own rhythm, while the body stands still.
+    reading_range : (float, float), optional
+        The converter's lowest and highest reading. Stretches that touch either are left out.
+
+    Returns
+    -------
+    GyroCalibration
     """
     rest, times, moving, angles = _checked(rest_readings, times_s, readings, angles_rad)
     problems = []
@@ -95,7 +127,7 @@ def calibrate_gyro(
         window_noise = noise_std * np.sqrt(np.median(np.diff(times)) / WINDOW_S)
         for channel in range(len(null)):
             rate_unit = scale[channel]
-            if np.ptp(moving[:, channel]) == 0 or rate_unit < 5 * scale_std[channel]:
+            if np.ptp(moving[:, channel]) == 0 or rate_unit < NOISE_SIGMAS * scale_std[channel]:
                 problems.append(f"no_response: channel {channel} does not follow the head's motion")
             elif not is_still(rest[:, channel], MAX_REST_WANDER_RAD_S * rate_unit + noise_std[channel] / 10):
                 problems.append(f"not_still: channel {channel} moved or drifted during the rest")
@@ -143,13 +175,13 @@ def _checked(
         raise ValueError(f"the motion must last at least {(MIN_WINDOWS + 2) * WINDOW_S:.1f} s")
     if times[-1] - times[0] > len(times) * WINDOW_S / 2:
         raise ValueError(f"the times must be in seconds, with at least {2 / WINDOW_S:g} readings in each")
-    if len(rest) < 100:
-        raise ValueError(f"the rest must have at least 100 readings, not {len(rest)}")
+    if len(rest) < MIN_REST_READINGS:
+        raise ValueError(f"the rest must have at least {MIN_REST_READINGS} readings, not {len(rest)}")
     return rest, times, moving, angles
 
 
 def _totals(increments: Floats) -> Floats:
-    """A row for each column of `increments`, from zero."""
+    """The running sums of each column of `increments`, as a row that starts at zero."""
     return np.ascontiguousarray(np.cumsum(np.insert(increments, 0, 0, axis=0), axis=0).T)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hil_calib.poses import PAN, SWING, TILT
-from hil_calib.rotation import Floats, axis_rotation, rotation_vector, turn_about_z
+from hil_calib.rotation import Floats, axis_rotation, rotation_vector, turn_about_z, wrapped
 
 # Each takes the encoders to the joints that they really belong to. The first is the identity.
 _WIRINGS = [
@@ -68,10 +68,10 @@ def fit_hypotheses(
         heads, jacobian = _predict(parameters, moves)
         residuals = rotation_vector(rotations @ (heads @ mounting_errors[:, None]).mT)
         design = (jacobian / stds[..., None]).reshape(len(moves), -1, 9) * _IS_FREE[hypotheses, None]
-        # The ridge holds the fixed parameters, and gives a radian of doubt to what no pose has shown.
+        # The ridge holds the fixed parameters, and gives a radian of uncertainty to what no pose has shown.
         covariance = np.linalg.inv(design.mT @ design + np.eye(9))
         step = (covariance @ design.mT @ (residuals / stds).reshape(len(moves), -1, 1))[..., 0]
-        if np.abs(step).max() < noise_rad / 10:
+        if np.abs(step).max() < noise_rad / 10:  # a further step would change no verdict
             break
         step *= MAX_STEP_RAD / np.maximum(np.abs(step).max(axis=1, keepdims=True), MAX_STEP_RAD)
         parameters += step
@@ -85,7 +85,7 @@ def fit_hypotheses(
     return Fits(
         hypotheses=hypotheses,
         chi_squares=(chi_squares - chi_squares.min()) / excess,
-        start_rad=(parameters[:, _START] + np.pi) % (2 * np.pi) - np.pi,
+        start_rad=wrapped(parameters[:, _START]),
         start_std_rad=np.sqrt(excess) * deviations[:, _START],
         largest_misfits_rad=np.linalg.norm(residuals[..., :2], axis=2).max(axis=1),
         heading_shifts_rad=np.abs(residuals[..., 2] - residuals[..., 2].mean(axis=1)[:, None]).max(axis=1),
@@ -110,7 +110,7 @@ def _predict(parameters: Floats, moves: Floats) -> tuple[Floats, Floats]:
 
 
 def _guess(encoders_rad: Floats, rotations: Floats, hypotheses: NDArray[np.intp]) -> tuple[Floats, Floats]:
-    """From the axes in the world about which the first moves turned the head: no mounting changes those."""
+    """Starting values, from the world axes about which the first moves turned the head. No mounting changes those."""
     turns = rotation_vector(rotations[1:4] @ rotations[:3].mT)
     axes = WIRINGS[hypotheses] @ np.linalg.lstsq(np.diff(encoders_rad[:4], axis=0), turns)[0]
     headings = np.arctan2(-axes[:, TILT, 0], axes[:, TILT, 1])

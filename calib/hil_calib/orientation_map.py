@@ -7,31 +7,44 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import lwpr_c
-from hil_calib.pairing import StreamPairer
+from hil_calib.pairing import MAX_GAP_S, StreamPairer
 from hil_calib.rotation import Floats, finite_array, nearest_rotation, skew_vector
 
 # The entries are products of sines and cosines on any robot, so one width in radians suits all.
 DEFAULTS: dict[str, Any] = {
     "local": "rls",
     "input_scale": 1.0,
-    "width": 0.38,
+    "width": 0.38,  # Wider fields miss the curvature, and narrower ones average less of the noise away.
     "learn_metric": "narrow",
-    "w_gen": 0.45,
-    "cutoff": 0.005,
-    "ridge": 0.001,
-    "max_active": 64,
-    "max_fields": 1500,
+    "w_gen": 0.45,  # Fields overlap much, so that their blend and its derivative are smooth.
+    "cutoff": 0.005,  # A field that drops out at this weight leaves hardly a step.
+    "ridge": 0.001,  # All three angles matter, so the slopes should hardly be shrunk.
+    "max_active": 64,  # With this overlap, many fields in three dimensions reach one point.
+    "max_fields": 1500,  # Room for a neck's whole range, and for fields that narrow.
 }
 
 
 class OrientationMap:
     """Receptive-field weighted regression from three angles to nine entries, projected onto a rotation.
 
-    `imu_delay_s` and `max_gap_s` are for `update_streams`. Other keywords are settings of `lwpr_c.LWPR`.
     Methods take one sample or a stack.
+
+    Parameters
+    ----------
+    imu_delay_s : float, default 0
+        For `update_streams`: how much later an orientation is stamped than it was true.
+    max_gap_s : float, default 0.1
+        For `update_streams`: an IMU sample is dropped if the encoder samples around it are further apart.
+    **settings
+        Settings of `lwpr_c.LWPR`, which replace the map's own.
+
+    Attributes
+    ----------
+    model : lwpr_c.LWPR
+    pairer : StreamPairer
     """
 
-    def __init__(self, *, imu_delay_s: float = 0.0, max_gap_s: float = 0.1, **settings: Any) -> None:
+    def __init__(self, *, imu_delay_s: float = 0.0, max_gap_s: float = MAX_GAP_S, **settings: Any) -> None:
         defaults = {
             name: value for name, value in DEFAULTS.items() if name != "width" or "metric" not in settings
         }
@@ -73,7 +86,9 @@ class OrientationMap:
         self.model.save(path)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, imu_delay_s: float = 0.0, max_gap_s: float = 0.1) -> Self:
+    def load(
+        cls, path: str | os.PathLike[str], *, imu_delay_s: float = 0.0, max_gap_s: float = MAX_GAP_S
+    ) -> Self:
         model = lwpr_c.load(path)
         if (model.n_inputs, model.n_outputs) != (3, 9):
             raise ValueError(

@@ -3,20 +3,31 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hil_calib.rotation import Floats, finite_array
+from hil_calib.rotation import Floats, finite_array, wrapped
 
-MEMORY_S = 2.0  # how far one stream may run ahead of the other between calls
+MEMORY_S = 2.0  # how far one stream may run ahead of the other between calls, which bounds the memory
+MAX_GAP_S = 0.1  # over a longer gap, a neck's motion is no longer near a straight line
 
 
 class StreamPairer:
     """Interpolates the joint angles at the instant of each IMU sample.
 
-    Streams may come whole or in pieces. An IMU sample waits until the encoders have passed it. It is
-    dropped, and counted in `n_dropped`, if the encoder samples around it are over `max_gap_s` apart.
-    `imu_delay_s` is how much later an orientation is stamped than it was true.
+    Streams may come whole or in pieces. An IMU sample waits until the encoders have passed it.
+
+    Parameters
+    ----------
+    imu_delay_s : float, default 0
+        How much later an orientation is stamped than it was true.
+    max_gap_s : float, default 0.1
+        An IMU sample is dropped if the encoder samples around it are further apart.
+
+    Attributes
+    ----------
+    n_dropped : int
+        The IMU samples that could not be paired.
     """
 
-    def __init__(self, imu_delay_s: float = 0.0, max_gap_s: float = 0.1) -> None:
+    def __init__(self, imu_delay_s: float = 0.0, max_gap_s: float = MAX_GAP_S) -> None:
         if not (abs(imu_delay_s) < MEMORY_S and max_gap_s > 0):
             raise ValueError(f"imu_delay_s must be within ±{MEMORY_S} s, and max_gap_s positive")
         self.imu_delay_s = imu_delay_s
@@ -49,7 +60,7 @@ class StreamPairer:
             span_s = np.maximum(encoder_times[after] - encoder_times[before], 1e-300)
             share = (instants[paired] - encoder_times[before]) / span_s
             # The short way round, for an encoder that wraps at ±π.
-            travel = (angles[after] - angles[before] + np.pi) % (2 * np.pi) - np.pi
+            travel = wrapped(angles[after] - angles[before])
             paired_angles = angles[before] + share[:, None] * travel
             recent = encoder_times >= encoder_times[-1] - MEMORY_S
             self._encoder_times, self._angles = encoder_times[recent], angles[recent]

@@ -32,11 +32,21 @@ Failure = Literal[
 
 @dataclass(frozen=True)
 class Measurement:
-    """What `measure` may return in place of the IMU's orientation alone."""
+    """What `measure` may return in place of the IMU's orientation alone.
 
-    rotations: ArrayLike  # the IMU's mean, or the stack of its samples
-    encoders_rad: Floats | None = None  # where the joints really stood
-    gyro_turn_rad: Floats | None = None  # a second sensor's rotation vector since the last pose, in head axes
+    Parameters
+    ----------
+    rotations : array_like, shape (3, 3) or (n, 3, 3)
+        The IMU's mean, or the stack of its samples.
+    encoders_rad : ndarray, shape (3,), optional
+        Where the joints really stood. If left out, they are taken to have reached their target.
+    gyro_turn_rad : ndarray, shape (3,), optional
+        A second sensor's rotation vector since the last pose, in the head's axes.
+    """
+
+    rotations: ArrayLike
+    encoders_rad: Floats | None = None
+    gyro_turn_rad: Floats | None = None
 
 
 Measure = Callable[[Floats], ArrayLike | Measurement]
@@ -44,12 +54,27 @@ Measure = Callable[[Floats], ArrayLike | Measurement]
 
 @dataclass(frozen=True)
 class Pose:
-    """One row of the iteration table."""
+    """One measured pose of an alignment.
+
+    Attributes
+    ----------
+    stage : {"start", "check", "level", "tilt", "zero", "probe"}
+        The part of the alignment that moved there.
+    encoders_rad : ndarray, shape (3,)
+    rotation : ndarray, shape (3, 3)
+        The head in the world: the IMU's mean, projected, with the mounting taken off.
+    noise_rad : float
+        The noise of that mean, about one axis.
+    gyro_turn_rad : ndarray, shape (3,), or None
+        As in `Measurement`.
+    lean_rad : float
+        How far the head is from level.
+    """
 
     stage: Stage
     encoders_rad: Floats
-    rotation: Floats  # the head in the world: the IMU's mean, projected, with the mounting taken off
-    noise_rad: float  # of that mean, about one axis
+    rotation: Floats
+    noise_rad: float
     gyro_turn_rad: Floats | None = None
 
     @property
@@ -59,7 +84,17 @@ class Pose:
 
 
 class AlignmentError(ValueError):
-    """No calibration was found. `failure` names the cause, and `joint` the joint where one is to blame."""
+    """No calibration was found.
+
+    Attributes
+    ----------
+    failure : str
+        The cause's name, such as "reversed_joint".
+    joint : {"tilt", "swing", "pan"} or None
+        The joint, where one is to blame.
+    history : tuple of Pose
+        The poses up to the failure.
+    """
 
     def __init__(
         self, failure: Failure, explanation: str, history: tuple[Pose, ...], joint: str | None = None

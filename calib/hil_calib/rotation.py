@@ -1,4 +1,9 @@
-"""Rotation matrices: projection, and the neck's kinematics."""
+"""Rotation matrices: projection, and the neck's kinematics.
+
+SciPy's Rotation could stand in for axis_rotation, head_rotation and rotation_vector, but it converts through
+quaternions. With SciPy 1.17 the first or the last makes an alignment take about 30 % more processor time, and the
+second takes three times as long on a gyro's recording. SciPy 1.13 also takes no stacks of more than one axis.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,6 +30,15 @@ def nearest_rotation(matrix: ArrayLike) -> Floats:
 
     This is U diag(1, 1, det UVᵀ) Vᵀ of the singular value decomposition. Where several are equally
     near, as for a matrix of rank one, it is one of them.
+
+    Parameters
+    ----------
+    matrix : array_like, shape (..., 3, 3)
+        Finite entries.
+
+    Returns
+    -------
+    ndarray, shape (..., 3, 3)
     """
     matrices = np.ascontiguousarray(matrix, dtype=np.float64)
     if matrices.shape[-2:] != (3, 3):
@@ -48,9 +62,25 @@ def axis_rotation(axis: int, angle_rad: ArrayLike) -> Floats:
 
 
 def head_rotation(angles_rad: ArrayLike) -> Floats:
-    """The head's orientation on the body, Ry(tilt) Rx(swing) Rz(pan), for angles of shape (..., 3)."""
+    """The head's orientation on the body, Ry(tilt) Rx(swing) Rz(pan).
+
+    Parameters
+    ----------
+    angles_rad : array_like, shape (..., 3)
+        The true tilt, swing and pan.
+
+    Returns
+    -------
+    ndarray, shape (..., 3, 3)
+        The head's axes in the body's frame, as columns.
+    """
     tilt, swing, pan = np.moveaxis(finite_array(angles_rad, (3,), "the angles"), -1, 0)
     return axis_rotation(1, tilt) @ axis_rotation(0, swing) @ axis_rotation(2, pan)
+
+
+def wrapped(angles_rad: Floats) -> Floats:
+    """Angles brought into the range from -π to π by whole turns."""
+    return (angles_rad + np.pi) % (2 * np.pi) - np.pi
 
 
 def skew_vector(matrices: Floats) -> Floats:
@@ -64,7 +94,7 @@ def turn_about_z(matrices: Floats) -> Floats:
 
 
 def rotation_vector(rotations: Floats) -> Floats:
-    """The axis times the angle. SciPy's takes several times as long, and a fit needs thousands."""
+    """Each rotation's axis times its angle."""
     sines = skew_vector(rotations)
     sizes = np.linalg.norm(sines, axis=-1, keepdims=True)
     angles = np.arctan2(sizes, (np.linalg.trace(rotations)[..., None] - 1) / 2)

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from hil_calib.rotation import finite_array
 
-N_BLOCKS = 5
+N_BLOCKS = 5  # enough for a variance of their means, and long enough to average the noise
 MIN_SAMPLES = 2 * N_BLOCKS
 # Of measured to expected variance. White noise on three channels exceeds it about once in 10,000.
 MAX_VARIANCE_RATIO = 3.5
@@ -16,8 +16,18 @@ MAX_SMOOTHNESS = 10.0
 def is_still(samples: ArrayLike, tolerance: float) -> bool:
     """Whether the samples' mean wanders no more than white noise explains, or than `tolerance` (RMS).
 
-    Samples lie along the first axis. The noise is taken from successive differences, which slow
-    motion hardly affects.
+    The noise is taken from successive differences, which slow motion hardly affects.
+
+    Parameters
+    ----------
+    samples : array_like, shape (n, ...)
+        At least ten, in time order.
+    tolerance : float
+        The wander that is allowed beyond noise, in the samples' unit.
+
+    Returns
+    -------
+    bool
     """
     series = finite_array(samples, (), "the samples")
     if len(series) < MIN_SAMPLES:

@@ -24,7 +24,15 @@ class Writable(Protocol):
 
 
 class VisionSender:
-    """Writes frames to an open port, such as `serial.Serial("/dev/ttyUSB0", 115200)`."""
+    """Writes frames to an open port, one for each pair of images.
+
+    Parameters
+    ----------
+    port : object with a write method
+        Such as `serial.Serial("/dev/ttyUSB0", 115200)`.
+    clock : callable, default time.monotonic
+        Returns the time in seconds. Capture times are on this clock, which need not agree with the robot's.
+    """
 
     def __init__(self, port: Writable, clock: Callable[[], float] = time.monotonic) -> None:
         self._port = port
@@ -32,7 +40,20 @@ class VisionSender:
         self._sequence = 0
 
     def send(self, captured_at_s: float, left: EyeView | None, right: EyeView | None = None) -> None:
-        """Send one image pair, taken when `clock` showed `captured_at_s`. None is an eye without a target."""
+        """Send one pair of images' view of the target.
+
+        Parameters
+        ----------
+        captured_at_s : float
+            What `clock` showed when the images were taken.
+        left, right : EyeView or None
+            None is an eye that sees no target.
+
+        Raises
+        ------
+        ValueError
+            If the capture time is in the future or over a minute old, as one from another clock would be.
+        """
         age_s = self._clock() - captured_at_s
         if not 0 <= age_s < 60:
             raise ValueError(f"the image would be {age_s:g} s old; give its time on the sender's own clock")

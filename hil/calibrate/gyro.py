@@ -12,16 +12,31 @@ from hil_drivers.sensors.gyro.driver import GyroSettings
 from hil_drivers.sensors.imu.driver import ImuSettings
 from hil_drivers.sensors.settings import require_sensor
 
-SETTLE_S = 1.0
-REST_S = 3.0
-MOTION_S = 16.0
+SETTLE_S = 1.0  # For the neck to come to rest after the nods that check its zero.
+REST_S = 3.0  # Longer averages more noise out of the null, but takes in more drift.
+MOTION_S = 16.0  # Five periods of the slowest joint.
+# It gives rates of about 1 rad/s, well within a gyro's range. A narrow joint gets 30 % of its span.
 REACH_RAD = 0.3
+# No one is a multiple of another, so the fit can tell the three axes apart.
 FREQUENCIES_HZ = np.array([0.5, 0.7, 0.31])
 CLIPPED_MV = 1e5  # Stands in for every reading that the driver found saturated.
 
 
 def measure_gyro(rig: Rig, **robot_options: Any) -> GyroCalibration:
-    """In millivolts. The neck's zero must be right. The options are those of `hil.Robot`."""
+    """Rest and then swing a rig's neck, and calibrate its first gyro. The neck's zero must be right.
+
+    Parameters
+    ----------
+    rig : Rig
+        It needs a neck, a gyro and an IMU.
+    **robot_options
+        Keywords of `hil.Robot`.
+
+    Returns
+    -------
+    hil_calib.GyroCalibration
+        Its readings are in millivolts.
+    """
     name = require_sensor(rig.sensors, GyroSettings).name
     require_sensor(rig.sensors, ImuSettings)  # It shows that the neck's zero is right.
     reach_rad = np.array([min(REACH_RAD, 0.3 * rig.joints[index].span) for index in neck_joints(rig)])

@@ -16,7 +16,7 @@ from hil.tasks.learner import LearnerSettings
 from hil.tasks.motions import PIECE_S, SmoothMotion
 from hil.tasks.tracking.sweep import SweepTask
 
-SPEED_SHARE = 0.4
+SPEED_SHARE = 0.4  # Of the speed limit. Under feedback alone a joint overshoots its planned speed.
 
 
 class Swings(SmoothMotion):
@@ -28,7 +28,7 @@ class Swings(SmoothMotion):
 
 
 class Neck:
-    """The other joints hold where they were armed."""
+    """Moves the three neck joints of an armed robot. The other joints hold where they were armed."""
 
     def __init__(self, robot: Robot, tape: Tape) -> None:
         self.robot = robot
@@ -45,7 +45,7 @@ class Neck:
         self.robot.wait()
 
     def record(self, seconds: float) -> Rows:
-        """The cycles from now on."""
+        """Wait this long, and return the cycles of that time."""
         start_s = self.robot.time_s
         self.robot.wait(seconds)
         rows = self.take()
@@ -79,7 +79,7 @@ def neck_joints(rig: Rig) -> list[int]:
 
 @contextmanager
 def armed_neck(rig: Rig, *, needs_zero: bool = True, **robot_options: Any) -> Iterator[Neck]:
-    """Under feedback alone, whatever the rig's own task is."""
+    """Open and arm a rig under feedback alone, whatever its own task is."""
     neck_joints(rig)
     plain = rig.model_copy(update={"task": SweepTask(), "learner": LearnerSettings(name="none")})
     tape = Tape()

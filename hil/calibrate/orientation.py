@@ -13,7 +13,7 @@ from hil_calib.rotation import axis_rotation
 from hil_drivers.sensors.imu.driver import ImuSettings
 from hil_drivers.sensors.settings import require_sensor
 
-REACH_SHARE = 0.4  # Of each joint's range, to either side.
+REACH_SHARE = 0.4  # Of each joint's range, to either side. The last tenth is room for sag and overshoot.
 # Powers of a cubic irrational: no sum of their multiples is zero, so the path fills the whole volume.
 FREQUENCIES_HZ = 0.3 / 1.324718 ** np.arange(3)
 
@@ -28,9 +28,25 @@ class Progress:
 def learn_orientation(
     rig: Rig, chart: OrientationMap, seconds: float, **robot_options: Any
 ) -> list[Progress]:
-    """Sweep the neck and teach `chart` the head's orientation on the body. The options are `hil.Robot`'s.
+    """Sweep the neck and teach `chart` the head's orientation on the body.
 
     Without a calibration the body's heading is unknown, and the map is to the IMU's world frame.
+
+    Parameters
+    ----------
+    rig : Rig
+        It needs a neck and an IMU.
+    chart : hil_calib.OrientationMap
+        The map, which learns in place.
+    seconds : float
+        How long the neck sweeps, from 1 s to a day.
+    **robot_options
+        Keywords of `hil.Robot`.
+
+    Returns
+    -------
+    list of Progress
+        For about every two seconds, the samples so far and the error on the new ones.
     """
     if not 1 <= seconds <= 86_400:
         raise ValueError(f"the sweep must last from 1 s to a day, not {seconds:g} s")

@@ -18,19 +18,39 @@ from hil_drivers.sensors.gyro.driver import GyroSettings
 from hil_drivers.sensors.imu.driver import ImuSettings
 from hil_drivers.sensors.settings import find_sensor, require_sensor
 
+# After each move. Shorter takes a lagging joint for a sagging one, and longer slows every pose.
 SETTLE_S = 0.3
+# Friction may keep a joint from ever getting close. The angles that it reached are then used.
 MOST_CORRECTIONS = 6
-CLOSE_RAD = 0.002
-LARGEST_SAG_RAD = 0.2
+CLOSE_RAD = 0.002  # A twentieth of align_head's smallest move.
+LARGEST_SAG_RAD = 0.2  # It bounds how hard the corrections push against a stuck joint.
 OVERSHOOT_RAD = 0.03  # Beyond its sag. About the room that align_head leaves to each true limit.
 
 
 def find_zero(
     rig: Rig, *, n_samples: int = 100, start_pan_rad: tuple[float, float] | None = None, **robot_options: Any
 ) -> HeadAlignment:
-    """Align the head from gravity, whatever calibration the rig has. The options are those of `hil.Robot`.
+    """Align the head from gravity, whatever calibration the rig has.
 
-    The result's angles are the drives' own readings. Raises `hil_calib.AlignmentError` or `hil.FaultError`.
+    Parameters
+    ----------
+    rig : Rig
+        It needs a neck and an IMU.
+    n_samples : int, default 100
+        The IMU samples for each pose, from 10 to 10,000.
+    start_pan_rad : (float, float), optional
+        The lowest and highest that the true pan can be now, as for `hil_calib.align_head`.
+    **robot_options
+        Keywords of `hil.Robot`.
+
+    Returns
+    -------
+    hil_calib.HeadAlignment
+        Its encoder angles are the drives' own readings.
+
+    Raises
+    ------
+    hil_calib.AlignmentError, hil.FaultError
     """
     imu = require_sensor(rig.sensors, ImuSettings)
     if not MIN_SAMPLES <= n_samples <= 10_000:
@@ -63,9 +83,8 @@ class _PoseMeasurer:
         self.start = neck.angles(neck.robot.signals())
         self._allowed = np.zeros((3, 2))
         self._sag_rad = np.zeros(3)
-        self._fit_window(
-            np.full(3, LARGEST_SAG_RAD)
-        )  # The sag is unknown until the neck has carried the head.
+        # The sag is unknown until the neck has carried the head.
+        self._fit_window(np.full(3, LARGEST_SAG_RAD))
         self._settle_at(self.start)
 
     def set_limits(self, lower_rad: Array, upper_rad: Array) -> None:

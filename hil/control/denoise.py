@@ -11,10 +11,10 @@ from hil.control.quintic import Array
 
 LOGGED_STEP_S = 0.06  # At longer steps, a count of a 12-bit encoder is worth under 1 rad/s².
 MIN_SAMPLES = 12  # Fewer cannot tell noise from motion.
-YOUNG_SAMPLES = 24  # With fewer, a stream's noise is measured too poorly to choose a filter by.
+SHORT_STREAM_SAMPLES = 24  # With fewer, a stream's noise is measured too poorly to choose a filter by.
 WIDEST_S = 0.04  # The Gaussian's deviation. It halves a motion of 5 Hz, so nothing slower counts as noise.
 NARROWEST_STEPS = 0.6  # A narrower one hardly filters.
-FINEST_STEP_S = 1e-3
+FINEST_STEP_S = 1e-3  # The planner keeps no closer waypoints, so a finer grid would only cost time.
 NOISE_STEP_S = 0.01  # Noise is measured over steps this long, in which a slow encoder's stairs show too.
 NOISE_ORDER = 6  # This difference keeps 0.2 % of a sine that has ten samples a period.
 NOISE_GAIN = np.sqrt(924)  # Of that difference, for white noise.
@@ -25,9 +25,8 @@ FIT_WIDTHS = 6  # A parabola through this many deviations passes about as much n
 LARGEST_CHANGE_S = 0.01  # No waypoint is moved further. It allows for stamps from a clock of 16 ms.
 CORNER_CHANGE_S = 5e-4  # The same where the positions are clean but for corners, or an encoder's rare count.
 HARMLESS_NOISE_PER_S = 0.002  # Noise over the step squared. It makes about 20 times this acceleration.
-ROUGH_START_PER_S = (
-    0.5  # No stream means to reverse an acceleration of this size from one sample to the next.
-)
+# No stream means to reverse an acceleration of this size from one sample to the next.
+ROUGH_START_PER_S = 0.5
 
 
 def logged_runs(times_s: Array) -> list[slice]:
@@ -74,7 +73,7 @@ def denoise(times_s: Array, positions: Array, speed_limits: Array, is_open: bool
 
 
 def denoise_start(times_s: Array, positions: Array, speed_limits: Array) -> tuple[Array, Array]:
-    """The same for a stream that has just left rest, and is too short for its noise to be measured."""
+    """Like denoise(), for a stream that has just left rest and is too short for its noise to be measured."""
     grid_s, step_s = np.linspace(times_s[0], times_s[-1], len(times_s), retstep=True)
     even = resample(times_s, positions, grid_s)
     from_rest = np.pad(even, ((MIN_SAMPLES, 0), (0, 0)), "edge")
@@ -96,7 +95,7 @@ def _differences(even: Array, stride: int) -> Array:
 
 
 def _noise(even: Array, step_s: float, over_s: float) -> Array:
-    """Block × axis, and nowhere less than over the whole run."""
+    """The noise's deviation for each block and axis, and nowhere less than over the whole run."""
     stride = max(1, min(round(over_s / step_s), len(even) // MIN_SAMPLES))
     n_blocks = max(1, round(len(even) * step_s / BLOCK_S))
     # Stairs that are exactly one stride long show only at another stride.
@@ -112,9 +111,8 @@ def _is_rough_for_long(even: Array, n_blocks: int) -> NDArray[np.bool_]:
     sizes = np.abs(_differences(even, 1))
     overall = _block_rms(sizes, 1)  # Beside which a clean block's rounding errors do not count.
     for block in np.array_split(sizes, n_blocks):
-        n_large = np.sum(
-            block > np.maximum(_block_rms(block, 1), overall) / 2, axis=0
-        )  # Of white noise, 62 % are.
+        # Of white noise's differences, 62 % are this large.
+        n_large = np.sum(block > np.maximum(_block_rms(block, 1), overall) / 2, axis=0)
         result |= n_large > min(2 * (NOISE_ORDER - 1), len(block) / 3)
     return result
 
@@ -125,7 +123,7 @@ def _block_rms(values: Array, n_blocks: int) -> Array:
 
 
 def _filter(even: Array, width_steps: float, is_open: bool) -> Array:
-    radius = int(np.ceil(4 * width_steps))
+    radius = int(np.ceil(4 * width_steps))  # Beyond four deviations lies under 0.01 % of the weight.
     padded = np.pad(even, ((radius, radius), (0, 0)), "reflect", reflect_type="odd")
     if is_open:  # A mirror image would pin the curve to the last noisy sample.
         recent = even[-max(4, round(FIT_WIDTHS * width_steps)) :]

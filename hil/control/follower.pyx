@@ -10,17 +10,21 @@ from hil_drivers.joints cimport Joints
 
 import numpy as np
 
-CAPACITY = 4096
-BRAKING_S = 0.2
+CAPACITY = 4096  # Waypoints: four seconds of the closest that are kept, which are a millisecond apart.
+BRAKING_S = 0.2  # Shorter takes more torque, and longer carries a joint further after a stop.
 
-cdef int MAX_WAYPOINTS_PER_CYCLE = 256
+cdef int MAX_WAYPOINTS_PER_CYCLE = 256  # It bounds the work after a stall, and covers a quarter of a second or more.
 cdef double braking_s = BRAKING_S
-cdef double APPROACH_SPEED = 0.25  # Of the speed limit, on the way from rest to the first waypoint.
+# Of the speed limit, from rest to the first waypoint: slow, since nobody planned that stretch.
+cdef double APPROACH_SPEED = 0.25
 cdef double PEAK_OVER_MEAN_SPEED = 1.875  # Of a minimum-jerk move.
-cdef double LIMIT_MARGIN = 0.02  # Of the range.
+# Of the range. Braking aims this far inside, so that the tracking error breaks no limit.
+cdef double LIMIT_MARGIN = 0.02
 cdef double SHORTEST_BRAKING_S = 0.02  # About the time in which a drive's torque can reverse.
-cdef double TRIFLE_S = 1e-3  # At the speed limit: how far an approach may swing.
-cdef int MAX_SHORTENINGS = 12
+# At the speed limit: an approach may overshoot this far, or rounding alone would shorten it.
+cdef double OVERSHOOT_S = 1e-3
+cdef int MAX_SHORTENINGS = 12  # Each halves the added time, so under a thousandth of it is then left.
+cdef double AT_REST = 1e-6  # Velocity plus acceleration: above the rounding of a segment that ends at rest.
 
 
 cdef enum Phase:
@@ -117,7 +121,7 @@ cdef class Follower(Controller):
         for j in range(n):
             start, end = self.joints.position_desired[j], waypoint[1 + j]
             coast, bend = waypoint[1 + n + j] * t / 5, waypoint[1 + 2 * n + j] * t * t / 20
-            room = fabs(end - start) / 2 + TRIFLE_S * self.limits[j].speed
+            room = fabs(end - start) / 2 + OVERSHOOT_S * self.limits[j].speed
             if fmax(fabs((end - start) / 2 - coast), fabs((end - start) / 2 - 2 * coast + bend)) > room:
                 return True
         return False
@@ -131,7 +135,7 @@ cdef class Follower(Controller):
     cdef bint is_at_rest(self) noexcept nogil:
         cdef int j
         for j in range(self.joints.count):
-            if fabs(self.joints.velocity_desired[j]) + fabs(self.joints.acceleration_desired[j]) > 1e-6:
+            if fabs(self.joints.velocity_desired[j]) + fabs(self.joints.acceleration_desired[j]) > AT_REST:
                 return False
         return True
 
@@ -159,7 +163,7 @@ cdef class Follower(Controller):
             self.aim(j, rest, 0, 0)
 
     cdef double longest_braking_s(self, int j) noexcept nogil:
-        """With which the joint stops short of the limit that it is heading for."""
+        """The longest braking time with which the joint stops short of the limit that it is heading for."""
         cdef double velocity = self.joints.velocity_desired[j]
         cdef double limit = self.limits[j].position_high if velocity > 0 else self.limits[j].position_low
         cdef double reached_s = (limit - self.joints.position_desired[j]) / velocity if velocity else INFINITY

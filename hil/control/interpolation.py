@@ -12,7 +12,7 @@ from hil.control import quintic
 from hil.control.denoise import (
     LARGEST_CHANGE_S,
     LOGGED_STEP_S,
-    YOUNG_SAMPLES,
+    SHORT_STREAM_SAMPLES,
     denoise,
     denoise_start,
     logged_runs,
@@ -23,9 +23,12 @@ from hil.control.quintic import Array
 
 SHORTEST_STEP_S = 0.999e-3  # Closer waypoints are thinned, so that the queue holds about four seconds.
 N_SPLINE_PAST = 3  # With one new waypoint, these make a cubic.
-JOIN_WIDTHS = 4  # A filtered chunk is joined on over this many of the filter's deviations.
+# A filtered chunk is joined on over this many deviations, which is as far as the filter reaches.
+JOIN_WIDTHS = 4
 PEAK_ACCELERATION = 5.77  # Of a quintic from rest to rest, in its distance over its duration squared.
-RAMP_S = 0.5  # From rest to the speed limit, where a recording begins or ends in motion.
+# From rest to the speed limit, where a recording begins or ends in motion. Shorter takes more torque, and longer
+# distorts more of the recording.
+RAMP_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ def complete(
 
 
 def thin(times_s: Array, states: Array, speed_limits: Array) -> tuple[Array, Array]:
-    """The same for waypoints that lack nothing, of which the first is the end of the plan."""
+    """Drop waypoints that lie too close together. They lack nothing, and the first is the end of the plan."""
     kept = _thin(times_s)
     if len(kept) < len(times_s):
         _check_nothing_lost(times_s, states[:, 0], times_s[kept], states[kept, 0], speed_limits)
@@ -108,8 +111,8 @@ def _denoise(times_s: Array, states: Array, speed_limits: Array, past: Past | No
     """Filter in place. Return each axis's filter width at time 0."""
     widths_at_start_s = np.zeros(len(speed_limits))
     results = []
-    is_young = len(times_s) < YOUNG_SAMPLES and np.diff(times_s).max() <= LOGGED_STEP_S
-    if past is not None and is_open and is_young:
+    is_short = len(times_s) < SHORT_STREAM_SAMPLES and np.diff(times_s).max() <= LOGGED_STEP_S
+    if past is not None and is_open and is_short:
         results = [(slice(None), *denoise_start(times_s, states[:, 0], speed_limits))]
     if not (results and results[0][2].any()):
         results = [

@@ -8,19 +8,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hil.control import quintic
-from hil.control.denoise import YOUNG_SAMPLES
+from hil.control.denoise import SHORT_STREAM_SAMPLES
 from hil.control.derivatives import SAMPLED_STEP_S
 from hil.control.follower import BRAKING_S, Follower
 from hil.control.interpolation import JumpError, Past, complete, thin
 from hil.control.quintic import Array
 from hil.core.axes import Axes
 
+# A quintic divides by its duration to the fifth power, so times near zero are refused.
 SHORTEST_PLAN_S = 1e-5
-SHORTEST_MOVE_S = 0.5
-MOVE_SPEED = 0.1  # Of the speed limit, on average, where a move is given no duration.
+SHORTEST_MOVE_S = 0.5  # Of a move without a duration. At MOVE_SPEED alone, a short one would be a jerk.
+# Of the speed limit, on average, for a move without a duration: slow enough to watch and to stop.
+MOVE_SPEED = 0.1
 CHECKED_AT_ONCE = 1000  # Waypoints. Near a limit, the check takes 64 times their memory.
-REMEMBERED_S = 0.5  # Of a stream, to measure its noise and to filter it.
-ROUNDING = 1e-9
+# Of a stream: twelve deviations of the widest filter, which is enough to measure noise and filter it.
+REMEMBERED_S = 0.5
+ROUNDING = 1e-9  # A waypoint exactly on a limit must pass.
 # For each unit, the one that is most often mistaken for it: its name, its size, and a value too large to be meant.
 MISTAKEN_UNITS = {"rad": ("degrees", np.pi / 180, 2 * np.pi), "m": ("millimetres", 1e-3, 5.0)}
 
@@ -126,6 +129,7 @@ class Trajectory:
             self._check(planned_s[block] + elapsed_s, states[block])
 
         rows = np.column_stack([durations_s, states[1:].reshape(len(durations_s), -1)])
+        # In quarters of the queue, so that it can be refilled long before it is empty.
         self._backlog.extend(np.array_split(rows, 1 + 4 * len(rows) // self._queue.capacity))
         self._past = _remember(past, times, given, states[-1].copy())
         self.n_waypoints += len(rows)
@@ -204,7 +208,9 @@ def _remember(past: Past, times_s: Array, given: Array, end: Array) -> Past:
     """Only the samples of a stream that may go on bear on the next waypoints."""
     all_s = np.concatenate([past.times_s, times_s]) - times_s[-1]
     gaps = np.flatnonzero(np.diff(all_s) > SAMPLED_STEP_S)
-    kept = (np.diff(all_s, append=np.inf) > 0) & (all_s >= min(-REMEMBERED_S, all_s[-YOUNG_SAMPLES:][0]))
+    kept = (np.diff(all_s, append=np.inf) > 0) & (
+        all_s >= min(-REMEMBERED_S, all_s[-SHORT_STREAM_SAMPLES:][0])
+    )
     kept[: gaps[-1] + 1 if len(gaps) else 0] = False
     if not given[-1, 1].any() or kept.sum() == 1:  # NaN counts as any.
         return Past(end, np.zeros(1), end[:1])

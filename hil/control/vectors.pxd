@@ -8,27 +8,27 @@ cdef struct Vector:
 
 
 cdef inline Vector vector(const double* v) noexcept nogil:
-    return Vector(v[0], v[1], v[2])
+    return Vector(x=v[0], y=v[1], z=v[2])
 
 
 cdef inline Vector add(Vector a, Vector b) noexcept nogil:
-    return Vector(a.x + b.x, a.y + b.y, a.z + b.z)
+    return Vector(x=a.x + b.x, y=a.y + b.y, z=a.z + b.z)
 
 
 cdef inline Vector scale(double factor, Vector a) noexcept nogil:
-    return Vector(factor * a.x, factor * a.y, factor * a.z)
+    return Vector(x=factor * a.x, y=factor * a.y, z=factor * a.z)
 
 
 cdef inline Vector cross(Vector a, Vector b) noexcept nogil:
-    return Vector(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+    return Vector(x=a.y * b.z - a.z * b.y, y=a.z * b.x - a.x * b.z, z=a.x * b.y - a.y * b.x)
 
 
 cdef inline Vector into(const double* axes, Vector a) noexcept nogil:
-    """From the world's axes to a body's."""
+    """Turn a vector from the world's axes into a body's."""
     return Vector(
-        axes[0] * a.x + axes[3] * a.y + axes[6] * a.z,
-        axes[1] * a.x + axes[4] * a.y + axes[7] * a.z,
-        axes[2] * a.x + axes[5] * a.y + axes[8] * a.z,
+        x=axes[0] * a.x + axes[3] * a.y + axes[6] * a.z,
+        y=axes[1] * a.x + axes[4] * a.y + axes[7] * a.z,
+        z=axes[2] * a.x + axes[5] * a.y + axes[8] * a.z,
     )
 
 
@@ -55,7 +55,7 @@ cdef inline void shorten(double* v, double longest) noexcept nogil:
 cdef inline void solve_damped(const double* rows, int n, double damping, double* v) noexcept nogil:
     """v ← (A Aᵀ + λ I)⁻¹ v for the 3 × n matrix A. λ is `damping` times the mean of A Aᵀ's diagonal."""
     cdef double gram[3][3]
-    cdef double trace = 1e-30, factor
+    cdef double trace = 1e-30, factor  # Not 0, so that a matrix of zeros still gets some damping.
     cdef int i, j, k
     for i in range(3):
         for k in range(3):

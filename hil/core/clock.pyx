@@ -31,7 +31,7 @@ cdef class Clock:
     cdef int64_t wait_until(self, int64_t deadline_ns) noexcept nogil:
         """Return the time of waking, which is never before the deadline."""
         cdef int64_t alarm_ns = self.origin_ns + deadline_ns - self.spin_ns
-        cdef timespec alarm = timespec(alarm_ns // 1000000000, alarm_ns % 1000000000)
+        cdef timespec alarm = timespec(tv_sec=alarm_ns // 1000000000, tv_nsec=alarm_ns % 1000000000)
         while clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &alarm, NULL) == EINTR:
             pass
         cdef int64_t now_ns = self.now_ns()

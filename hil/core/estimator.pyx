@@ -1,4 +1,4 @@
-"""From encoder samples to position and velocity at the time of the cycle, doubting what cannot be true."""
+"""From encoder samples to position and velocity at the time of the cycle, with checks of their plausibility."""
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.math cimport INFINITY, fabs, fmax, fmin
@@ -6,22 +6,28 @@ from libc.string cimport memset
 
 from hil_drivers.cycle cimport ENCODER_FROZEN, ENCODER_JUMP, SPEED_LIMIT, clamp, is_moving, latch
 
+# One or two may be damaged frames, and it takes several to see whether the readings race on.
 cdef int REJECTIONS_TO_FAULT = 3
 # No joint changes its speed by more than this share of its limit from one sample to the next.
 cdef double LARGEST_SPEED_STEP = 0.25
 # Times the speed limit: a joint that is out of control may get this fast before the third sample.
-cdef double WILDEST_SPEED = 5
+cdef double RUNAWAY_SPEED = 5
 # No joint goes from this share of its speed limit to a perfectly constant reading.
 cdef double DEAD_STOP_SPEED = 0.05
+# Several samples, so that a repeated one is no fault. Meanwhile feedback acts on a false position.
 cdef double DEAD_STOP_S = 0.015
-cdef double DOUBTED_S = 0.025  # A reading that rests for this long while it should move is not learned from.
+# A reading that rests while it should move is not learned from, well before it becomes a fault.
+cdef double SUSPECT_REST_S = 0.025
+# Shorter takes stiction for a frozen encoder, and longer lets feedback push blindly for longer.
 cdef double UNMOVED_S = 0.05
 cdef double RESPONSE_S = 0.015  # From a push to the first count, beside the two cycles on the bus.
+cdef double DEAD_STOP_COUNTS = 8  # In a sample. A light joint with stiction can stop dead from three.
+cdef double STICKING_COUNTS = 3  # Rounding and noise alone can leave a reading a count or two behind.
 
 
 cdef class Estimator:
     def __init__(self, Joints joints, limits, guard, double sticking_share=0):
-        """A joint may stick behind by `sticking_share` of its range, or three counts, before it is doubted."""
+        """A joint may stick behind by `sticking_share` of its range, or a few counts, before the cycle is suspect."""
         self.joints = joints
         self.limits = limits
         self.tracks = <Track*>PyMem_Calloc(joints.count + 1, sizeof(Track))
@@ -65,6 +71,7 @@ cdef class Estimator:
         cdef Track* track = &self.tracks[j]
         cdef double* velocity = &self.joints.velocity[j]
         cdef double step = self.joints.position_measured[j] - track.position
+        # Two replies that arrive together must not make a huge velocity.
         cdef double interval_s = fmax(self.joints.sampled_at_s[j] - track.sampled_at_s, cycle.period_s / 2)
         cdef double speed_step = step / interval_s - velocity[0]
         cdef double largest_step = LARGEST_SPEED_STEP * self.limits[j].speed
@@ -97,7 +104,7 @@ cdef class Estimator:
         cdef double speed = (position - track.first_rejected) / (at_s - track.first_rejected_at_s)
         cdef bint races_on = (
             fabs(speed - self.joints.velocity[j]) > LARGEST_SPEED_STEP * limit
-            and fabs(step) < WILDEST_SPEED * limit * (at_s - track.sampled_at_s)
+            and fabs(step) < RUNAWAY_SPEED * limit * (at_s - track.sampled_at_s)
         )
         if races_on and not self.joints.enable[j]:  # It is free to fall, and to strike its end stop.
             track.position, track.sampled_at_s, track.n_rejected = position, at_s, 0
@@ -123,7 +130,7 @@ cdef class Estimator:
             return
         track.least_torque = fmin(track.least_torque, self.joints.torque_feedback[j])
         track.most_torque = fmax(track.most_torque, self.joints.torque_feedback[j])
-        if speed > DEAD_STOP_SPEED * self.limits[j].speed and speed * interval_s > 8 * track.finest_step:
+        if speed > DEAD_STOP_SPEED * self.limits[j].speed and speed * interval_s > DEAD_STOP_COUNTS * track.finest_step:
             track.stopped_dead = True
         cdef double rested_s = cycle.now_s - track.changed_at_s
         if track.most_torque - track.least_torque <= self.breakaway_share * self.limits[j].torque:
@@ -131,8 +138,8 @@ cdef class Estimator:
         cdef bint is_pushed = cycle.now_s - track.unpushed_at_s > RESPONSE_S + 2 * cycle.period_s
         cdef double missed_motion = fabs(self.joints.position_desired[j] - track.desired_at_change)
         cdef double span = self.limits[j].position_high - self.limits[j].position_low
-        cdef bint is_left_behind = missed_motion > fmax(3 * track.finest_step, self.sticking_share * span)
-        cycle.suspect |= track.stopped_dead or (is_left_behind and rested_s > DOUBTED_S)
+        cdef bint is_left_behind = missed_motion > fmax(STICKING_COUNTS * track.finest_step, self.sticking_share * span)
+        cycle.suspect |= track.stopped_dead or (is_left_behind and rested_s > SUSPECT_REST_S)
         if (track.stopped_dead and rested_s > DEAD_STOP_S) or (is_pushed and rested_s > UNMOVED_S):
             self.joints.encoder_sound[j] = 0
             latch(cycle, ENCODER_FROZEN, self.joints.culprits[j], track.position)

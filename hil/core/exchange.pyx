@@ -57,7 +57,7 @@ cdef class Ring:
 
 cdef class SeqLock:
     def __init__(self, double[::1] memory not None):
-        """`memory` holds one number more than the board shows, and starts as zeros."""
+        """`memory` holds the values and one more number, the version, and starts as zeros."""
         self.memory = memory
         self.width = memory.shape[0] - 1
         self.version = <int64_t*>&memory[self.width]

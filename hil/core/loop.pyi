@@ -10,6 +10,8 @@ from hil_drivers.device import Device
 from hil_drivers.signals import Signals
 
 STAGES: tuple[str, ...]
+BUFFERED_S: int
+MAILBOX_SIZE: int
 
 class Loop:
     signals: Signals

@@ -34,7 +34,7 @@ class Runnable(Protocol):
 
 @dataclass(frozen=True)
 class Scheduling:
-    """As read back from the kernel, not as asked for."""
+    """The loop thread's scheduling as read back from the kernel, not as asked for."""
 
     policy: str
     priority: int
@@ -66,7 +66,7 @@ def loop_cpu(settings: LoopSettings) -> int:
 
 @contextmanager
 def raised_priority(priority: int) -> Iterator[None]:
-    """For a thread that lives on afterwards: it would pass its priority to all that it starts."""
+    """Raise the calling thread's priority for a while only: it would pass it to all that it starts later."""
     before = os.sched_getscheduler(0), os.sched_getparam(0)
     ask_for_priority(priority)
     try:
@@ -83,7 +83,7 @@ def ask_for_priority(priority: int) -> bool:
 
 
 class LoopThread:
-    """Made ready first and released later, so that set-up can still refuse in between."""
+    """The loop's thread. It is made ready first and released later, so that set-up can still refuse in between."""
 
     def __init__(self, loop: Runnable, settings: LoopSettings) -> None:
         self._loop = loop

@@ -21,6 +21,10 @@ class Coupling(NamedTuple):
     offset: float
 
 
+def fixed_at(follower: str, position: float) -> Coupling:
+    return Coupling(follower, leader=None, multiplier=0, offset=position)
+
+
 class Roles(NamedTuple):
     followers: list[Coupling]  # Each leader is a driven joint.
     closed_loop: list[str]  # Joints that a constraint ties to the driven ones in any other way.
@@ -38,7 +42,7 @@ def linear_equalities(model: Any) -> list[Coupling]:
             follower, (offset, slope) = model.joint(model.eq_obj1id[index]), model.eq_data[index, :2]
             offset += follower.qpos0[0]
             if model.eq_obj2id[index] < 0:
-                couplings.append(Coupling(follower.name, None, 0, offset))
+                couplings.append(fixed_at(follower.name, offset))
             else:
                 leader = model.joint(model.eq_obj2id[index])
                 couplings.append(
@@ -79,15 +83,14 @@ def _follow(model: Any, couplings: list[Coupling], driven: Sequence[str]) -> dic
             elif not np.allclose(found[2:], known[name][2:]):
                 raise ValueError(f"the mimic joints or equalities that couple {name!r} contradict each other")
 
-    spread([Coupling(step.follower, None, 0, step.offset) for step in steps.get(None, ())])
+    spread([fixed_at(step.follower, step.offset) for step in steps.get(None, ())])
     for name in driven:
-        spread([Coupling(name, name, 1, 0)])
+        spread([Coupling(name, leader=name, multiplier=1, offset=0)])
     followers = {coupling.follower for coupling in couplings}
-    for name in sorted(
-        filter(None, steps), key=followers.__contains__
-    ):  # A chain's first joint sets the rest.
+    # A chain's first joint sets the rest.
+    for name in sorted(filter(None, steps), key=followers.__contains__):
         if name not in known:
-            spread([Coupling(name, None, 0, model.joint(name).qpos0[0])])
+            spread([fixed_at(name, model.joint(name).qpos0[0])])
     return {name: coupling for name, coupling in known.items() if name not in driven}
 
 
@@ -127,7 +130,7 @@ def _tied_joints(model: Any, equality: int) -> set[int]:
 
 
 def _sprung_joints(model: Any) -> set[int]:
-    """Those with a spring and no actuator: the file means them to give way."""
+    """The joints with a spring and no actuator: the file means them to give way."""
     sprung = set(np.flatnonzero(model.jnt_stiffness).tolist())
     sprung.update(
         *(_tendon_joints(model, tendon) for tendon in np.flatnonzero(model.tendon_stiffness).tolist())

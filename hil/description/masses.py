@@ -68,7 +68,7 @@ def _gives_mass(geom: Any, body: Any) -> bool:
 
 
 def _bodies_that_weigh(spec: Any) -> list[Any]:
-    """Those whose mass can matter. A free joint will be fixed, unless a constraint ties its body to the robot."""
+    """The bodies whose mass can matter. A free joint will be fixed, unless a constraint ties it to the robot."""
     if spec.compiler.settotalmass > 0 or len(spec.equalities):
         return list(spec.bodies[1:])
     waiting, found = list(spec.worldbody.bodies), []
@@ -96,10 +96,10 @@ def drop_assets(spec: Any) -> None:
         spec.delete(asset)
 
 
-def links_with_mesh(spec: Any, complaint: str) -> list[str]:
-    """The links whose mesh MuJoCo's complaint names."""
+def links_with_mesh(spec: Any, message: str) -> list[str]:
+    """The links whose mesh MuJoCo's message names."""
     files = {mesh.name or PurePath(mesh.file).stem: PurePath(mesh.file).name for mesh in spec.meshes}
-    named = {name for name, file in files.items() if f"'{name}'" in complaint or (file and file in complaint)}
+    named = {name for name, file in files.items() if f"'{name}'" in message or (file and file in message)}
     return sorted({geom.parent.name for geom in spec.geoms if geom.meshname in named})
 
 

@@ -23,7 +23,6 @@ class Notes:
         for done, names in self.names.items():
             message = f"{done}: {', '.join(names)}"
             if (path, message) not in _told:
-                warnings.warn_explicit(
-                    message, ModelWarning, str(path), 0
-                )  # The place is the file, not our code.
+                # The place is the file, not our code.
+                warnings.warn_explicit(message, ModelWarning, str(path), 0)
                 _told.add((path, message))

@@ -70,9 +70,8 @@ def _settle_gravity(spec: Any, model: Any, notes: Notes) -> None:
     off = int(mujoco.mjtDisableBit.mjDSBL_GRAVITY)
     if model.opt.gravity.any() and not model.opt.disableflags & off:
         return
-    if (
-        model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)
-    ).any():  # It was off to keep the robot from falling.
+    is_floating = (model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)).any()
+    if is_floating:  # It was off to keep the robot from falling.
         spec.option.disableflags &= ~off
         spec.option.gravity = model.opt.gravity if model.opt.gravity.any() else EARTH_GRAVITY_M_S2
         notes.add("The file turns gravity off for a floating robot", "it was turned on")
@@ -84,7 +83,7 @@ def _settle_gravity(spec: Any, model: Any, notes: Notes) -> None:
 
 
 def _check_numbers(model: Any) -> None:
-    """MuJoCo lets NaN through."""
+    """Refuse a model with values that are not finite, which MuJoCo lets through."""
     for owners, arrays in (
         (
             np.arange(model.nbody),

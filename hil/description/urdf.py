@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, tostring
 
 import mujoco
 
-from hil.description.joints import FLOATING, Coupling
+from hil.description.joints import FLOATING, Coupling, fixed_at
 from hil.description.notes import Notes
 
 # What is kept of each element. The rest is for viewers, planners and other simulators.
@@ -111,7 +111,8 @@ def _drop_shapes(robot: Element, notes: Notes) -> None:
     dropped = fixed
     for group in moving:
         is_weighed = any(link.find("inertial") is not None for link in group)
-        dropped += group if is_weighed else []
+        if is_weighed:
+            dropped += group
         for link in group:
             if link.find("inertial") is None and link.find("collision") is not None:
                 done = (
@@ -152,7 +153,7 @@ def _take_couplings(robot: Element, notes: Notes) -> list[Coupling]:
         if kinds.get(leader) in AXIAL:
             couplings.append(Coupling(name, leader, multiplier, offset))
         elif leader in kinds:
-            couplings.append(Coupling(name, None, 0, offset))
+            couplings.append(fixed_at(name, offset))
         else:
             notes.add(
                 "Joints that mimic one that the file lacks, taken as ordinary joints", f"{name} ({leader})"
@@ -161,7 +162,7 @@ def _take_couplings(robot: Element, notes: Notes) -> list[Coupling]:
 
 
 def _to_spec(robot: Element) -> Any:
-    """Each link or joint gets a line, so that the line in MuJoCo's complaint can be turned into a name."""
+    """Each link or joint gets a line, so that the line in MuJoCo's message can be turned into a name."""
     robot.attrib = {"name": robot.get("name", "robot")}
     parts = list(robot)
     for part in parts:

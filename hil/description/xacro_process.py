@@ -17,6 +17,7 @@ from xacro import substitution_args
 from hil.description.packages import find_package, resolve
 from hil.description.xml_files import check_size
 
+# Ample for a real robot. An expression that multiplies a list must not take the computer down.
 MAX_MEMORY_BYTES = 2**30
 REFLECTION = ("type", "vars")  # Of the functions that xacro offers, these lead from data to the interpreter.
 # Not str.format, which follows attributes of its arguments.
@@ -59,7 +60,7 @@ def _evaluate(expression: str, symbols: dict[str, Any], names: Mapping[str, Any]
 
 
 def _open(name: str) -> IO[bytes]:
-    """In place of open(). XML and YAML name their own encodings."""
+    """Open a file for xacro, as bytes: XML and YAML name their own encodings."""
     check_size(Path(name))
     return Path(name).open("rb")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-MAX_MODEL_BYTES = 64 * 2**20
+MAX_MODEL_BYTES = 64 * 2**20  # Meshes are files of their own, so a description is far smaller.
 XACRO_TIMEOUT_S = 30  # Published robots take a second or two; a macro that multiplies itself never ends.
 
 
@@ -17,11 +17,10 @@ def check_size(path: Path) -> None:
 
 
 def read_markup(path: Path) -> bytes:
-    """Without comments: published ones hold "--" or stand before the declaration, which XML forbids."""
+    """A file's bytes without comments: published ones hold "--" or stand before the declaration, which XML forbids."""
     check_size(path)
-    markup = re.sub(
-        rb"(?<=</robot>)\s*\0\Z", b"", path.read_bytes()
-    )  # Some exporters end with C's terminator.
+    # Some exporters end with C's terminator.
+    markup = re.sub(rb"(?<=</robot>)\s*\0\Z", b"", path.read_bytes())
     return re.sub(rb"(?s)<!--.*?(?:-->|\Z)", lambda comment: b"\n" * comment[0].count(b"\n"), markup)
 
 
@@ -47,7 +46,7 @@ def parse(markup: bytes) -> Element:
 
 
 def inline_includes(element: Element, folder: Path, included: set[Path]) -> None:
-    """MJCF's, for a model that MuJoCo gets as text and so cannot place. Like MuJoCo, it takes a file once."""
+    """Resolve MJCF's includes, which MuJoCo cannot find for a model given as text. Each file is taken once."""
     children: list[Element] = []
     for child in element:
         part = child

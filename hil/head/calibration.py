@@ -11,7 +11,7 @@ from hil_drivers.settings import Matrix, Settings, Vector
 from lwpr_c.files import atomic_write
 
 FORMAT = 1
-MAX_BYTES = 2**16
+MAX_BYTES = 2**16  # A real file has about a kilobyte.
 
 
 class NeckZero(Settings):

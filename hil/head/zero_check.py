@@ -20,17 +20,19 @@ from hil_calib.poses import NOISE_SIGMAS, SWING
 from hil_calib.rotation import Floats, head_rotation, nearest_rotation, skew_vector
 from hil_drivers.sensors.imu.driver import ImuSettings
 
-N_SAMPLES = 25
+N_SAMPLES = 25  # They cut the IMU's noise fivefold, and delay arming by a quarter of a second at 100 Hz.
+# Beyond noise. Less refuses a body that stands a little off level, and more passes a shifted limit.
 TOLERANCE_RAD = 0.05
 # Where gravity alone must show the pan: an error of 0.2 rad then moves it by more than the tolerance and noise.
 LEAST_LEAN_RAD, N_SAMPLES_WITHOUT_NOD = 0.35, 200
 # The IMU's rates show the first. The others are for a joint that sticks, or a noisy unit that sends no rates.
 NODS_RAD = (0.04, 0.12, 0.3)
-LARGEST_NOD_SHARE = 0.15  # Of the range.
-NOD_S = 0.25  # Each way, at the least.
-NOD_SPEED_SHARE = 0.1  # Of the speed limit, on average.
-SURE_RAD = 0.01  # An axis with this deviation needs no larger nod,
-UNSEEN_RAD = 0.1  # and one with more than this was not seen at all.
+LARGEST_NOD_SHARE = 0.15  # Of the range. The zero is in doubt, so the limits may be nearer than they seem.
+NOD_S = 0.25  # Each way, at the least. Quicker leaves the IMU few samples, and slower delays every arming.
+NOD_SPEED_SHARE = 0.1  # Of the speed limit, on average: as slow as a move without a duration.
+SURE_RAD = 0.01  # At five deviations this equals the tolerance, so the axis needs no larger nod.
+# With a larger deviation, even half a radian of error could pass, so the axis counts as unseen.
+UNSEEN_RAD = 0.1
 LEAST_SEEN_SHARE = 0.2  # Of the turn. A delay of 0.1 s that the rig does not state leaves over twice this.
 
 
@@ -55,7 +57,7 @@ class ZeroCheck:
     can_nod: bool = True  # False if the task's waypoints are not the joints'.
 
     def before_enabling(self, robot: Movable) -> None:
-        """By gravity."""
+        """Raise ValueError unless the IMU finds gravity where the neck's angles put it."""
         imu = self.imu
 
         def next_sample() -> Rows:
@@ -93,9 +95,9 @@ class ZeroCheck:
             robot.set_learning(False)  # Its inputs are in doubt.
         try:
             for joint in joints:
-                if complaint := self._complaint(robot, joint):
+                if problem := self._axis_problem(robot, joint):
                     robot.stop()
-                    raise ValueError(f"calibration: {complaint}")
+                    raise ValueError(f"calibration: {problem}")
         finally:
             if was_learning:
                 robot.set_learning(True)
@@ -104,7 +106,7 @@ class ZeroCheck:
     def _source(self) -> str:
         return f"{self.calibration} puts" if self.calibration else "its encoders put"
 
-    def _complaint(self, robot: Movable, joint: int) -> str | None:
+    def _axis_problem(self, robot: Movable, joint: int) -> str | None:
         name = self.axes.names[joint]
         for size_rad in NODS_RAD:
             cycles = self._nod(robot, joint, min(size_rad, LARGEST_NOD_SHARE * self.axes.spans[joint]))
@@ -125,7 +127,7 @@ class ZeroCheck:
         )
 
     def _nod(self, robot: Movable, joint: int, size_rad: float) -> Rows:
-        """Towards the middle of the joint's range, and back. Returns a cycle for about each sample of the IMU."""
+        """Move towards the middle of the joint's range and back. Return a cycle for about each IMU sample."""
         limits, imu = self.axes.limits[joint], self.imu
         low, high = limits["position_low"], limits["position_high"]
         cycles = [robot.signals()]
@@ -168,9 +170,8 @@ class ZeroCheck:
         if size <= LEAST_SEEN_SHARE * np.linalg.norm(expected_axis) or n_spare < 1:
             return 0.0, math.inf
         miss_rad = math.atan2(np.linalg.norm(np.cross(seen_axis, expected_axis)), seen_axis @ expected_axis)
-        noise = np.cross(
-            _unexplained(seen, explained), seen_axis / size
-        )  # A delay errs along the axis alone.
+        # A delay errs along the axis alone.
+        noise = np.cross(_unexplained(seen, explained), seen_axis / size)
         return miss_rad, float(math.sqrt(np.sum(noise**2) / 2 / n_spare) * np.linalg.norm(motion) / size)
 
 

@@ -19,7 +19,7 @@ from mcap.stream_reader import StreamReader
 
 from hil.log import format
 
-MAX_PREAMBLE_BYTES = 2**22
+MAX_PREAMBLE_BYTES = 2**22  # Four times the largest rig file, whose content is most of it.
 CHUNK_HEAD = struct.Struct("<BQ16xQI8sQ")
 COMPRESSION, COMPRESSION_AT = b"\x04\0\0\0zstd", 37
 DATA_END = struct.pack("<BQ", Opcode.DATA_END, 4)

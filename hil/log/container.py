@@ -35,6 +35,7 @@ class Container:
         """`definitions` has each topic's message definition."""
         self._file = file
         self._offset = self._crc = self._n_cycles = self._n_chunks = self._start_ns = self._end_ns = 0
+        # The quickest, since it shares a computer with the loop.
         self._compressor = zstandard.ZstdCompressor(level=1)
         self._schemas = _encoded(
             *(records.Schema(n, definitions[t], "ros2msg", format.TOPICS[t]) for t, n in CHANNELS.items())
@@ -73,7 +74,12 @@ class Container:
 
         data, start_ns, end_ns = cycles.tobytes(), int(times_ns[0]), int(times_ns[-1])
         chunk = records.Chunk(
-            "zstd", self._compressor.compress(data), end_ns, start_ns, zlib.crc32(data), len(data)
+            compression="zstd",
+            data=self._compressor.compress(data),
+            message_start_time=start_ns,
+            message_end_time=end_ns,
+            uncompressed_crc=zlib.crc32(data),
+            uncompressed_size=len(data),
         )
         chunk_start = self._put(_encoded(chunk))
         index_start = self._put(indexes.tobytes())

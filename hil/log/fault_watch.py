@@ -4,7 +4,7 @@ import numpy as np
 
 from hil.log.rows import Rows
 
-CYCLES_KEPT = 480
+CYCLES_KEPT = 480  # A second at the default rate, which is longer than the guard's default timeouts.
 
 
 class FaultWatch:

@@ -25,7 +25,7 @@ CDR_HEADER = b"\x00\x01\x00\x00"  # Little-endian.
 # Only the second differs between two runs on the virtual clock.
 TOPICS = {"/signals": "lwpr_hil/msg/Signals", "/timing": "lwpr_hil/msg/Timing"}
 FIRST_TIMING_SIGNAL = "wake_us"
-MAX_CHUNK_BYTES = 2**24
+MAX_CHUNK_BYTES = 2**24  # A reader refuses more, so a damaged length cannot take all its memory.
 
 RECORD_HEAD = [("opcode", "u1"), ("length", "<u8")]
 RECORD_HEAD_BYTES = np.dtype(RECORD_HEAD).itemsize

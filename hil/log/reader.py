@@ -14,13 +14,29 @@ from hil.log import chunks, format
 from hil.log.chunks import ChunkPlace, DamageError
 from hil.log.rows import Rows
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**22  # Large enough for NumPy's calls to cost little, and small enough for any computer.
 
 
 class Log:
-    """log["position"] is that signal in every cycle. `about` has the rig, the versions and the scheduling.
+    """A run's log. `log["position"]` is that signal in every cycle, and iterating gives the signals' names.
 
-    Damage raises ValueError, on opening or on reading. With `salvage`, the sound chunks are read regardless.
+    Parameters
+    ----------
+    path : str or path
+        An MCAP log, or the folder of a run. It need not be finished.
+    salvage : bool, default False
+        Read the sound chunks of a damaged log. Otherwise damage raises ValueError, on opening or on reading.
+
+    Attributes
+    ----------
+    path : pathlib.Path
+    signals : dict of str to Signal
+        Each signal's units and the labels of its elements.
+    about : dict
+        The rig, the seed, the versions and the scheduling.
+    condition : {"complete", "cut off", "salvaged"}
+    n_cycles : int
+    rate_hz : float
     """
 
     condition: Literal["complete", "cut off", "salvaged"]
@@ -97,7 +113,18 @@ class Log:
         return Rows(table, self.signals)
 
     def read(self, names: Iterable[str] | None = None) -> dict[str, NDArray[np.float64]]:
-        """Several signals, or all, in one pass through the file."""
+        """Read several signals in one pass through the file.
+
+        Parameters
+        ----------
+        names : iterable of str, optional
+            The signals. All of them, if left out.
+
+        Returns
+        -------
+        dict of str to ndarray
+            A scalar signal has a value for each cycle, and a vector a row.
+        """
         empty, start = self._rows([np.zeros(0, self._dtype)]), 0
         names = [names] if isinstance(names, str) else self.signals if names is None else names
         arrays = {name: np.empty((self.n_cycles, *empty[name].shape[1:])) for name in names}

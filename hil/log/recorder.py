@@ -8,6 +8,7 @@ from hil.log.fault_watch import FaultWatch
 from hil.log.rows import Rows
 from hil_drivers.cycle import Fault
 
+# Listeners are at most this late. More often would take the GIL from the script for little gain.
 DRAIN_EVERY_S = 0.1
 # Shares of the ring, which holds 8 s. Listeners may stop the robot, so the virtual clock stays close to them.
 WAKING_BACKLOG, LARGEST_BACKLOG = 0.06, 0.12

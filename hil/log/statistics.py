@@ -12,7 +12,7 @@ class Histogram:
     """Microseconds in bins that are at most 1 % wide and include their upper edge. The maximum is exact."""
 
     ROUND_EDGES_US = tuple(step * 10.0**power for power in range(7) for step in (1, 2, 5))
-    EDGES_US = np.union1d(0.01 * 1.01 ** np.arange(2100), ROUND_EDGES_US)
+    EDGES_US = np.union1d(0.01 * 1.01 ** np.arange(2100), ROUND_EDGES_US)  # From 10 ns to over 10 s.
 
     def __init__(self) -> None:
         self.counts = np.zeros(len(self.EDGES_US) + 1, dtype=np.int64)  # The last is the overflow.
@@ -28,7 +28,7 @@ class Histogram:
         return [int(group.sum()) for group in np.split(self.counts, ends)]
 
     def percentile(self, percent: float) -> float:
-        """The upper edge of its bin, so never too low."""
+        """A percentile as the upper edge of its bin, so that it is never too low."""
         index = np.searchsorted(np.cumsum(self.counts), percent / 100 * self.counts.sum())
         return min(float(np.append(self.EDGES_US, np.inf)[index]), self.max_us)
 
@@ -45,7 +45,7 @@ class Histogram:
 class Curve:
     """The root mean square of a signal over time. When its bins run out, neighbours merge."""
 
-    N_BINS = 8192
+    N_BINS = 8192  # After merging, half are in use, so a window's edges are still right to 0.03 % of the run.
 
     def __init__(self, bin_s: float) -> None:
         self._bin_s = bin_s

@@ -10,11 +10,12 @@ from hil.log.statistics import Array, Curve
 from hil.log.timing import Timing
 from hil_drivers.cycle import Mode
 
-TRACE_S = 3.0
+TRACE_S = 3.0  # A few periods of the usual motions: as many as a plot shows clearly.
+SCORED_FROM = 0.8  # Of the run. By its last fifth the learning has settled, and enough is left to average.
 
 
 class Summary(Timing):
-    """Covers the cycles in which the task runs: not arming, and not the stop at the end."""
+    """The timing and the error of the cycles in which the task runs: not of arming, nor of the last stop."""
 
     def __init__(self, rate_hz: float) -> None:
         super().__init__()
@@ -46,8 +47,8 @@ class Summary(Timing):
 
     @property
     def error_rms(self) -> float | None:
-        """Over the last fifth."""
-        return self.error.rms(0.8 * (self.error.end_s + self._period_s / 2))
+        """The task's RMS error over the last fifth of the run."""
+        return self.error.rms(SCORED_FROM * (self.error.end_s + self._period_s / 2))
 
 
 def _joined(first: Rows | None, second: Rows) -> Rows:

@@ -27,7 +27,7 @@ class Tape:
         return self._joined(list(self._blocks))
 
     def take(self) -> Rows:
-        """The same, and forget them."""
+        """Return the cycles so far, and forget them."""
         return self._joined([self._blocks.popleft() for _ in range(len(self._blocks))])
 
     def _joined(self, blocks: list[Rows]) -> Rows:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hil.log.rows import Rows
 from hil.log.statistics import Histogram
 
-N_WORST = 10
+N_WORST = 10  # Enough to show whether one cause recurs, and few enough to read.
 WAKING = "waking"
 
 
@@ -20,7 +20,7 @@ class SlowCycle:
 
     @property
     def total_us(self) -> float:
-        """From its deadline until it was done."""
+        """The time from the cycle's deadline until it was done."""
         return sum(self.parts_us.values())
 
 

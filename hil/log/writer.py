@@ -13,7 +13,7 @@ from hil.log.ownership import new_log_file
 from hil.log.rows import Rows
 from hil_drivers.signal_info import Signal
 
-CHUNK_S = 0.4
+CHUNK_S = 0.4  # A killed run loses this and one drain of the recorder. Shorter chunks compress less well.
 
 
 class LogWriter:

@@ -15,6 +15,7 @@ BRISTLE_TURN_PER_STEP = 0.3
 def least_inertia(simulated: SimulatedJoint, mock: MockSettings, step_s: float) -> float:
     """What the actuator's own moving parts must add for a very light link to be simulated stably."""
     joint = simulated.joint
+    # The oil column is stiffest at the end of its stroke, where this factor is 4.8.
     stiffness = 6 * simulated.settings.stall_torque_share * joint.torque_limit / joint.span
     stiffness *= mock.bulk_modulus_pa / mock.supply_pressure_pa
     return stiffness * (step_s / OIL_TURN_PER_STEP) ** 2
@@ -23,7 +24,7 @@ def least_inertia(simulated: SimulatedJoint, mock: MockSettings, step_s: float) 
 def design_actuator(
     simulated: SimulatedJoint, mock: MockSettings, inertia: float, step_s: float, rng: np.random.Generator
 ) -> dict[str, float]:
-    """The fields of the Design struct."""
+    """One joint's actuator, as the fields of the struct Design in hil_drivers/mock/actuator.pxd."""
     joint, part = simulated.joint, simulated.settings
     torque, speed = joint.torque_limit, joint.speed_limit
     resolution = part.encoder_resolution or simulated.encoder_step

@@ -14,7 +14,7 @@ import numpy as np
 
 
 cdef class TruthRecorder(Observer):
-    """For scoring alone: it runs after the controllers, and none of them reads its signals."""
+    """Logs the true positions for scoring. It runs after the controllers, and none of them reads its signal."""
 
     cdef SeqLock latest
     cdef double[::1] posted, scratch
@@ -51,6 +51,7 @@ cdef class HostFaults(Controller):
         cdef int j
         if self.faults.is_on(DIVERGING_LEARNER, cycle.now_s):
             lasted_s = cycle.now_s - self.faults.start_s(DIVERGING_LEARNER)
+            # The cap keeps the torque finite, or the fault would be another one.
             growth = exp2(fmin(lasted_s / self.faults.amount(DIVERGING_LEARNER), 100))
             for j in range(self.joints.count):
                 self.joints.torque_learned[j] = growth * self.joints.torque_learned[j]

@@ -13,14 +13,15 @@ import numpy as np
 
 from hil.mock.design import design_actuator, least_inertia
 
-LONGEST_STEP_S = 0.0003
+LONGEST_STEP_S = 0.0003  # Under a third of the quickest default lag, the current's. Shorter steps only cost time.
 FEWEST_STEPS = 4  # In a period. Replies leave at the end of a step, and must arrive before the next cycle.
 PAYLOAD_BODY = "the mock's payload"
 # Of the leader's least inertia. It keeps a massless mimic joint's equations well conditioned.
 FOLLOWER_INERTIA_SHARE = 0.01
 
-cdef double SUPPLY_LAG_S = 0.05
-cdef double GRASP_LAG_S = 0.05
+cdef double SUPPLY_LAG_S = 0.05  # The lines' own volume holds some pressure, so a lost supply is no step.
+cdef double GRASP_LAG_S = 0.05  # A load is taken up quickly, but not within one step.
+cdef int N_SAMPLED_POSES = 30  # The least inertia is needed only roughly: the steps have a wide margin of stability.
 
 
 cdef class MujocoPlant(Plant):
@@ -93,7 +94,8 @@ cdef class MujocoPlant(Plant):
         leaders = np.asarray(self.bodies.position_index)[followers["leader"]]
         linkages = np.eye(model.nv)[followers["velocity_index"]]  # Each row times the velocities is zero.
         linkages[np.arange(len(followers)), dofs[followers["leader"]]] = -followers["multiplier"]
-        for pose in (rig.home, np.clip(0, low, high), *np.random.default_rng(0).uniform(low, high, (30, len(dofs)))):
+        sampled = np.random.default_rng(0).uniform(low, high, (N_SAMPLED_POSES, len(dofs)))
+        for pose in (rig.home, np.clip(0, low, high), *sampled):
             data.qpos[np.asarray(self.bodies.position_index)] = pose
             data.qpos[followers["position_index"]] = followers["multiplier"] * data.qpos[leaders] + followers["offset"]
             mujoco.mj_forward(model, data)

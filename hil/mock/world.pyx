@@ -23,6 +23,7 @@ cdef class World:
         cdef Py_ssize_t i
         for i in range(tuple_size(self.devices)):
             (<MockDevice>tuple_item(self.devices, i)).receive(self.now_s, wall_to_world_s)
+        # Not 1, or rounding would put off a step that ends on the deadline.
         while (self.n_steps + 0.999) * self.plant.step_s <= until_s:
             self.plant.step(self.now_s)
             self.n_steps += 1

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 SEPARATORS = ("\t", ";", ",", "|", " ")
-SAMPLE_LINES = 500
+SAMPLE_LINES = 500  # searched for the header: more than any title, and few enough to try with every separator
+# a hundred for each of the most columns; a binary file may have no line ends at all
 MAX_LINE_CHARACTERS = 1_000_000
 
 NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
@@ -36,7 +37,7 @@ def read_lines(path: Path) -> Iterator[str]:
 def split_rows(
     lines: list[str], separator: str, first_line: int = 1, rest: Iterable[str] = ()
 ) -> Iterator[Row]:
-    """Those that begin in `lines`. A quoted cell may go on into `rest`."""
+    """The rows that begin in `lines`. A quoted cell may go on into `rest`."""
     source: Iterable[str] = itertools.chain(lines, rest)
     if separator == " ":
         source = (" ".join(line.split()) for line in source)

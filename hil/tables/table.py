@@ -5,9 +5,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-MAX_VALUES = 250_000_000  # 2 GB as float64
-MAX_COLUMNS = 10_000
-MAX_FILE_BYTES = 8 * 2**30
+MAX_VALUES = 250_000_000  # 2 GB as float64, which an ordinary computer can still hold
+MAX_COLUMNS = 10_000  # more means that the table lies on its side, or is not one
+MAX_FILE_BYTES = 8 * 2**30  # the most values, written as text with all their digits, take less
 
 
 @dataclass(frozen=True)

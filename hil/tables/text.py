@@ -30,7 +30,7 @@ from hil.tables.delimited import (
 from hil.tables.table import Column, Table, check_size
 from hil.tables.units import parse_unit
 
-CHUNK_VALUES = 50_000
+CHUNK_VALUES = 50_000  # One odd cell sends its whole chunk to the slow parser, so chunks are small.
 
 UNIT = re.compile(r"[(\[].*[)\]]|([mµun]?s|rad|deg|°|[cm]?m|N[ .·*]?m|N|A|V|Pa|bar|kg|%|-)(/s\S*)?|")
 TIME_NAMES = {"t", "time", "timestamp", "time_stamp", "stamp"}
@@ -114,7 +114,7 @@ def _is_numbering(cells: list[str]) -> bool:
 
 
 def _find_header(rows_above: list[list[str]], width: int) -> tuple[list[str], list[str]]:
-    """The names, and the units."""
+    """The columns' names and their units, each as empty strings if no row gives them."""
     blank, candidates = [""] * width, []
     for cells in rows_above:
         names = [cell.strip() for cell in cells]

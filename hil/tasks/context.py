@@ -8,7 +8,7 @@ from hil.core.axes import Axes
 from hil.core.controller import Controller
 from hil.description.source import ModelFile
 from hil.head.settings import HeadSettings
-from hil.subject import Subject, dedicate
+from hil.subject import Subject, bind_subject
 from hil.tasks.learner import MODELS, LearnerSettings
 from hil_drivers.joints import Joints
 from hil_drivers.sensors.settings import SensorSettings
@@ -51,7 +51,7 @@ class TaskContext:
                 f"learner.name: this task has no {learner.name!r}; choose none, {', '.join([*MODELS, *baselines])}"
             )
         if self.model is not None:
-            dedicate(self.model, subject, defaults.get("input_scale"))
+            bind_subject(self.model, subject, defaults.get("input_scale"))
             return self.model
         settings = {**defaults, **MODELS[learner.name]}
         if "width" in learner.options:  # Another way to give the metric.
@@ -60,5 +60,5 @@ class TaskContext:
             model = LWPR(len(subject.inputs), len(subject.outputs), **settings | learner.options)
         except (ValueError, TypeError) as error:
             raise ValueError(f"learner.options: {error}") from error
-        dedicate(model, subject)
+        bind_subject(model, subject)
         return model

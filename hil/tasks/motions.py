@@ -11,9 +11,15 @@ from hil.core.axes import Array
 Piece = tuple[Array, ...]  # The arguments of Trajectory.add.
 
 WAYPOINT_RATE_HZ = 40  # Eight to a period of the fastest motion that a task may ask for.
-PIECE_S = 2
-RAMP_S = 1.5  # Over which a motion grows out of the home pose.
-DIFFERENCE_STEP_S = 1e-3
+PIECE_S = 2  # Planned at once. Shorter pieces take more calls, and longer ones hold up the script.
+# Over which a motion grows out of the home pose: about a period of the usual ones, so that it starts gently.
+RAMP_S = 1.5
+DIFFERENCE_STEP_S = 1e-3  # Central differences over it are right to 0.02 % at 5 Hz, and far above rounding.
+
+
+def motion_rng(seed: int) -> np.random.Generator:
+    """A motion's random numbers, in a stream apart from those of the mock's noise."""
+    return np.random.default_rng([seed, 2])
 
 
 class Motion(ABC):
@@ -22,7 +28,10 @@ class Motion(ABC):
 
 
 class Drift:
-    """Smooth pseudo-random signals in [-1, 1], each the mean of a few slow sines that never line up."""
+    """Smooth pseudo-random signals in [-1, 1], each the mean of a few slow sines that never line up.
+
+    The default periods are long beside a motion's own, yet short enough to come round within a minute's run.
+    """
 
     def __init__(
         self, rng: np.random.Generator, count: int, periods_s: tuple[float, float] = (6, 25)
@@ -39,7 +48,7 @@ class Drift:
 
 
 class SmoothMotion(Motion):
-    """Grows out of the home pose, as a function of time alone."""
+    """A motion that grows out of the home pose, and is a function of time alone."""
 
     @abstractmethod
     def positions(self, times_s: Array, growth: Array) -> Array:
@@ -47,7 +56,8 @@ class SmoothMotion(Motion):
 
     def pieces(self) -> Iterator[Piece]:
         for number in count():
-            times_s = np.arange(0 if number == 0 else 1, PIECE_S * WAYPOINT_RATE_HZ + 1) / WAYPOINT_RATE_HZ
+            first = 0 if number == 0 else 1  # A later piece begins where the last one ended.
+            times_s = np.arange(first, PIECE_S * WAYPOINT_RATE_HZ + 1) / WAYPOINT_RATE_HZ
             around_s = (number * PIECE_S + times_s + DIFFERENCE_STEP_S * np.array([[-1], [0], [1]])).ravel()
             share = np.clip(around_s / RAMP_S, 0, 1)[:, None]
             growth = share**3 * (10 - 15 * share + 6 * share**2)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # Reading a rig or a log should not wait for these.
 
 
 @dataclass(frozen=True)
-class Sight:
+class VisibilityCheck:
     """Something that a task must see, or its error means nothing."""
 
     sensor: str
@@ -42,7 +42,7 @@ class Task(ABC):
     sample_settings: Mapping[str, Any] | None = None  # Keywords of LWPR that suit the samples in its log.
     trajectory: Trajectory | None = None  # Where a script's waypoints go.
     takes_controller = False  # Whether it runs context.make_controller's.
-    sights: Sequence[Sight] = ()
+    visibility_checks: Sequence[VisibilityCheck] = ()
     sticking_share = 0.0  # Of its range: how far a joint may stick behind without spoiling a sample.
 
     def __init__(self, context: TaskContext) -> None:

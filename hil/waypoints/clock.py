@@ -16,7 +16,7 @@ EPOCH_UNITS = (1.0, 1e-3, 1e-6, 1e-9)
 IMPLAUSIBLE_S = ((1.0, 300.0), (0.125, 3600.0))
 SPREADSHEET_DAYS = (36_000, 74_000)  # The same years.
 SPREADSHEET_STEP = 1e-4  # Nine seconds as days, and faster than loggers run as seconds.
-LONGEST_S = 86_400.0
+LONGEST_S = 86_400.0  # A longer motion is a wrong unit or a stray stamp.
 
 
 @dataclass

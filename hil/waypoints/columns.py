@@ -20,14 +20,8 @@ def choose_columns(headings: list[str], joints: Collection[str]) -> list[JointCo
     sources = {column.joint: column.source for column in positions}
     derivatives = [column for column in found if column.order and column.source == sources[column.joint]]
     for column in derivatives:
-        if (
-            len(
-                same := [
-                    each for each in derivatives if (each.joint, each.order) == (column.joint, column.order)
-                ]
-            )
-            > 1
-        ):
+        same = [each for each in derivatives if (each.joint, each.order) == (column.joint, column.order)]
+        if len(same) > 1:
             raise ValueError(f"its columns {_listed(same)} say the same thing; keep one")
     return positions + derivatives
 

@@ -21,7 +21,7 @@ from hil.waypoints.stated_units import StatedUnits
 
 Array = NDArray[np.float64]
 
-CHUNK_CELLS = 100_000
+CHUNK_CELLS = 100_000  # Cells take far more memory as text than as numbers, so only so many are held at once.
 LARGEST_FIRST_MOVE = 0.01  # In rad or m. No joint that leaves rest at zero gets further in one cycle.
 
 

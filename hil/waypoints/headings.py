@@ -23,6 +23,7 @@ CLOCKS = (
     {"time", "t", "timestamp"},
     {"stamp", "datetime", "elapsed", "elapsedtime", "epoch", "unixtime"},
 )
+# Longer than any ROS topic with its field. The ways to part one grow with its length.
 MAX_HEADING_CHARACTERS = 300
 _BRACKETED = re.compile(r"(?P<name>.*?)\s*[(\[]\s*(?P<unit>[^()\[\]]*[^()\[\]\d][^()\[\]]*?)\s*[)\]]")
 _BEFORE_UNIT = re.compile(r"[\s_./,-]+(?:in[\s_])?|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?=°)")

@@ -30,9 +30,7 @@ NUMBERED_HEADER = re.compile(r".*\b(joint_names|name|position|(actual|target)_q)
 class Sheet:
     headings: list[str]
     units: Row | None  # from a row of units
-    notes: list[
-        tuple[int, str]
-    ]  # titles and comments by line, which are complete once the rows have been read
+    notes: list[tuple[int, str]]  # titles and comments by line, complete once the rows have been read
     rows: Iterator[Row]  # as wide as the headings
     separator: str
 
@@ -111,7 +109,8 @@ def _find_units(rows: list[Row], header_line: int, width: int) -> Row | None:
         first = UNITS_LABEL.sub("", cells[0])
         is_remark = line < header_line or COMMENT.match(cells[0])
         is_mark_alone = is_remark and not first and len(cells) > width
-        fitted = fit_to_width([cell.strip() for cell in (first, *cells[1:])][bool(is_mark_alone) :], width)
+        unit_cells = cells[1:] if is_mark_alone else [first, *cells[1:]]
+        fitted = fit_to_width([cell.strip() for cell in unit_cells], width)
         if fitted is None or count_numbers(fitted):
             continue
         known = [bool(parse_unit(cell)) for cell in fitted if cell not in NO_UNIT]

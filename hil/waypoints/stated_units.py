@@ -9,15 +9,8 @@ from hil.waypoints.sheet import Sheet
 
 _MENTION = re.compile(r"(?P<number>(?<![\w.])[\d.]+[\s-]*)?(?P<word>[^\W\d_]+|°)(?P<rate>\s*/\s*s|\s+per\b)?")
 _NO_ANGLE = re.compile(r"(degrees?|deg|°)[\s-]*(of[\s-]freedom|c\b|f\b|celsius|fahrenheit)")
-_COMMON_WORDS = {
-    "s",
-    "m",
-    "us",
-    "second",
-    "minute",
-    "meter",
-    "degree",
-}  # Units only after "in", ":" and the like.
+# These are units only after "in", ":" and the like.
+_COMMON_WORDS = {"s", "m", "us", "second", "minute", "meter", "degree"}
 _INTRODUCED = re.compile(r"(\bin|\bunits?|\bare|[:=(\[,;])[\s\"']*$")
 _SUBJECT = re.compile(
     r"\b(units?|time\w*|t|angles?|positions?|joints?|values?|all|waypoints?|trajectory|motion)\b"
@@ -39,7 +32,7 @@ class StatedUnits:
         self._mentions = [each for line, text in sheet.notes for each in _mentions(line, text, column_names)]
 
     def size(self, index: int, heading: str, suffix: str, base: str) -> float | None:
-        """Of a time's or a position's unit in the base, or None if the file does not say."""
+        """The size of a time's or a position's unit in the base, or None if the file does not say."""
         own = self.own(index, heading, suffix, base, 0)
         mentions = [mention for mention in self._mentions if mention.unit.base == base]
         sizes = {mention.unit.size for mention in mentions}

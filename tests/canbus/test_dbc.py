@@ -40,7 +40,7 @@ def test_a_position_in_degrees_needs_its_scale(traffic, encoding):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "keys", "complaint"),
+    ("old", "new", "keys", "message"),
     [
         ('"N.m" Motor', '"A" Motor', {}, "is in A; set torque_scale"),
         ('"N.m" Motor', '"mNm" Motor', {}, "is in mNm; set torque_scale"),
@@ -58,6 +58,6 @@ def test_a_position_in_degrees_needs_its_scale(traffic, encoding):
         ),
     ],
 )
-def test_what_would_be_sent_or_read_wrongly_is_refused(traffic, old, new, keys, complaint):
-    with pytest.raises(ValueError, match=complaint):
+def test_what_would_be_sent_or_read_wrongly_is_refused(traffic, old, new, keys, message):
+    with pytest.raises(ValueError, match=message):
         traffic(old, new, **keys)

@@ -41,7 +41,7 @@ def bench_with(wire=None, joint=0, **drive):
 
 
 @pytest.mark.parametrize(
-    ("change", "complaint"),
+    ("change", "message"),
     [
         ({"profile": "cia402-torque"}, "is a CiA 408 device, not cia402-torque"),
         ({"node": 9}, r"valve \(node 9 on bus\) does not answer"),
@@ -51,10 +51,10 @@ def bench_with(wire=None, joint=0, **drive):
         ),
     ],
 )
-def test_a_wrong_device_is_named_and_nothing_is_enabled(wire, change, complaint):
+def test_a_wrong_device_is_named_and_nothing_is_enabled(wire, change, message):
     with served(bench_with(wire)) as shared_state:
         with (
-            pytest.raises(DeviceError, match=complaint),
+            pytest.raises(DeviceError, match=message),
             hil.Robot(bench_with(wire, **change), allow_non_realtime=True),
         ):
             pass
@@ -103,7 +103,7 @@ def test_an_eds_file_and_vendor_objects_are_used(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("joint", "ignored", "complaint"),
+    ("joint", "ignored", "message"),
     [
         ("servo", 0x6060, "shows mode 0 in 0x6061, not 10"),
         ("valve", 0x6043, "shows mode 0 in 0x6043, not 8"),
@@ -112,7 +112,7 @@ def test_an_eds_file_and_vendor_objects_are_used(tmp_path):
         ("valve", 0x1A00, "did not keep the mapping of PDO 0x181"),
     ],
 )
-def test_a_drive_that_takes_a_setting_and_ignores_it_is_refused(wire, monkeypatch, joint, ignored, complaint):
+def test_a_drive_that_takes_a_setting_and_ignores_it_is_refused(wire, monkeypatch, joint, ignored, message):
     def is_ignored(address):
         return address[0] == ignored and address != (0x1400, 1)
 
@@ -120,7 +120,7 @@ def test_a_drive_that_takes_a_setting_and_ignores_it_is_refused(wire, monkeypatc
     monkeypatch.setattr(
         Dictionary, "_write", lambda self, at, *rest: is_ignored(at) or write(self, at, *rest)
     )
-    with pytest.raises(DeviceError, match=f"{joint} .*{complaint}"), hil.Robot(bench_with(), fast=True):
+    with pytest.raises(DeviceError, match=f"{joint} .*{message}"), hil.Robot(bench_with(), fast=True):
         pass
 
 
@@ -130,7 +130,7 @@ def test_the_rig_may_choose_a_vendors_own_mode():
 
 
 @pytest.mark.parametrize(
-    ("joint", "keys", "complaint"),
+    ("joint", "keys", "message"),
     [
         (0, {"sdo": [{"object": "0x2830:256", "type": "i8", "value": 1}]}, "at most 255"),
         (0, SPOOL | {"objects": {"setpoint": {"object": "0x6300:1", "type": "u16"}}}, "must be i16 or i32"),
@@ -140,8 +140,8 @@ def test_the_rig_may_choose_a_vendors_own_mode():
         (2, {"setup_frames": [[5, "00" * 9]]}, "at most 8 bytes"),
     ],
 )
-def test_settings_that_would_put_wrong_frames_on_the_bus_are_refused(joint, keys, complaint):
-    with pytest.raises(ValueError, match=complaint):
+def test_settings_that_would_put_wrong_frames_on_the_bus_are_refused(joint, keys, message):
+    with pytest.raises(ValueError, match=message):
         bench_with(joint=joint, **keys)
 
 

@@ -132,16 +132,16 @@ def test_a_stated_pan_that_the_imu_contradicts_saves_nothing(calibrate, rig_file
     "run", [measure_gyro, lambda rig, **options: learn_orientation(rig, OrientationMap(), 5, **options)]
 )
 @pytest.mark.parametrize(
-    ("mistake", "complaint"),
+    ("mistake", "message"),
     [
         ({"turn": Rotation.from_euler("z", 0.3).as_matrix()}, "mounting is wrong"),
         ({"reversed_joint": 2}, "neck_pan is reversed"),
         ({"neck": ("neck_swing", "neck_tilt", "neck_pan")}, "run hil calibrate head"),
     ],
 )
-def test_a_mistake_that_gravity_does_not_show_stops_the_swings(monkeypatch, run, mistake, complaint):
+def test_a_mistake_that_gravity_does_not_show_stops_the_swings(monkeypatch, run, mistake, message):
     tape = Tape()
-    with pytest.raises(ValueError, match=complaint):
+    with pytest.raises(ValueError, match=message):
         run(
             misdescribe(monkeypatch, head((0, 0, 0), calibration=None), **mistake),
             fast=True,
@@ -245,7 +245,7 @@ def test_the_built_in_calibration_is_the_built_in_heads():
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "complaint"),
+    ("old", "new", "message"),
     [
         ('"format": 1', '"format": 2', "newer than this release"),
         ('"format": 1,', "", "not a calibration file"),
@@ -255,7 +255,7 @@ def test_the_built_in_calibration_is_the_built_in_heads():
         ("neck_pan", "elbow", "of another rig"),
     ],
 )
-def test_a_damaged_file_is_refused(rig_file, old, new, complaint):
+def test_a_damaged_file_is_refused(rig_file, old, new, message):
     edit(Path("head.calibration.json"), old, new)
-    with pytest.raises(ValueError, match=complaint):
+    with pytest.raises(ValueError, match=message):
         calibrated(hil.load_rig(rig_file))

@@ -89,7 +89,7 @@ def test_one_eye_and_a_target_beyond_its_reach_end_in_no_fault():
 
 
 @pytest.mark.parametrize(
-    ("changes", "complaint"),
+    ("changes", "message"),
     [
         ({"sensors": []}, 'needs one with kind = "vision"'),
         ({"head": {"eyes": []}}, "head.eyes: missing"),
@@ -97,6 +97,6 @@ def test_one_eye_and_a_target_beyond_its_reach_end_in_no_fault():
         ({"head": {"neck": ["a", "neck_swing", "neck_pan"]}}, "head.neck: 'a'"),
     ],
 )
-def test_a_rig_without_a_head_is_told_what_it_lacks(changes, complaint):
-    with pytest.raises(ValueError, match=complaint), hil.Robot(hil.load_rig("gaze", **changes), fast=True):
+def test_a_rig_without_a_head_is_told_what_it_lacks(changes, message):
+    with pytest.raises(ValueError, match=message), hil.Robot(hil.load_rig("gaze", **changes), fast=True):
         pass

@@ -143,7 +143,7 @@ def test_a_signal_has_one_writer_whoever_comes_first(compile_cython, mock_robot,
 
 
 @pytest.mark.parametrize(
-    ("name", "unit", "labels", "complaint"),
+    ("name", "unit", "labels", "message"),
     [
         ("holdnig", "", (), "there is no signal 'holdnig' to read; there are .*holding"),
         ("position_true", "rad", ("turn", "lift", "bend"), "there is no signal 'position_true'"),
@@ -152,9 +152,9 @@ def test_a_signal_has_one_writer_whoever_comes_first(compile_cython, mock_robot,
         ("position", "rad", (), "has the elements"),
     ],
 )
-def test_a_reader_is_checked_at_assembly(compile_cython, mock_robot, name, unit, labels, complaint):
+def test_a_reader_is_checked_at_assembly(compile_cython, mock_robot, name, unit, labels, message):
     reader = compile_cython("loop/rogue.pyx").Reader
-    with pytest.raises(ValueError, match=complaint):
+    with pytest.raises(ValueError, match=message):
         mock_robot("desk_arm", controller=lambda joints, rig: reader(joints, name, unit, labels))
 
 

@@ -121,9 +121,9 @@ REFUSED = [
 ]
 
 
-@pytest.mark.parametrize(("text", "complaint"), REFUSED, ids=[complaint for _, complaint in REFUSED])
-def test_a_bad_or_ambiguous_file_names_the_cause(tmp_path, text, complaint):
-    with pytest.raises(ValueError, match=complaint):
+@pytest.mark.parametrize(("text", "message"), REFUSED, ids=[message for _, message in REFUSED])
+def test_a_bad_or_ambiguous_file_names_the_cause(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
         read(tmp_path, text)
 
 

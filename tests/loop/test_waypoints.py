@@ -58,7 +58,7 @@ def test_a_stalled_script_leads_to_a_hold_and_resuming_is_gentle(bench):
 
 
 @pytest.mark.parametrize(
-    ("times_s", "positions", "complaint"),
+    ("times_s", "positions", "message"),
     [
         ([1], [[0, 0]], "1 × 3"),
         ([1], [[0, np.nan, 0]], "finite"),
@@ -69,10 +69,10 @@ def test_a_stalled_script_leads_to_a_hold_and_resuming_is_gentle(bench):
         ([0, 0.01], [[0.5, 0, 0], [0.5, 0, 1]], "motor .* speed_limit"),
     ],
 )
-def test_a_bad_motion_is_refused_whole(bench, times_s, positions, complaint):
+def test_a_bad_motion_is_refused_whole(bench, times_s, positions, message):
     robot, _ = bench
     start = robot.read("position_desired")
-    with pytest.raises(ValueError, match=complaint):
+    with pytest.raises(ValueError, match=message):
         robot.follow(times_s, positions)
     robot.wait()
     robot.wait(0.5)

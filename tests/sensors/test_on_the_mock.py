@@ -142,7 +142,7 @@ def test_an_imu_that_cannot_do_what_the_rig_says_is_refused(keys, mock, cure):
 
 
 @pytest.mark.parametrize(
-    ("kind", "keys", "complaint"),
+    ("kind", "keys", "message"),
     [
         ("imu", {"rate_hz": 200}, r"sensors.1.*127% of a line.*lower rate_hz to 142"),
         ("imu", {"baut": 9600}, "baut: unknown key; did you mean baud"),
@@ -151,8 +151,8 @@ def test_an_imu_that_cannot_do_what_the_rig_says_is_refused(keys, mock, cure):
         ("gyro", {"name": "neck"}, "used twice"),
     ],
 )
-def test_the_rig_file_names_the_key_and_the_cure(kind, keys, complaint):
-    with pytest.raises(ValueError, match=complaint):
+def test_the_rig_file_names_the_key_and_the_cure(kind, keys, message):
+    with pytest.raises(ValueError, match=message):
         rig_with(kind, **keys)
 
 

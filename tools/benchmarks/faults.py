@@ -21,10 +21,10 @@ from hil.mock.setup import MockSetup
 
 Array = NDArray[np.float64]
 
-GRACE_CYCLES = 3
-WATCH_S = 1.0
-PATIENT_WATCH_S = 4.0  # For faults that have to build up first.
-BRIEF_S = 0.015
+GRACE_CYCLES = 3  # One each for the reading to come, to be judged, and for the command to arrive.
+WATCH_S = 1.0  # Ten times the longest of the guard's timeouts.
+LONG_WATCH_S = 4.0  # For faults that have to build up first.
+BRIEF_S = 0.015  # Under the shortest timeout, a full queue's 20 ms, so it must be ridden through.
 LARGEST_DROP = 0.1  # Of a joint's range, from the fault onwards. It includes the braking distance.
 
 # Label: (what is injected, for how long, the faults that may follow; None is riding it through).
@@ -60,6 +60,7 @@ CASES: dict[str, tuple[str, float | None, set[str | None]]] = {
     "long overrun": ("overrun", None, {"overrun"}),
     "full disk": ("full_disk", None, {None}),
 }
+# Seconds, on either side of the feedback timeout of 0.04.
 AMOUNTS = {"long overrun": 0.05, "quick node reboot": 0.02, "slow node reboot": 0.3}
 
 
@@ -186,7 +187,7 @@ def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log
                 _raise_gain(robot, target)
             elif kind != "listener":
                 robot.inject(**injection.model_dump())
-            robot.perform(PATIENT_WATCH_S if kind in ("listener", "reversed_torque") else WATCH_S)
+            robot.perform(LONG_WATCH_S if kind in ("listener", "reversed_torque") else WATCH_S)
         for _ in range(2):
             robot.session.pass_time(0.25)
         fault, end_s = robot.fault, robot.time_s

@@ -22,8 +22,9 @@ LEARNERS = {
     "stepped": "linear + friction step",
     "auto": "LWPR",
 }
+# One early and one late, to show how fast each learner is and where it ends.
 WINDOWS_S = ((16, 20), (48, 60))
-TUNING_SEEDS = (100, 101)
+TUNING_SEEDS = (100, 101)  # Apart from those that are reported.
 # Twelve settings each. A ridge of None is the learner's mix of several.
 GRIDS: dict[str, list[dict[str, Any]]] = {
     "linear": [
@@ -52,7 +53,7 @@ def run(
 def slips_mrad(
     results: Sequence[RunResult], windows_s: Sequence[tuple[float, float]] = WINDOWS_S
 ) -> np.ndarray:
-    """Run × window."""
+    """The RMS slip of each run in each window."""
     return 1e3 * np.array([[result.summary.error.rms(*window) for window in windows_s] for result in results])
 
 

@@ -12,7 +12,7 @@ from benchmarks.results import write_table
 from hil_tools.scoring import Floats
 
 SIZES = (100, 300, 1000, 3000, 20_000)
-NEVER = 10_000_000
+NEVER = 10_000_000  # More fields than any model has.
 
 
 def _filled(points: Floats, width: float, n_fields: int, lists_from: int) -> lwpr_c.LWPR:

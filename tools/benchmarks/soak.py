@@ -10,8 +10,8 @@ import lwpr_c
 from benchmarks.results import write_table
 from hil_tools.scoring import Floats
 
-N_BLOCKS = 100
-BLOCK = 100_000
+N_BLOCKS = 100  # Ten million samples in all, which is nearly six hours of the loop.
+BLOCK = 100_000  # Made and learned at once, which bounds the memory.
 RATE_HZ = 480
 SETTINGS = {
     "defaults": {},

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 import hil
 from hil.log.rows import Rows
 
-WINDOW_S = 2.0
+WINDOW_S = 2.0  # Ten times the withdrawal's own time, and short enough that a bad spell is not averaged away.
+# Of the error with learning to that without. Friction alone makes two runs differ a little.
 LARGEST_RATIO = 1.1
 WEAK_SHARE = 0.06  # Of the torque limit, at an error of a third of the range: twice what friction holds.
 

@@ -5,7 +5,9 @@ from numpy.typing import ArrayLike
 
 from hil_tools.scoring import Floats, Learner, Score, score, spread
 
-LINEAR_RIDGES = ((0.01,), (1.0,), (30.0,), (1000.0,))  # A column, against the row below.
+# The grid spans from hardly any ridge to much, and from no forgetting to a memory of 100 rows, so that the baseline
+# is not handicapped. The ridges are a column, against the row below.
+LINEAR_RIDGES = ((0.01,), (1.0,), (30.0,), (1000.0,))
 LINEAR_FORGETTING = (1.0, 0.9997, 0.997, 0.99)
 
 
@@ -60,7 +62,10 @@ def best_of(scores: list[Score]) -> Score:
     by_stream = min(scores, key=lambda each: each.stream)
     by_frozen = min(scores, key=lambda each: each.frozen)
     return Score(
-        by_stream.stream_per_output, by_frozen.frozen_per_output, by_stream.predict_us, by_stream.update_us
+        stream_per_output=by_stream.stream_per_output,
+        frozen_per_output=by_frozen.frozen_per_output,
+        predict_us=by_stream.predict_us,
+        update_us=by_stream.update_us,
     )
 
 

@@ -12,7 +12,7 @@ from hil_calib import GyroCalibration, HeadAlignment, Pose
 from hil_calib.poses import JOINTS
 from lwpr_c.files import atomic_write
 
-N_STAGES = 6
+N_STAGES = 6  # Enough rows to show whether the error still falls.
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -16,10 +16,10 @@ from lwpr_c.files import atomic_write
 
 FORMAT = "lwpr-hil settings"
 VERSION = 1
-MAX_FILE_BYTES = 10_000_000
+MAX_FILE_BYTES = 10_000_000  # Far beyond a real file, so that a recording given by mistake is refused unread.
 # JSON has no infinity, and to the learner this is as good.
 WORDS = {"inf": "1e100", "true": "True", "false": "False", "null": "None"}
-LONGEST_LIST_SHOWN = 3
+LONGEST_LIST_SHOWN = 3  # A value for each input would not fit on a trial's line.
 
 
 def new_model(inputs: Floats, outputs: Floats, settings: Mapping[str, Any]) -> lwpr_c.LWPR:

@@ -19,7 +19,7 @@ CPUS = "sys/devices/system/cpu"
 LIMITS_FILE = "/etc/security/limits.d/hil.conf"
 CAP_IPC_LOCK, CAP_SYS_NICE = 14, 23
 ENOUGH_LOCKED_BYTES = 2**30  # The whole process is locked, libraries and all.
-SLOWEST_WAKE_US = 20
+SLOWEST_WAKE_US = 20  # The shallow idle states take less, and a wake-up varies by that much anyway.
 CAN_LINK_TYPE = "280"
 CAN_QUEUE = range(11, 129)  # The kernel's 10 is too few for ten drives, and a long one stores stale commands.
 
@@ -126,6 +126,7 @@ class Host:
         if runtime in ("", "-1", period):
             return Check("RT throttling", "ok", "off" if runtime else "this kernel has no such setting")
         found = f"real-time threads are stopped after {int(runtime) / 1000:g} ms in every {int(period) / 1000:g} ms"
+        # The loop may spin for half a period, and has its work to do besides.
         status: Literal["advice", "wrong"] = "advice" if int(runtime) >= 0.8 * int(period) else "wrong"
         return Check("RT throttling", status, found, "sudo sysctl -w kernel.sched_rt_runtime_us=-1")
 

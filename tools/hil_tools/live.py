@@ -16,10 +16,10 @@ from hil.log.summary import Summary
 from hil.robot import Robot
 from hil_tools.output import in_units
 
-REDRAW_EVERY_S = 0.2
-PRINT_EVERY_S = 2.0
+REDRAW_EVERY_S = 0.2  # Drawing holds the GIL, so it is no more frequent than people can read.
+PRINT_EVERY_S = 2.0  # Piped lines stay, so there are fewer.
 SPARKS = "▁▂▃▄▅▆▇█"
-N_SPARKS = 40
+N_SPARKS = 40  # With its label, the line fits in 80 columns.
 
 
 def _status(robot: Robot, summary: Summary, seconds: float) -> dict[str, str]:

@@ -20,8 +20,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-MIN_BLOCKS = 5
-FROZEN_ROWS_AT_ONCE = 4096
+MIN_BLOCKS = 5  # With fewer, the first and the last fifth would not have a block each.
+FROZEN_ROWS_AT_ONCE = 4096  # It bounds the memory that a grid of baselines takes.
 
 
 class Learner(Protocol):

@@ -15,7 +15,7 @@ from hil_drivers.connection import Connection, Finding
 from hil_drivers.errors import DeviceError
 from hil_drivers.joints import Joints
 
-RELAY_POLL_S = 0.001
+RELAY_POLL_S = 0.001  # About a cycle, in which the loop passes the frame on.
 EXACT_ID = 0xDFFF_FFFF  # A filter's mask. Error frames have a filter of their own.
 
 

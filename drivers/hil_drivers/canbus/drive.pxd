@@ -21,8 +21,8 @@ cdef class Drive:
     cdef double sample_delay_s
     cdef double encoder_period  # 0 if the count never wraps.
     cdef double range_middle
-    cdef int n_owed  # Positions asked for and not yet received.
-    cdef double paid_up_at_s  # When no more were owed than the link's known delay explains.
+    cdef int n_outstanding  # Positions asked for and not yet received.
+    cdef double caught_up_at_s  # When no more were outstanding than the link's known delay explains.
     cdef int n_since_pause  # Cycles in which a position came although the bus had paused, or -1 once none did.
     cdef bint has_replied  # In this cycle.
     cdef int n_bad_reports  # In a row, while the drive should be active.

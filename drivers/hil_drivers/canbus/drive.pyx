@@ -6,7 +6,8 @@ from hil_drivers.canbus.codec cimport POSITION, STATUS_WORD, TORQUE, compile_lay
 from hil_drivers.cycle cimport DRIVE_FAULT, NOT_FINITE, STALE_FEEDBACK, latch
 
 cdef int BAD_REPORTS_TO_FAULT = 2  # One alone may be a damaged frame.
-cdef double PATIENCE_S = 0.5  # With a reply that is owed. Finding out about it costs a cycle's commands.
+# With a reply outstanding. A pause costs a cycle's commands, and until it nothing is learned.
+cdef double PAUSE_AFTER_S = 0.5
 
 
 cdef class Drive:
@@ -30,8 +31,8 @@ cdef class Drive:
 
     cdef void restart(self, double now_s) noexcept nogil:
         self.heard_at_s[0] = self.heard_at_s[1] = now_s
-        self.n_bad_reports = self.n_owed = 0
-        self.paid_up_at_s, self.n_since_pause = now_s, -1
+        self.n_bad_reports = self.n_outstanding = 0
+        self.caught_up_at_s, self.n_since_pause = now_s, -1
         self.joints.reply_delay[self.joint] = 0
         self.joints.sampled_at_s[self.joint] = -1
         self.joints.active[self.joint] = 0
@@ -51,7 +52,7 @@ cdef class Drive:
             return True
         self.heard_at_s[i] = cycle.now_s
         if self.feedback[i].quantities & (1 << POSITION):
-            self.n_owed, self.has_replied = max(self.n_owed - 1, 0), True
+            self.n_outstanding, self.has_replied = max(self.n_outstanding - 1, 0), True
             position = self.values[POSITION]
             if self.encoder_period > 0:
                 near = self.range_middle if self.joints.sampled_at_s[j] < 0 else self.joints.position[j]
@@ -64,7 +65,7 @@ cdef class Drive:
         return True
 
     cdef void note_request(self) noexcept nogil:
-        self.n_owed += 1
+        self.n_outstanding += 1
 
     cdef void check_silence(self, Cycle* cycle) noexcept nogil:
         # A drive speaks only when asked, so a stall of the host is not its silence.
@@ -77,27 +78,27 @@ cdef class Drive:
         self.count_replies(cycle)
 
     cdef bint wants_pause(self, Cycle* cycle) noexcept nogil:
-        return cycle.now_s - self.paid_up_at_s > PATIENCE_S
+        return cycle.now_s - self.caught_up_at_s > PAUSE_AFTER_S
 
     cdef void note_pause(self, Cycle* cycle) noexcept nogil:
-        self.n_since_pause, self.paid_up_at_s = 0, cycle.now_s
+        self.n_since_pause, self.caught_up_at_s = 0, cycle.now_s
 
     cdef void count_replies(self, Cycle* cycle) noexcept nogil:
-        """Replies carry no number, so while one is owed, each that arrives may answer an earlier request.
+        """Replies carry no number, so while one is outstanding, each that arrives may answer an earlier request.
 
         To tell lost from late, the bus asks nothing for a cycle. That gap comes back as late as the replies do.
         """
         cdef double* delay = &self.joints.reply_delay[self.joint]
         if self.n_since_pause >= 0 and not self.has_replied:
-            delay[0] = self.n_owed = min(self.n_since_pause, self.n_owed)
+            delay[0] = self.n_outstanding = min(self.n_since_pause, self.n_outstanding)
             self.n_since_pause = -1
         elif self.n_since_pause >= 0:
             self.n_since_pause += 1
-        elif self.n_owed <= delay[0]:
-            cycle.suspect |= self.n_owed < delay[0]
-            delay[0], self.paid_up_at_s = self.n_owed, cycle.now_s
+        elif self.n_outstanding <= delay[0]:
+            cycle.suspect |= self.n_outstanding < delay[0]
+            delay[0], self.caught_up_at_s = self.n_outstanding, cycle.now_s
         self.has_replied = False
-        cycle.suspect |= self.n_owed > delay[0] or self.n_since_pause >= 0
+        cycle.suspect |= self.n_outstanding > delay[0] or self.n_since_pause >= 0
 
     cdef void take_report(self, bint says_active, Cycle* cycle) noexcept nogil:
         """A drive that drops out by itself is a fault, and is never switched back on here."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 EXTENDED_ID = 0x8000_0000
+ID_BITS = 0x1FFF_FFFF  # An identifier without its flags.
 
 # In the order of the codec's value slots.
 Quantity = Literal["control_word", "setpoint", "status_word", "position", "torque"]
@@ -11,7 +12,7 @@ Quantity = Literal["control_word", "setpoint", "status_word", "position", "torqu
 
 @dataclass(frozen=True)
 class Field:
-    """value = raw · scale + offset."""
+    """One quantity's bits in a frame. Its value is raw · scale + offset."""
 
     quantity: Quantity
     start_bit: int  # As in a DBC file: the lowest bit if little-endian, the highest if big-endian.
@@ -28,7 +29,7 @@ class Field:
         if self.limits:
             return self.limits
         if self.is_float:
-            return (-3e38, 3e38)
+            return (-3e38, 3e38)  # Just inside what a 32-bit float holds.
         low = -(2 ** (self.width - 1)) if self.signed else 0
         # A double cannot hold the top of a wider field exactly.
         return (low, low + 2**self.width - 2 ** max(self.width - 53, 0))

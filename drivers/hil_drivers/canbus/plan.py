@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import cast
 
-from hil_drivers.canbus.message import Message, Service, Traffic
+from hil_drivers.canbus.message import ID_BITS, Message, Service, Traffic
 from hil_drivers.canbus.port import wire_time_s
 from hil_drivers.canbus.settings import BusSettings, CanDriveSettings, DrivePlan
 from hil_drivers.links import LinkPlan
@@ -21,7 +21,7 @@ class BusPlan(LinkPlan):
 
     @property
     def drives(self) -> dict[str, CanDriveSettings]:
-        """By joint name, in the order of their commands."""
+        """The drives by joint name, in the order of their commands."""
         return {name: cast(CanDriveSettings, joint.drive) for name, joint in self.joints.items()}
 
     @cached_property
@@ -34,7 +34,7 @@ class BusPlan(LinkPlan):
 
     @property
     def services(self) -> list[Service]:
-        """Each once, however many drives share it."""
+        """The drives' triggers and services, each once however many drives share it."""
         named = (service for each in self.traffic.values() for service in (each.trigger, *each.services))
         return list(dict.fromkeys(filter(None, named)))
 
@@ -58,7 +58,7 @@ class BusPlan(LinkPlan):
 
     @property
     def load(self) -> float:
-        """With worst-case bit stuffing."""
+        """The share of the time for which the bus is busy, with worst-case bit stuffing."""
         return self.wire_time_s(self.outgoing + self.incoming) * self.rate_hz + sum(
             self.wire_time_s([service.message]) * service.rate_hz for service in self.services
         )
@@ -106,7 +106,7 @@ def _check_identifiers(plan: BusPlan) -> None:
         told_apart = first.selector and second.selector and first.template != second.template
         if first.can_id == second.can_id and not told_apart:
             raise ValueError(
-                f"links.{plan.name}: {one} and {other} both use identifier {first.can_id & 0x1FFFFFFF:#x}; "
+                f"links.{plan.name}: {one} and {other} both use identifier {first.can_id & ID_BITS:#x}; "
                 "give each drive its own node, and identifiers that the others' protocols leave free"
             )
 

@@ -24,7 +24,7 @@ cdef enum:
 cdef void link_buffers(Batch* batch, bint stamped) noexcept nogil:
     cdef int i
     for i in range(MAX_FRAMES):
-        batch.buffers[i] = iovec(&batch.frames[i], sizeof(Frame))
+        batch.buffers[i] = iovec(iov_base=&batch.frames[i], iov_len=sizeof(Frame))
         batch.headers[i].msg_hdr.msg_iov = &batch.buffers[i]
         batch.headers[i].msg_hdr.msg_iovlen = 1
         if stamped:
@@ -100,6 +100,7 @@ cdef class FramePort:
 
 cdef double wire_time_ns(const Frame* frame, double bitrate, double data_bitrate) noexcept nogil:
     """How long a frame holds the bus, with worst-case bit stuffing and the gap after it."""
+    # An extended identifier adds 20 bits, and stuffing a quarter. So a byte takes 10.
     cdef int header_bits = 25 if frame.can_id >> 31 else 0
     if frame.flags:
         return 1e9 * (

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 import can
 
-from hil_drivers.canbus.message import EXTENDED_ID
+from hil_drivers.canbus.message import EXTENDED_ID, ID_BITS
 from hil_drivers.canbus.port import ERROR_FRAME
 from hil_drivers.canbus.settings import BusSettings
 from hil_drivers.errors import DeviceError
@@ -17,7 +17,7 @@ from hil_drivers.errors import DeviceError
 HEADER = struct.Struct("=IBB2x")
 REMOTE_FRAME = 0x4000_0000
 FAST_DATA_PHASE = 0x01
-POLL_S = 0.01
+POLL_S = 0.01  # Frames wake a bridge at once. This only bounds how long it takes to close, or waits to send.
 REPLY_TIMEOUT_S = 1.0  # During set-up, when the host may be busy and an adapter slow.
 
 
@@ -57,7 +57,7 @@ class SocketBus(can.BusABC):
             raise can.CanOperationError("the link has closed") from error
         is_fd = len(frame) > HEADER.size + 8
         return can.Message(
-            arbitration_id=can_id & 0x1FFF_FFFF,
+            arbitration_id=can_id & ID_BITS,
             is_extended_id=bool(can_id & EXTENDED_ID),
             is_remote_frame=bool(can_id & REMOTE_FRAME),
             is_error_frame=bool(can_id & ERROR_FRAME),

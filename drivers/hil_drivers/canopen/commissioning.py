@@ -18,8 +18,8 @@ from hil_drivers.canopen.settings import CanopenSettings
 from hil_drivers.errors import DeviceError
 
 ON_ARRIVAL, ON_SYNC = 255, 1
-SDO_TIMEOUT_S = 1.0
-MODE_POLL_S = 0.01
+SDO_TIMEOUT_S = 1.0  # Drives answer in milliseconds, but the host may be busy and an adapter slow.
+MODE_POLL_S = 0.01  # A drive takes some of its own cycles to change mode, and each look loads the bus.
 
 # canopen takes every PDO over eight bytes for a mistake. The link's plan allows them only on CAN FD.
 logging.getLogger("canopen.pdo.base").addFilter(lambda record: "Max size of PDO" not in str(record.msg))
@@ -41,13 +41,14 @@ class _DataOnly(can.Listener):
 
 
 class _NotKeptError(Exception):
-    """A drive took a setting without complaint, yet does not have it."""
+    """A drive took a setting without an error, yet does not have it."""
 
 
 @contextmanager
 def master_on(wire: socket.socket) -> Iterator[canopen.Network]:
     with SocketBus(wire) as bus:
         network = canopen.Network(bus)
+        # Stopping waits for this timeout, once for each drive.
         notifier = can.Notifier(bus, [_DataOnly(network)], timeout=0.002)
         try:
             yield network

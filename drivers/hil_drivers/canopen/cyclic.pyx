@@ -89,9 +89,9 @@ cdef class SpoolDriver(CanopenDriver):
             self.integral = 0
             return 0
         cdef double opening = FLOW_COMPENSATION * self.joints.velocity[j] / self.full_spool_speed
-        cdef double push = self.joints.torque_applied[j] - self.joints.torque_measured[j]
-        # An old torque reading would be integrated by the oil without end.
-        push *= self.spool_per_torque if self.heard_at_s[0] == cycle.now_s else 0
+        cdef double push = 0
+        if self.heard_at_s[0] == cycle.now_s:  # An old torque reading would be integrated by the oil without end.
+            push = (self.joints.torque_applied[j] - self.joints.torque_measured[j]) * self.spool_per_torque
         opening += push + self.integral
         if fabs(opening) < 1:
             self.integral += push * cycle.period_s / self.integral_time_s

@@ -19,7 +19,7 @@ DEVICE_TYPE, HEARTBEAT_TIME = 0x1000, 0x1017
 RPDO_PARAMETERS, RPDO_MAPPING, TPDO_PARAMETERS, TPDO_MAPPING = 0x1400, 0x1600, 0x1800, 0x1A00
 EVENT_TIMER = 5  # On an RPDO, this sub-index is the command watchdog.
 PDO_OFF = 0x8000_0000  # In its identifier, sub-index 1.
-MAX_EDS_BYTES = 16 * 2**20
+MAX_EDS_BYTES = 16 * 2**20  # Far beyond a real file, so that a wrong one is refused before it is parsed.
 
 
 def standard_objects(drive: CanopenSettings) -> dict[tuple[int, int], str]:

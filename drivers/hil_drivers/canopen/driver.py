@@ -60,5 +60,12 @@ class SpoolDrive(CanopenDrive):
         return True
 
     def driver(self, joints: Joints, plan: DrivePlan) -> Drive:
-        gains = (self.spool_per_torque, self.integral_time_s, self.full_spool_speed, self.overlap)
-        return SpoolDriver(joints, self, plan, *gains)
+        return SpoolDriver(
+            joints,
+            self,
+            plan,
+            spool_per_torque=self.spool_per_torque,
+            integral_time_s=self.integral_time_s,
+            full_spool_speed=self.full_spool_speed,
+            overlap=self.overlap,
+        )

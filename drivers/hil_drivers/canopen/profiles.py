@@ -17,6 +17,7 @@ from hil_drivers.canopen.settings import CanopenSettings, IntegerType, ObjectSet
 
 SYNC = Service("CANopen's SYNC", Message(SYNC_ID, b""))
 NMT = Service("CANopen's NMT", Message(NMT_ID, b""))
+# The PDOs show silence far sooner, so the heartbeat can be slow and cost the bus little.
 HEARTBEAT_PERIOD_MS = 250
 FULL_SPOOL = 16384  # Beyond this, some valves go into float.
 FD_LENGTHS = (*range(9), 12, 16, 20, 24, 32, 48, 64)
@@ -60,7 +61,12 @@ _FORCE = Profile(
     },
     modes={0x6042: 1, 0x6043: 8},
     mode_displays={0x6042: 0x6042, 0x6043: 0x6043},
-    steps=(Step(0xF, 0x8, 0x1), Step(0xF, 0x9, 0x3), Step(0xF, 0xB, 0x7), Step(0xF, 0xF, 0x7)),
+    steps=(
+        Step(mask=0xF, state=0x8, control_word=0x1),  # Init.
+        Step(mask=0xF, state=0x9, control_word=0x3),  # Disabled.
+        Step(mask=0xF, state=0xB, control_word=0x7),  # Hold.
+        Step(mask=0xF, state=0xF, control_word=0x7),  # Active.
+    ),
     disable_word=0x1,
     reset_words=(0x1, 0x9, 0x1),
 )
@@ -79,7 +85,12 @@ PROFILES = {
         },
         modes={0x6060: 10},
         mode_displays={0x6060: 0x6061},
-        steps=(Step(0x4F, 0x40, 0x6), Step(0x6F, 0x21, 0x7), Step(0x6F, 0x23, 0xF), Step(0x6F, 0x27, 0xF)),
+        steps=(
+            Step(mask=0x4F, state=0x40, control_word=0x6),  # Switch on disabled.
+            Step(mask=0x6F, state=0x21, control_word=0x7),  # Ready to switch on.
+            Step(mask=0x6F, state=0x23, control_word=0xF),  # Switched on.
+            Step(mask=0x6F, state=0x27, control_word=0xF),  # Operation enabled.
+        ),
         disable_word=0x2,  # Quick stop: the drive brakes by itself before it lets go.
         reset_words=(0x0, 0x80, 0x0),
     ),
@@ -95,7 +106,7 @@ def pdo_message(drive: CanopenSettings, can_id: int, quantities: list[Quantity],
     objects = objects_of(drive)
     fields, start_bit = [], 0
     for quantity in quantities:
-        field = Field(quantity, start_bit, objects[quantity].width, objects[quantity].signed)
+        field = Field(quantity, start_bit, width=objects[quantity].width, signed=objects[quantity].signed)
         if quantity == "position":
             field = replace(field, scale=drive.position_scale, offset=drive.position_offset)
         elif quantity == "setpoint" and drive.takes_spool:

@@ -31,7 +31,7 @@ class ObjectSettings(Settings):
 
     @property
     def mapping_entry(self) -> int:
-        """How a PDO's mapping names it."""
+        """The number by which a PDO's mapping names this object."""
         return self.address[0] << 16 | self.address[1] << 8 | self.width
 
     @property

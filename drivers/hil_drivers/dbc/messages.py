@@ -13,8 +13,8 @@ from hil_drivers.dbc.settings import DbcSettings
 if TYPE_CHECKING:
     from cantools.database import can as dbc
 
-MAX_DBC_BYTES = 16 * 2**20
-MAX_NAMES_LISTED = 20
+MAX_DBC_BYTES = 16 * 2**20  # Far beyond a drive's file, so that a wrong one is refused before it is parsed.
+MAX_NAMES_LISTED = 20  # A file may have hundreds, which would bury the error.
 # Units that drives use and joints do not, in lower case. A Windows file's ° is read as U+FFFD.
 NEEDS_A_SCALE = re.compile(
     r"°|\ufffd|%|deg(ree)?s?|revs?|rot|turns?|counts?|ticks?|[cm]m|mrad|m?a|amps?|[ckm]n.?m?|n.?[cm]m"
@@ -55,13 +55,13 @@ def signal_field(message: "dbc.Message", name: str, quantity: Quantity) -> Field
         raise ValueError(f"signal {name!r} has a factor of zero")
     field = Field(
         quantity,
-        signal.start,
-        signal.length,
-        signal.is_signed,
-        signal.byte_order == "big_endian",
-        signal.is_float,
-        signal.scale,
-        signal.offset,
+        start_bit=signal.start,
+        width=signal.length,
+        signed=signal.is_signed,
+        big_endian=signal.byte_order == "big_endian",
+        is_float=signal.is_float,
+        scale=signal.scale,
+        offset=signal.offset,
     )
     if signal.minimum is None or signal.maximum is None:
         return field
@@ -118,7 +118,7 @@ def _command(drive: DbcSettings) -> Message:
     source = _find_message(drive.dbc, drive.command)
     setpoint = _in_joint_units(source, drive.signals["setpoint"], "setpoint", drive)
     can_id = _can_id(source, source.frame_id + drive.node)
-    command = Message(can_id, _template(source, drive), (setpoint,), source.is_fd)
+    command = Message(can_id, _template(source, drive), (setpoint,), is_fd=source.is_fd)
     for special in map(bytes.fromhex, (drive.enable_frame, drive.disable_frame)):
         values = unpack(command, command.can_id, special)
         if values and pack(command, values) == special and special != pack(command, {"setpoint": 0}):
@@ -142,7 +142,7 @@ def _feedback(drive: DbcSettings) -> Message:
         selector = _with_value(template, replace(field, signed=True), -1)
         template, number = _with_value(template, replace(field, signed=False), drive.node), source.frame_id
     can_id = _can_id(source, number if drive.feedback_id is None else drive.feedback_id)
-    return Message(can_id, template, fields, source.is_fd, selector)
+    return Message(can_id, template, fields, is_fd=source.is_fd, selector=selector)
 
 
 def dbc_traffic(drive: DbcSettings) -> Traffic:

@@ -5,9 +5,13 @@ from libc.math cimport M_SQRT2, copysign, exp, fabs, fmax, rint, sin, sqrt
 from hil_drivers.cycle cimport clamp
 from hil_drivers.mock.noise cimport normal
 
-cdef double DEAD_VOLUME = 0.5  # Of half the stroke, on each side: ports and hoses.
-cdef double RELIEF_PRESSURE = 1.5
-cdef double COGGING_PER_SPAN = 100  # rad of ripple over half the range.
+# Of half the stroke, on each side: ports and hoses. It keeps the oil's stiffness finite at the ends.
+cdef double DEAD_VOLUME = 0.5
+cdef double RELIEF_PRESSURE = 1.5  # Of the supply's. Only a load beyond the stall torque opens the relief valves.
+# rad of ripple over half the range: as behind a gear, too fine for a learner's fields.
+cdef double COGGING_PER_SPAN = 100
+cdef double BYPASS_LEAKAGE = 0.5  # Of joined chambers: so much that the oil only damps a fall.
+cdef double STRIBECK_CUTOFF = 6  # Times the Stribeck speed. Beyond it the curve's exponential is down to rounding.
 
 
 cdef inline double lag(double value, double target, double lag_s, double step_s) noexcept nogil:
@@ -66,7 +70,7 @@ cdef double hydraulic_torque(Actuator* actuator, double supply, double step_s) n
     cdef double into_a = opening * design.no_load_speed * orifice(supply - a if opening > 0 else a)
     cdef double out_of_b = opening * design.no_load_speed * orifice(b if opening > 0 else supply - b)
     # Without a blocking valve, a disabled joint has its chambers joined.
-    cdef double leakage = design.leakage if actuator.is_powered or design.holds_when_disabled else 0.5
+    cdef double leakage = design.leakage if actuator.is_powered or design.holds_when_disabled else BYPASS_LEAKAGE
     cdef double passed = actuator.velocity + leakage * design.no_load_speed * (a - b)
     cdef double place = clamp(stroke(actuator), -1, 1)
     cdef double squeeze = step_s * design.oil_stiffness / design.half_span
@@ -90,14 +94,14 @@ cdef double friction(Actuator* actuator, double step_s) noexcept nogil:
     cdef const Design* design = &actuator.design
     cdef double speed = actuator.velocity / design.stribeck_speed
     cdef double slip = design.coulomb_torque
-    if fabs(speed) < 6:
+    if fabs(speed) < STRIBECK_CUTOFF:
         slip += (design.stiction_torque - design.coulomb_torque) * exp(-speed * speed)
     if design.holds_when_disabled and not (design.is_hydraulic or actuator.is_powered):
         slip = design.stall_torque
     cdef double reach = slip / design.bristle_stiffness
     actuator.bristle = clamp(actuator.bristle + actuator.velocity * step_s, -reach, reach)
-    cdef double grip = design.bristle_stiffness * actuator.bristle + design.bristle_damping * actuator.velocity
-    return -clamp(grip, -slip, slip) - design.viscosity * actuator.velocity
+    cdef double contact = design.bristle_stiffness * actuator.bristle + design.bristle_damping * actuator.velocity
+    return -clamp(contact, -slip, slip) - design.viscosity * actuator.velocity
 
 
 cdef double advance(Actuator* actuator, double supply, double step_s) noexcept nogil:

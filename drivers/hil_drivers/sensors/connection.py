@@ -13,7 +13,8 @@ from hil_drivers.sensors.sensor import Sensor
 from hil_drivers.sensors.settings import SensorSettings
 from hil_drivers.signals import Signals
 
-PROBE_S = 0.5
+PROBE_S, PROBE_SAMPLES = 0.5, 5  # At least: enough to count a rate, and short enough to wait for.
+LEAST_RATE_SHARE = 0.7  # So short a count may miss one sample in five by its timing alone.
 
 
 class SensorConnection(Connection):
@@ -56,9 +57,9 @@ class SensorConnection(Connection):
         return [float(value) for value in self.signals.view(f"{self.name}_{suffix}")]
 
     def _measure_rate(self, fd: int) -> Finding:
-        seconds = max(PROBE_S, 5 / self.settings.rate_hz)
+        seconds = max(PROBE_S, PROBE_SAMPLES / self.settings.rate_hz)
         rate_hz = self._listen(fd, seconds) / seconds
-        if rate_hz < 0.7 * self.settings.rate_hz:
+        if rate_hz < LEAST_RATE_SHARE * self.settings.rate_hz:
             return self.finding(
                 False,
                 f"{rate_hz:.0f} good samples a second where rate_hz is {self.settings.rate_hz:g}; "

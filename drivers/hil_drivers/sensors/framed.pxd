@@ -10,7 +10,7 @@ cdef extern from "<sys/ioctl.h>" nogil:
 
 
 cdef inline int bytes_waiting(int fd) noexcept nogil:
-    """In a serial port, or -1 if it is gone."""
+    """How many bytes a serial port holds, or -1 if it is gone."""
     cdef int count = 0
     return count if ioctl(fd, FIONREAD, &count) == 0 else -1
 

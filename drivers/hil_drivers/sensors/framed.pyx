@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t
 
 from hil_drivers.signals cimport Signals
 
-cdef int BYTES_PER_CYCLE = 1024
+cdef int BYTES_PER_CYCLE = 1024  # It bounds a cycle's work, and is five times what 921,600 baud brings at 480 Hz.
 # The sender's clock may run this much slower than ours before its samples are dated too early.
 cdef double CLOCK_TOLERANCE = 5e-4
 

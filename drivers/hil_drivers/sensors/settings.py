@@ -19,7 +19,7 @@ class SensorSettings(PortSettings):
     name: SignalName
     rate_hz: PositiveFloat
     timeout_s: PositiveFloat
-    startup_s: PositiveFloat = 5.0
+    startup_s: PositiveFloat = 5.0  # Opening a port may reset the board behind it, which then has to boot.
     mock: dict[str, Any] = Field(default_factory=dict)  # Only the mock reads it.
 
     @model_validator(mode="after")
@@ -52,7 +52,7 @@ Kind = TypeVar("Kind", bound=SensorSettings)
 
 
 def find_sensor(sensors: Iterable[SensorSettings], kind: type[Kind]) -> Kind | None:
-    """The first of this kind."""
+    """The first sensor of this kind, or None."""
     return next((sensor for sensor in sensors if isinstance(sensor, kind)), None)
 
 

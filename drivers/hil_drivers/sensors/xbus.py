@@ -21,6 +21,8 @@ FRAME_OVERHEAD = 5
 ITEM_OVERHEAD = 3
 EVERY_PACKET = 0xFFFF
 LEGACY_CLOCK_HZ = 115200
+REPEAT_S = 0.5  # A unit that is booting misses a message. Sooner, a slow answer would be asked for twice.
+KEPT_BYTES = 512  # Of what was received before: more than any short message, which may have come in pieces.
 
 ORIENTATIONS = {"quaternion": Item.QUATERNION, "euler": Item.EULER, "matrix": Item.MATRIX}
 NUMBER_FORMATS = {
@@ -69,15 +71,15 @@ def short_messages(received: bytes) -> Iterator[tuple[int, bytes, int]]:
             yield received[start + 2], received[start + 4 : end - 1], end
 
 
-def ask(name: str, port: serial.Serial, message: Message, data: bytes = b"", *, patience_s: float) -> bytes:
+def ask(name: str, port: serial.Serial, message: Message, data: bytes = b"", *, timeout_s: float) -> bytes:
     """Send a message until it is acknowledged, and return the acknowledgement's data."""
     received = b""
-    give_up_at_s = time.monotonic() + patience_s
+    give_up_at_s = time.monotonic() + timeout_s
     while time.monotonic() < give_up_at_s:
         port.write(encode(message, data))
-        repeat_at_s = time.monotonic() + min(0.5, patience_s)
+        repeat_at_s = time.monotonic() + min(REPEAT_S, timeout_s)
         while time.monotonic() < repeat_at_s:
-            received = received[-512:] + port.read(max(port.in_waiting, 1))
+            received = received[-KEPT_BYTES:] + port.read(max(port.in_waiting, 1))
             for answer, content, _ in short_messages(received):
                 if answer == message + 1:
                     return content
@@ -86,7 +88,7 @@ def ask(name: str, port: serial.Serial, message: Message, data: bytes = b"", *, 
                     raise RefusedError(name, message, content[0])
     cause = "check baud, and that this is an Xsens unit" if received else "check its power, cable and port"
     raise DeviceError(
-        f"{name}: no answer to {message.name} in {patience_s:g} s; {cause}; "
+        f"{name}: no answer to {message.name} in {timeout_s:g} s; {cause}; "
         "units made before 2008 need stop_bits = 2"
     )
 

@@ -11,9 +11,9 @@ from hil_drivers.signals cimport Signals
 
 cdef double SAMPLE_TICK_S = 1e-4
 # The checksum misses one damaged packet in 256, so values must also be possible ones.
-cdef double ROTATION_TOLERANCE = 1e-3
-cdef double LARGEST_RATE_RAD_S = 100
-cdef double LARGEST_ACCELERATION_M_S2 = 2000
+cdef double ROTATION_TOLERANCE = 1e-3  # A thousand times the step of the coarsest number format.
+cdef double LARGEST_RATE_RAD_S = 100  # 5,700 °/s, which is beyond these units' ranges,
+cdef double LARGEST_ACCELERATION_M_S2 = 2000  # as is 200 g.
 
 
 cdef struct Place:
@@ -57,7 +57,7 @@ cdef class XsensDecoder(FramedSensor):
         if any(offset < 0 or offset + item_size(identifier) > size for identifier, offset in items):
             raise ValueError("an item of this legacy layout lies outside its packet")
         for index, (identifier, offset) in enumerate(items):
-            self.legacy_items[index] = Place(identifier, offset)
+            self.legacy_items[index] = Place(identifier=identifier, offset=offset)
         self.n_legacy_items = len(items)
         self.legacy_size = size
         self.legacy_period_s = period_s
@@ -136,7 +136,11 @@ cpdef int item_size(int identifier) noexcept nogil:
         return 4
     if kind in (EULER, ACCELERATION, RATE, RATE_HIGH):
         return 3 * real_size(identifier)
-    return real_size(identifier) * (9 if kind == MATRIX else 4 if kind == QUATERNION else 0)
+    if kind == QUATERNION:
+        return 4 * real_size(identifier)
+    if kind == MATRIX:
+        return 9 * real_size(identifier)
+    return 0
 
 
 cdef int list_items(const uint8_t* data, int length, Place* items) noexcept nogil:

@@ -15,6 +15,7 @@ import numpy as np
 
 # Support grows with the samples seen, and images bring a sixteenth of what the loop's rate would.
 cdef double FULL_TRUST = 0.15
+# Of the cycles between two images. With fewer, their mean no longer matches the image's slip.
 cdef double SOUND_SHARE = 0.85
 
 
@@ -23,7 +24,7 @@ cdef enum:
 
 
 # What is kept of each cycle until its image has arrived.
-cdef struct Moment:
+cdef struct Record:
     double time_s
     double is_sound
     double inputs[N_INPUTS]
@@ -46,8 +47,8 @@ cdef class FeedbackErrorLearning(Learning):
     cdef double n_images_used
     cdef double last_captured_at_s
     cdef double last_slip[MOST_EYE_JOINTS]
-    cdef double[:, ::1] memory
-    cdef Py_ssize_t n_moments
+    cdef double[:, ::1] records
+    cdef Py_ssize_t n_records
 
     def __init__(self, Joints joints, model, Reflexes reflexes, vision, double rate_hz):
         super().__init__(joints.signals, model, N_INPUTS, reflexes.n_eye_joints)
@@ -55,10 +56,11 @@ cdef class FeedbackErrorLearning(Learning):
         self.rate_hz, self.image_period_s = rate_hz, 1 / vision.rate_hz
         self.n_images = joints.signals.find(f"{vision.name}_samples", "")
         self.captured_at_s = joints.signals.find(f"{vision.name}_sampled_at_s", "s")
-        self.memory = np.zeros((math.ceil(2 * vision.timeout_s * rate_hz) + 2, sizeof(Moment) // 8))
+        # An image may be as old as the timeout, and the one before it as old again.
+        self.records = np.zeros((math.ceil(2 * vision.timeout_s * rate_hz) + 2, sizeof(Record) // 8))
 
     cdef void start(self, Cycle* cycle) noexcept nogil:
-        self.n_moments = 0
+        self.n_records = 0
         self.last_captured_at_s = -INFINITY
         self.n_images_used = self.n_images[0]
 
@@ -82,11 +84,11 @@ cdef class FeedbackErrorLearning(Learning):
             )
 
     cdef void learn(self, Cycle* cycle) noexcept nogil:
-        self.remember(cycle)
+        self.store_cycle(cycle)
         if self.n_images[0] == self.n_images_used:
             return
-        cdef Moment mean
-        cdef bint is_sound = self.recall(self.last_captured_at_s, self.captured_at_s[0], &mean) and not cycle.suspect
+        cdef Record mean
+        cdef bint is_covered = self.average_cycles(self.last_captured_at_s, self.captured_at_s[0], &mean)
         cdef int index, joint
         for index in range(self.reflexes.n_eye_joints):
             joint = self.reflexes.eyes[index]
@@ -96,42 +98,43 @@ cdef class FeedbackErrorLearning(Learning):
             )
             self.last_slip[index] = self.reflexes.slip[index]
         cdef bint is_seen = self.reflexes.seen[0] != 0 and self.reflexes.seen[self.reflexes.n_eye_joints // 2 - 1] != 0
-        self.teach(mean.inputs, mean.torques, is_sound and is_seen)
+        self.teach(mean.inputs, mean.torques, is_covered and is_seen and not cycle.suspect)
         self.n_images_used = self.n_images[0]
         self.last_captured_at_s = self.captured_at_s[0] if is_seen else -INFINITY
 
-    cdef void remember(self, Cycle* cycle) noexcept nogil:
-        cdef Moment* moment = <Moment*>&self.memory[self.n_moments % self.memory.shape[0], 0]
+    cdef void store_cycle(self, Cycle* cycle) noexcept nogil:
+        cdef Record* record = <Record*>&self.records[self.n_records % self.records.shape[0], 0]
         cdef int index, joint
-        self.n_moments += 1
-        moment.time_s = cycle.now_s
-        moment.is_sound = not (cycle.suspect or self.reflexes.is_at_limit)
+        self.n_records += 1
+        record.time_s = cycle.now_s
+        record.is_sound = not (cycle.suspect or self.reflexes.is_at_limit)
         for index in range(N_INPUTS):
-            moment.inputs[index] = self.reflexes.head_motion[index]
+            record.inputs[index] = self.reflexes.head_motion[index]
         for index in range(self.reflexes.n_eye_joints):
             joint = self.reflexes.eyes[index]
-            moment.torques[index] = (
+            record.torques[index] = (
                 self.joints.fade[0] * self.joints.torque_learned[joint]
                 + self.joints.kp[joint] * self.reflexes.pursuit[index]
                 + self.joints.kd[joint] * self.reflexes.pursuit_rate[index]
             )
 
-    cdef bint recall(self, double start_s, double end_s, Moment* mean) noexcept nogil:
+    cdef bint average_cycles(self, double start_s, double end_s, Record* mean) noexcept nogil:
         """The mean of the sound cycles between two images. False unless they are nearly all of them."""
-        cdef Py_ssize_t capacity = self.memory.shape[0], age
-        cdef Moment* moment
+        cdef Py_ssize_t capacity = self.records.shape[0], age
+        cdef Record* record
         cdef int index, count = 0
-        memset(mean, 0, sizeof(Moment))
+        memset(mean, 0, sizeof(Record))
+        # Only over consecutive images does the slip velocity cover the same cycles.
         if not 0.5 * self.image_period_s < end_s - start_s < 1.5 * self.image_period_s:
             return False
-        for age in range(min(self.n_moments, capacity)):
-            moment = <Moment*>&self.memory[(self.n_moments - 1 - age) % capacity, 0]
-            if moment.time_s <= start_s:
+        for age in range(min(self.n_records, capacity)):
+            record = <Record*>&self.records[(self.n_records - 1 - age) % capacity, 0]
+            if record.time_s <= start_s:
                 break
-            if moment.time_s <= end_s and moment.is_sound:
+            if record.time_s <= end_s and record.is_sound:
                 count += 1
                 for index in range(N_INPUTS):
-                    mean.inputs[index] += (moment.inputs[index] - mean.inputs[index]) / count
+                    mean.inputs[index] += (record.inputs[index] - mean.inputs[index]) / count
                 for index in range(self.reflexes.n_eye_joints):
-                    mean.torques[index] += (moment.torques[index] - mean.torques[index]) / count
+                    mean.torques[index] += (record.torques[index] - mean.torques[index]) / count
         return count >= max(SOUND_SHARE * (end_s - start_s) * self.rate_hz - 1, 1)

@@ -12,8 +12,11 @@ HEAD_MOTION_UNITS = ("rad",) * 3 + ("rad/s",) * 3
 
 LIMIT_MARGIN = 0.12  # Of an eye joint's range: room to brake in.
 
-cdef double ANCHOR_RAD_S = 0.2
-cdef double FIRST_ANCHOR_S = 0.1
+# A 25th of the usual head motion's frequency. Lower follows the gyro's drifting bias more slowly.
+cdef double CROSSOVER_RAD_S = 0.2
+# The crossover starts at 20 rad/s, to find a large bias before the head has moved far.
+cdef double FIRST_TIME_CONSTANT_S = 0.1
+# At a swing of 90° the tilt's rate is undefined. This bounds the gain near there to five.
 cdef double LEAST_COSINE = 0.2
 
 
@@ -40,7 +43,7 @@ cdef class HeadMotionFilter(Controller):
             self.bias[axis] = 0 if self.gyro_saturated[0] else self.gyro_rate[axis]
 
     cdef void joint_rates(self, double* rates) noexcept nogil:
-        """From the angular rate in the frame of a head at Ry(tilt) Rx(swing) Rz(pan)."""
+        """The neck's joint rates, from the gyro's angular rate in a head at Ry(tilt) Rx(swing) Rz(pan)."""
         cdef double x = self.gyro_rate[0] - self.bias[0], y = self.gyro_rate[1] - self.bias[1]
         cdef double pan = self.head_motion[PAN], swing = self.head_motion[SWING]
         rates[TILT] = (x * sin(pan) + y * cos(pan)) / fmax(cos(swing), LEAST_COSINE)
@@ -50,7 +53,7 @@ cdef class HeadMotionFilter(Controller):
     cdef void control(self, Cycle* cycle) noexcept nogil:
         cdef double* rates = self.head_motion + 3
         cdef double errors[3]
-        cdef double anchor_rad_s = fmax(ANCHOR_RAD_S, 2 / (FIRST_ANCHOR_S + self.age_s))
+        cdef double crossover_rad_s = fmax(CROSSOVER_RAD_S, 2 / (FIRST_TIME_CONSTANT_S + self.age_s))
         cdef int axis
         self.age_s += cycle.elapsed_s
         self.joint_rates(rates)
@@ -59,8 +62,8 @@ cdef class HeadMotionFilter(Controller):
                 rates[axis] = self.joints.velocity[self.neck[axis]]
             self.head_motion[axis] += rates[axis] * cycle.elapsed_s
             errors[axis] = (self.joints.position[self.neck[axis]] - self.head_motion[axis]) * cycle.period_s
-            self.head_motion[axis] += 2 * anchor_rad_s * errors[axis]
-        cdef double gain = anchor_rad_s * anchor_rad_s, pan = self.head_motion[PAN]
+            self.head_motion[axis] += 2 * crossover_rad_s * errors[axis]
+        cdef double gain = crossover_rad_s * crossover_rad_s, pan = self.head_motion[PAN]
         self.bias[0] -= gain * (errors[TILT] * sin(pan) + errors[SWING] * cos(pan))
         self.bias[1] -= gain * (errors[TILT] * cos(pan) - errors[SWING] * sin(pan))
         self.bias[2] -= gain * errors[PAN]
@@ -102,10 +105,12 @@ cdef class Reflexes(Controller):
         self.is_at_limit = False
         for index in range(self.n_eye_joints):
             joint, axis = self.eyes[index], TILT if index % 2 else PAN
-            # An eye that sees no target reads no slip.
-            self.pursuit_rate[index] = (
-                self.slip_gain_per_s * self.slip[index] + self.slip_velocity_gain * self.slip_velocity[index]
-            ) * (cycle.mode == RUNNING)
+            if cycle.mode == RUNNING:  # An eye that sees no target reads no slip.
+                self.pursuit_rate[index] = (
+                    self.slip_gain_per_s * self.slip[index] + self.slip_velocity_gain * self.slip_velocity[index]
+                )
+            else:
+                self.pursuit_rate[index] = 0
             self.pursuit[index] += self.pursuit_rate[index] * cycle.elapsed_s
             reflex = -self.vestibular_gain * self.head_motion[axis]
             wanted = reflex + self.pursuit[index]

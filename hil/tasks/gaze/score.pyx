@@ -9,7 +9,7 @@ from hil_drivers.sensors.vision.decoder import SLIP_AXES
 
 
 cdef class MeasuredSlip(Observer):
-    """All that real hardware can tell."""
+    """The slip that the cameras report, which is all that real hardware can tell."""
 
     def __init__(self, Joints joints, int n_eyes, str slip):
         self.n_eyes = n_eyes
@@ -21,4 +21,4 @@ cdef class MeasuredSlip(Observer):
         cdef int index
         for index in range(2 * self.n_eyes):
             total += self.slip[index] * self.slip[index]
-        self.error[0] = sqrt(total / self.n_eyes) * is_moving(cycle)
+        self.error[0] = sqrt(total / self.n_eyes) if is_moving(cycle) else 0

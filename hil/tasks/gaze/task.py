@@ -17,8 +17,8 @@ from hil.tasks.gaze.learning import FeedbackErrorLearning
 from hil.tasks.gaze.picture import draw_slip
 from hil.tasks.gaze.reflexes import HEAD_MOTION, HeadMotionFilter, Reflexes
 from hil.tasks.gaze.score import MeasuredSlip
-from hil.tasks.motions import Drift, SmoothMotion
-from hil.tasks.task import Sight, TaskSettings
+from hil.tasks.motions import Drift, SmoothMotion, motion_rng
+from hil.tasks.task import TaskSettings, VisibilityCheck
 from hil_drivers.sensors.gyro.driver import GyroSettings
 from hil_drivers.sensors.settings import require_sensor
 from hil_drivers.sensors.vision.decoder import SIDES
@@ -45,10 +45,14 @@ class GazeTask(TaskSettings):
 
     kind: str = "gaze"
     motion: Literal["sine", "irregular"] = "sine"
+    # With frequency_hz, the sine of Vijayakumar et al. (2001), §3.3.
     amplitude_rad: Annotated[float, Field(ge=0, le=1.5)] = 0.25
     frequency_hz: Annotated[float, Field(gt=0, le=5)] = 0.8
+    # Below the 1 that gaze needs. The rest is left to be learned.
     vestibular_gain: Annotated[float, Field(ge=0, le=2)] = 0.7
+    # Images are late, so much more would oscillate.
     slip_gain_per_s: Annotated[float, Field(ge=0, le=20)] = 4.0
+    # From 1 up, the delayed slip velocity would feed itself.
     slip_velocity_gain: Annotated[float, Field(ge=0, lt=1)] = 0.3
 
     def build(self, context: TaskContext) -> "Gaze":
@@ -61,9 +65,10 @@ class HeadMotion(SmoothMotion):
     """A sine in pan, or in pan and tilt a sum of sines whose size and pace drift."""
 
     def __init__(self, home: Array, neck: list[int], settings: GazeTask, seed: int) -> None:
-        rng = np.random.default_rng([seed, 2])
+        rng = motion_rng(seed)
         self._settings, self._home = settings, home
         self._tilt, _, self._pan = neck
+        # A slow, a middle and a fast sine for each joint, in bands that do not overlap.
         self._shares = rng.uniform([[0.25], [0.6], [1.0]], [[0.5], [0.9], [1.4]], (3, 2)).ravel()
         self._phases = rng.uniform(0, 2 * np.pi, 6)
         self._pace, self._size = Drift(rng, 6), Drift(rng, 6)
@@ -74,6 +79,7 @@ class HeadMotion(SmoothMotion):
         if self._settings.motion == "sine":
             swings[:, self._pan] = np.sin(rate_rad_s * times_s)
         else:
+            # Pace drifts by up to 30 % and size by up to half, so that the motion never repeats.
             warped_s = times_s[:, None] + 0.3 * self._pace.integral(times_s)
             sines = (1 + 0.5 * self._size(times_s)) * np.sin(
                 self._phases + rate_rad_s * self._shares * warped_s
@@ -118,8 +124,10 @@ class Gaze(Following):
             self.controllers.append(
                 FeedbackErrorLearning(joints, self.model, reflexes, self.vision, context.rate_hz)
             )
-        self.sights = [
-            Sight(self.vision.name, f"the {side} eye saw the target", f"{self.vision.name}_seen", eye)
+        self.visibility_checks = [
+            VisibilityCheck(
+                self.vision.name, f"the {side} eye saw the target", f"{self.vision.name}_seen", eye
+            )
             for eye, side in enumerate(SIDES[: self.n_eyes])
         ]
 

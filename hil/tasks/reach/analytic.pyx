@@ -29,7 +29,7 @@ cdef class AnalyticKinematics(Controller):
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
         cdef double left[3]
-        cdef double pull_per_s = self.target.is_pursued * self.posture_gain_per_s
+        cdef double pull_per_s = self.posture_gain_per_s if self.target.is_pursued else 0
         cdef int i, j, n = self.joints.count
         self.view.pose(self.joints.position)
         self.view.jacobian(&self.jacobian[0, 0])

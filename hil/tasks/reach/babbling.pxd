@@ -12,4 +12,4 @@ cdef class Babbler(Controller):
     cdef double time_s  # Spent babbling.
     cdef bint is_travelling  # From one posture to the next.
 
-    cdef double wiggle(self, int j, double time_s) noexcept nogil
+    cdef double excitation(self, int j, double time_s) noexcept nogil

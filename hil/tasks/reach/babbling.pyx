@@ -7,13 +7,15 @@ from hil_drivers.cycle cimport RUNNING, Cycle, clamp
 import numpy as np
 
 N_POSTURES = 240  # Then they repeat, so that long babbling leaves room in the model for the task.
-SPEED_PER_SPAN = 0.075  # Of each sine, per second.
-SPEED_SHARE = 0.1  # And at most this much of the speed limit.
-SLOWEST_HZ, FASTEST_HZ = 1.0, 4.0
+SPEED_PER_SPAN = 0.075  # Of the range a second. The slowest sine then swings by 1.2 % of it, within a field's width.
+SPEED_SHARE = 0.1  # And at most this much of the speed limit, a third of what the velocity limiter passes.
+SLOWEST_HZ, FASTEST_HZ = 1.0, 4.0  # Slower sines stray from the posture, and faster ones blur in the sampler's window.
 
 cdef double STAY_S = 4  # Over this time the sines are orthogonal, so no joint is credited with another's work.
+# Seven time constants of the gain below. Nothing is learned on the way, so longer is time lost.
 cdef double TRAVEL_S = 1.2
-cdef double TRAVEL_GAIN_PER_S = 6
+cdef double TRAVEL_GAIN_PER_S = 6  # Beyond twice this, the velocity limiter could not stop a joint in time.
+cdef double TRAVEL_SPEED = 3  # Times the sines' speed, which is at most what the velocity limiter passes.
 
 
 cdef class Babbler(Controller):
@@ -33,8 +35,8 @@ cdef class Babbler(Controller):
         self.left_s[0] = settings.babble_s
         self.velocity_wanted = joints.claim("velocity_wanted", "rad/s")
 
-    cdef double wiggle(self, int j, double time_s) noexcept nogil:
-        """A joint's velocity."""
+    cdef double excitation(self, int j, double time_s) noexcept nogil:
+        """The velocity of a joint's sine at this time."""
         return self.amplitudes[j] * sin(self.rates_rad_s[j] * time_s + self.phases[j])
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
@@ -55,9 +57,10 @@ cdef class Babbler(Controller):
         self.time_s += cycle.elapsed_s
         self.left_s[0] = fmax(self.left_s[0] - cycle.elapsed_s, 0)
         for j in range(self.joints.count):
-            pull, fastest = posture[j] - self.joints.position_desired[j], 3 * self.amplitudes[j]
-            if self.is_travelling:
+            pull, fastest = posture[j] - self.joints.position_desired[j], TRAVEL_SPEED * self.amplitudes[j]
+            if self.left_s[0] == 0:
+                self.velocity_wanted[j] = 0
+            elif self.is_travelling:
                 self.velocity_wanted[j] = clamp(TRAVEL_GAIN_PER_S * pull, -fastest, fastest)
             else:
-                self.velocity_wanted[j] = self.wiggle(j, self.time_s) + clamp(pull, -fastest, fastest)
-            self.velocity_wanted[j] *= self.left_s[0] > 0
+                self.velocity_wanted[j] = self.excitation(j, self.time_s) + clamp(pull, -fastest, fastest)

@@ -7,7 +7,7 @@ from hil_drivers.joints cimport Joints
 
 from hil_drivers.sensors.vision.decoder import PIXEL_AXES, SIDES
 
-cdef double IMAGES_TO_LOSE = 3.5  # So many missing in a row, and the hand counts as out of sight.
+cdef double IMAGES_TO_LOSE = 3.5  # Two lost in a row are ridden through. The half keeps jitter from deciding.
 
 
 cdef class HandSensor(Observer):
@@ -19,30 +19,30 @@ cdef class HandSensor(Observer):
 
 
 cdef class SeenHand(HandSensor):
-    """Straight from two cameras' pixels, with no calibration."""
+    """The hand's coordinates straight from two cameras' pixels, with no calibration."""
 
     cdef const double* pixels
     cdef const double* eyes_seen
     cdef const double* captured_at_s
-    cdef double arrived_at_s, patience_s
+    cdef double arrived_at_s, timeout_s
 
     def __init__(self, Joints joints, vision):
         super().__init__(joints, ("x", "y", "disparity"), "px")
         self.pixels = joints.signals.find(f"{vision.name}_target", "px", PIXEL_AXES)
         self.eyes_seen = joints.signals.find(f"{vision.name}_seen", "", SIDES)
         self.captured_at_s = joints.signals.find(f"{vision.name}_sampled_at_s", "s")
-        self.patience_s = IMAGES_TO_LOSE / vision.rate_hz
+        self.timeout_s = IMAGES_TO_LOSE / vision.rate_hz
 
     cdef void observe(self, Cycle* cycle) noexcept nogil:
         if self.eyes_seen[0] and self.eyes_seen[1] and self.captured_at_s[0] > self.sampled_at_s[0]:
             stereo_coordinates(self.pixels, self.measured)
             self.sampled_at_s[0], self.arrived_at_s, self.seen[0] = self.captured_at_s[0], cycle.now_s, 1
-        elif cycle.now_s - self.arrived_at_s > self.patience_s:
+        elif cycle.now_s - self.arrived_at_s > self.timeout_s:
             self.seen[0] = 0
 
 
 cdef class ModelledHand(HandSensor):
-    """For a rig without cameras: from the encoders, through its model."""
+    """The hand's coordinates from the encoders and the model, for a rig without cameras."""
 
     cdef Joints joints
     cdef View view
@@ -61,7 +61,7 @@ cdef class ModelledHand(HandSensor):
 
 
 cdef class MeasuredError(Observer):
-    """All that real hardware can tell."""
+    """The hand's error in its own coordinates, which is all that real hardware can tell."""
 
     cdef const double* difference
     cdef double* error
@@ -71,4 +71,4 @@ cdef class MeasuredError(Observer):
         self.error = joints.signals.claim("task_error", hand.unit)
 
     cdef void observe(self, Cycle* cycle) noexcept nogil:
-        self.error[0] = length(self.difference) * is_moving(cycle)
+        self.error[0] = length(self.difference) if is_moving(cycle) else 0

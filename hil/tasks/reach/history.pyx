@@ -19,7 +19,7 @@ cdef class History:
         return &self.rows[place, 0]
 
     cdef double time_s(self, long age) noexcept nogil:
-        """Of the row that is `age` before the newest."""
+        """The time of the row that is `age` before the newest."""
         return self.times_s[(self.count - 1 - age) % self.times_s.shape[0]]
 
     cdef bint look_up(self, double time_s, double* row) noexcept nogil:

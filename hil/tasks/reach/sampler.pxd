@@ -11,7 +11,7 @@ cdef class Sampler:
     cdef History images  # The same at each image's time, and then the hand and its target.
     cdef double[:, ::1] ends  # Rows of `images`: the start, middle and end of the window.
     cdef double[::1] pulled
-    cdef double doubted_at_s, imaged_at_s, arrived_at_s
+    cdef double suspect_at_s, imaged_at_s, arrived_at_s
 
     # The sample.
     cdef double[::1] position, velocity, commanded
@@ -19,6 +19,6 @@ cdef class Sampler:
     cdef double target_velocity[3]
 
     cdef void restart(self, Cycle* cycle) noexcept nogil
-    cdef bint take(self, const double* pull, bint is_doubtful, Cycle* cycle) noexcept nogil
+    cdef bint take(self, const double* pull, bint is_suspect, Cycle* cycle) noexcept nogil
     cdef double rate(self, int column) noexcept nogil
     cdef void note_image(self, Cycle* cycle) noexcept nogil

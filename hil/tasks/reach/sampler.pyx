@@ -8,6 +8,7 @@ from libc.math cimport fmin
 
 import numpy as np
 
+# Three images at 30 Hz. Shorter gives noisier velocities, and longer averages the babbling sines away.
 cdef double WINDOW_S = 0.1
 
 
@@ -22,9 +23,9 @@ cdef class Sampler:
     cdef void restart(self, Cycle* cycle) noexcept nogil:
         self.cycles.clear()
         self.images.clear()
-        self.doubted_at_s = cycle.now_s
+        self.suspect_at_s = cycle.now_s
 
-    cdef bint take(self, const double* pull, bint is_doubtful, Cycle* cycle) noexcept nogil:
+    cdef bint take(self, const double* pull, bint is_suspect, Cycle* cycle) noexcept nogil:
         """Add this cycle. Return whether there is a sample that rests on sound cycles alone."""
         cdef int i, j, n = self.joints.count
         cdef double* row = self.cycles.add(cycle.now_s)
@@ -32,15 +33,15 @@ cdef class Sampler:
             self.pulled[j] += pull[j] * cycle.elapsed_s
             row[j], row[n + j] = self.joints.position[j], self.joints.position[j] - self.pulled[j]
             row[2 * n + j] = self.joints.position_desired[j] - self.pulled[j]
-        if is_doubtful or cycle.suspect or not self.target.hand.seen[0]:
-            self.doubted_at_s = cycle.now_s
+        if is_suspect or cycle.suspect or not self.target.hand.seen[0]:
+            self.suspect_at_s = cycle.now_s
         if self.target.hand.sampled_at_s[0] > self.imaged_at_s:
             self.note_image(cycle)
         if self.images.count < 2:
             return False
 
         cdef double end_s = fmin(self.images.time_s(1) + cycle.now_s - self.arrived_at_s, self.images.time_s(0))
-        if end_s - WINDOW_S <= self.doubted_at_s:
+        if end_s - WINDOW_S <= self.suspect_at_s:
             return False
         for i in range(3):
             if not self.images.look_up(end_s + (i - 2) * WINDOW_S / 2, &self.ends[i, 0]):
@@ -62,7 +63,7 @@ cdef class Sampler:
         for i in range(3):
             row[3 * n + i] = self.target.hand.measured[i]
         if not (
-            self.imaged_at_s > self.doubted_at_s
+            self.imaged_at_s > self.suspect_at_s
             and self.cycles.look_up(self.imaged_at_s, row)
             and self.target.history.look_up(self.imaged_at_s, row + 3 * n + 3)
         ):

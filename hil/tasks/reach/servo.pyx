@@ -10,11 +10,14 @@ from hil_drivers.joints cimport Joints
 
 import numpy as np
 
-cdef double SPEED_SHARE = 0.3  # Of the speed limit.
-cdef double SPEED_UP_S = 0.08  # From rest to that speed, at the least.
-cdef double MARGIN = 0.05  # Of the range, kept clear at each end.
-cdef double APPROACH_PER_S = 5  # The speed towards that margin, over the distance from it.
-cdef double INTEGRAL_SHARE = 0.8  # Of the torque limit.
+# Of the speed limit. An untrained model asks for anything, and overshoot must break no limit.
+cdef double SPEED_SHARE = 0.3
+# From rest to that speed. Shorter takes more torque, and longer lags inside the visual loop.
+cdef double SPEED_UP_S = 0.08
+cdef double MARGIN = 0.05  # Of the range, kept clear at each end for the joints' tracking error.
+# Speed towards that margin over distance from it. Stopping so takes less than SPEED_UP_S allows.
+cdef double APPROACH_PER_S = 5
+cdef double INTEGRAL_SHARE = 0.8  # Of the torque limit. It bounds wind-up, and leaves the rest to the PD terms.
 
 
 cdef class VelocityLimiter(Controller):

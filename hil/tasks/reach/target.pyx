@@ -6,10 +6,11 @@ from hil_drivers.cycle cimport RUNNING
 from hil.control.follower import Follower
 from hil_drivers.signals import Signals
 
-LONGEST_DELAY_S = 1.0
+LONGEST_DELAY_S = 1.0  # The targets that are kept to compare images with: four times the vision link's default timeout.
 
 cdef double SMOOTHING_S = 0.02  # Takes the steps out of the feedback, which comes image by image.
-cdef double CORRECTION_SHARE = 0.3  # Of the speed limit: how fast a distant target is approached.
+# Of the speed limit: a distant target is approached no faster than the model has learned to move.
+cdef double CORRECTION_SHARE = 0.3
 
 
 cdef class HandTarget(Controller):
@@ -51,14 +52,15 @@ cdef class HandTarget(Controller):
         )
         self.compare(cycle)
         for i in range(3):
-            self.velocity_wanted[i] = self.is_pursued * (self.path.velocity_desired[i] + self.correction[i])
+            self.velocity_wanted[i] = self.path.velocity_desired[i] + self.correction[i] if self.is_pursued else 0
 
     cdef void compare(self, Cycle* cycle) noexcept nogil:
         cdef double then[3]
         cdef bint is_known = self.babble_left_s[0] <= 0 and self.history.look_up(self.hand.sampled_at_s[0], then)
+        cdef double gain_per_s = self.gain_per_s if self.is_pursued else 0
         cdef double share = cycle.period_s / (cycle.period_s + SMOOTHING_S)
         cdef int i
         for i in range(3):
             self.error[i] = then[i] - self.hand.measured[i] if is_known else 0
-            self.correction[i] += share * (self.is_pursued * self.gain_per_s * self.error[i] - self.correction[i])
+            self.correction[i] += share * (gain_per_s * self.error[i] - self.correction[i])
         shorten(self.correction, CORRECTION_SHARE * self.speed_limit)

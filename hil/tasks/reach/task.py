@@ -23,7 +23,7 @@ from hil.tasks.reach.learned import LearnedKinematics, model_settings
 from hil.tasks.reach.servo import IntegralFeedback, VelocityLimiter
 from hil.tasks.reach.target import HandTarget
 from hil.tasks.reach.view import StereoView, View
-from hil.tasks.task import Sight, TaskSettings
+from hil.tasks.task import TaskSettings, VisibilityCheck
 from hil_drivers.sensors.settings import find_sensor
 from hil_drivers.sensors.vision.driver import VisionSettings
 from lwpr_c import LWPR
@@ -42,11 +42,15 @@ class ReachTask(TaskSettings):
     width: PositiveFloat | None = None  # 130 px or 0.2 m, if left out.
     frequency_hz: Annotated[float, Field(gt=0, le=5)] = 0.5
     speed_limit: PositiveFloat | None = None  # Of the hand along each axis: 650 px/s or 1 m/s, if left out.
-    gain_per_s: Annotated[float, Field(ge=0, le=20)] = 5.0
+    gain_per_s: Annotated[float, Field(ge=0, le=20)] = 5.0  # Stable with images that are up to 0.1 s late.
+    # A tenth of that, so that the posture yields to the hand.
     posture_gain_per_s: Annotated[float, Field(ge=0, le=10)] = 0.5
-    posture_weight: Annotated[float, Field(ge=0, le=1)] = 0.01  # α of the learner's posture cost.
-    damping: Annotated[float, Field(ge=1e-6, le=1)] = 0.002  # Of the analytic solution.
-    integral_s: Annotated[float, Field(ge=0.02, le=100)] = 0.3  # Of the joints' feedback.
+    # α of the learner's posture cost. It costs about that share of the hand's speed.
+    posture_weight: Annotated[float, Field(ge=0, le=1)] = 0.01
+    # Of the analytic solution. More slows the hand, and less races the joints near a singularity.
+    damping: Annotated[float, Field(ge=1e-6, le=1)] = 0.002
+    # Of the joints' feedback. Shorter overshoots, and longer lets the joints sag.
+    integral_s: Annotated[float, Field(ge=0.02, le=100)] = 0.3
     babble_s: Annotated[float, Field(ge=0, le=86_400)] = 0.0
     babble_share: Annotated[float, Field(ge=0, le=0.8)] = 0.2  # Of the way from home to the nearer limit.
 
@@ -57,7 +61,7 @@ class ReachTask(TaskSettings):
 
 
 class HandEight(SmoothMotion):
-    """Upright in the images, or without cameras in the model's y-z plane."""
+    """An eight that is upright in the images, or without cameras in the model's y-z plane."""
 
     def __init__(self, settings: ReachTask, unit: str, centre: Array) -> None:
         self._centre, self._rate_rad_s = centre, 2 * np.pi * settings.frequency_hz
@@ -125,7 +129,9 @@ class Reach(Following):
             SeenHand(joints, vision) if vision else ModelledHand(joints, View(Bodies(context.model_file)))
         )
         self.observers = [hand]
-        self.sights = [Sight(vision.name, "both cameras saw the hand", "hand_seen")] if vision else []
+        self.visibility_checks = (
+            [VisibilityCheck(vision.name, "both cameras saw the hand", "hand_seen")] if vision else []
+        )
         solution = np.zeros(len(axes))  # The inverse kinematics' joint velocities.
         babbler = Babbler(joints, solution, axes, settings, context.seed)
         hand_axes = _hand_axes(hand, settings.speed_limit)

@@ -6,8 +6,8 @@ from hil_drivers.sensors.vision.lens cimport bearing, distort
 
 import numpy as np
 
-cdef double NUDGE_M = 1e-6
-cdef int NEWTON_STEPS = 4
+cdef double DIFFERENCE_STEP_M = 1e-6  # Far below any distance to a camera, and far above rounding.
+cdef int NEWTON_STEPS = 4  # They start at the hand, which is near. A fixed number bounds the cycle's work.
 cdef double LONGEST_STEP_M = 0.5  # Some coordinates belong to no point at all.
 
 
@@ -55,16 +55,17 @@ cdef class StereoView(View):
         stereo_coordinates(pixels, share)
 
     cdef void linearise(self, int eye, const double* point_m, double* share, double* slopes) noexcept nogil:
-        cdef double nudged[3]
+        cdef double shifted[3]
         cdef double moved[3]
         cdef int i, k
         self.project(eye, point_m, share)
         for k in range(3):
             for i in range(3):
-                nudged[i] = point_m[i] + NUDGE_M * (i == k)
-            self.project(eye, nudged, moved)
+                shifted[i] = point_m[i]
+            shifted[k] += DIFFERENCE_STEP_M
+            self.project(eye, shifted, moved)
             for i in range(3):
-                slopes[3 * i + k] = (moved[i] - share[i]) / NUDGE_M
+                slopes[3 * i + k] = (moved[i] - share[i]) / DIFFERENCE_STEP_M
 
     cdef void jacobian(self, double* rows) noexcept nogil:
         cdef double share[3]
@@ -95,7 +96,7 @@ cdef class StereoView(View):
                 slopes[0][i] += slopes[1][i]
             for i in range(3):
                 miss[i] = coordinates[i] - shares[0][i] - shares[1][i]
-            solve_damped(slopes[0], 3, 1e-12, miss)
+            solve_damped(slopes[0], 3, 1e-12, miss)  # Damped only so that a singular view stays finite.
             for i in range(3):
                 step[i] = slopes[0][i] * miss[0] + slopes[0][3 + i] * miss[1] + slopes[0][6 + i] * miss[2]
             shorten(step, LONGEST_STEP_M)

@@ -28,14 +28,14 @@ cdef class ArmingLoad(Controller):
 
     cdef void prepare(self, Cycle* cycle) noexcept nogil:
         cdef bint is_plausible = self.bodies is not None
-        cdef double share
+        cdef double share, weight
         cdef int j
         if is_plausible:
             self.bodies.torques(&self.lookahead.state[0], &self.weights[0])
         for j in range(self.joints.count):
+            # A joint without gain passes if its weight is only rounding.
             is_plausible &= fabs(self.weights[j]) <= self.largest_weights[j] + 1e-9
         for j in range(self.joints.count):
             share = self.joints.trust[0] * self.joints.learned_gain[j]
-            self.joints.load_expected[j] = (
-                share * self.joints.torque_learned[j] + (1 - share) * is_plausible * self.weights[j]
-            )
+            weight = self.weights[j] if is_plausible else 0
+            self.joints.load_expected[j] = share * self.joints.torque_learned[j] + (1 - share) * weight

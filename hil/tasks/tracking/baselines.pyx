@@ -12,10 +12,13 @@ from hil_drivers.joints cimport Joints
 
 import numpy as np
 
-RIDGE = 0.01  # On parameters scaled so that 1 makes about a joint's torque limit.
+# On parameters scaled so that 1 makes about a joint's torque limit. More slows the fit, and less lets the first
+# samples' noise through.
+RIDGE = 0.01
 PRODUCTS_PER_CYCLE = 150_000  # Beyond these, the joints take turns: neighbouring samples are nearly the same.
-MAX_FITTED_JOINTS = 40
+MAX_FITTED_JOINTS = 40  # The covariance grows with the square, and one row's update must fit in a cycle.
 
+# Of samples. Before the first there is no fit, and the guard fades it in from then on.
 cdef double TRUSTED_AFTER_S = 0.1
 
 
@@ -61,6 +64,7 @@ cdef class FittedDynamics(Adaptive):
 
     def _scales(self, limits):
         """How much of each parameter would take up some joint's torque limit, or 0 if it has no effect."""
+        # A brisk motion's velocity, acceleration and velocity change. Only their order of size matters.
         rates = np.outer([0.5, 3, 0.5], limits["speed"]).ravel()
         low, high = np.append(limits["position_low"], -rates), np.append(limits["position_high"], rates)
         states = np.random.default_rng(0).uniform(low, high, (100, len(low)))

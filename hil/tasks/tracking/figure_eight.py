@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat
 from hil.bodies import Bodies
 from hil.core.axes import Array, Axes
 from hil.tasks.context import TaskContext
-from hil.tasks.motions import Drift, Motion, SmoothMotion
+from hil.tasks.motions import Drift, Motion, SmoothMotion, motion_rng
 from hil.tasks.tracking.task import TrackingSettings
 
 
@@ -25,14 +25,16 @@ class FigureEightTask(TrackingSettings):
 
 
 class FigureEight(SmoothMotion):
-    """Its place, size, pace and plane drift, and so does the posture in which the arm draws it."""
+    """An eight whose place, size, pace and plane drift, as does the posture in which the arm draws it."""
 
-    IK_STEPS = 3
-    IK_DAMPING_M = 0.02
-    USABLE_ROOM = 0.75
+    IK_STEPS = 3  # The figure is small, so a few steps come close. The error is scored against their result.
+    IK_DAMPING_M = 0.02  # Small beside an arm's length, so it acts only near a singular pose.
+    USABLE_ROOM = 0.75  # Of the way to the nearer limit. The rest is for sag and tracking error.
+    # How far each drifts at drift = 1: enough that no eight repeats, and short of the joints' speed limits.
+    PACE_DRIFT, SIZE_DRIFT, TILT_DRIFT_RAD, PLACE_DRIFT, POSTURE_DRIFT = 0.4, 0.3, 0.5, 0.4, 0.4
 
     def __init__(self, axes: Axes, bodies: Bodies, settings: FigureEightTask, seed: int) -> None:
-        rng = np.random.default_rng([seed, 2])
+        rng = motion_rng(seed)
         self._settings = settings
         self._bodies = bodies
         self._home, self._room = axes.home, axes.room
@@ -42,18 +44,21 @@ class FigureEight(SmoothMotion):
         self._pace, self._posture = Drift(rng, 1), Drift(rng, len(axes), (3, 12))
 
     def hand_path(self, times_s: Array) -> Array:
-        """Relative to where the hand is at home."""
+        """The hand's place at each time, relative to where it is at home."""
         width_m, drift = self._settings.width_m, self._settings.drift
-        turns = self._settings.frequency_hz * (times_s + 0.4 * drift * self._pace.integral(times_s)[:, 0])
-        half_width, half_height = ((1 + 0.3 * drift * self._shape(times_s)) * [width_m / 2, width_m / 4]).T
+        turns = self._settings.frequency_hz * (
+            times_s + self.PACE_DRIFT * drift * self._pace.integral(times_s)[:, 0]
+        )
+        sizes = 1 + self.SIZE_DRIFT * drift * self._shape(times_s)
+        half_width, half_height = (sizes * [width_m / 2, width_m / 4]).T
         eight = np.column_stack(
             [0 * turns, half_width * np.sin(2 * np.pi * turns), half_height * np.sin(4 * np.pi * turns)]
         )
-        tilted = eight + np.cross(0.5 * drift * self._tilt(times_s), eight)
-        return np.asarray(tilted + 0.4 * width_m * drift * self._place(times_s))
+        tilted = eight + np.cross(self.TILT_DRIFT_RAD * drift * self._tilt(times_s), eight)
+        return np.asarray(tilted + self.PLACE_DRIFT * width_m * drift * self._place(times_s))
 
     def positions(self, times_s: Array, growth: Array) -> Array:
-        posture = 0.4 * self._settings.drift * self._room * self._posture(times_s)
+        posture = self.POSTURE_DRIFT * self._settings.drift * self._room * self._posture(times_s)
         targets = self._centre + growth * self.hand_path(times_s)
         positions = self._home + growth * posture @ self._null_space
         # A fixed number of steps from the posture keeps the result smooth in time.
@@ -63,6 +68,6 @@ class FigureEight(SmoothMotion):
             positions = (
                 positions + (jacobians.mT @ np.linalg.solve(grams, (targets - hands)[..., None]))[..., 0]
             )
-        # Near a limit the figure bends, so that no seed ever leads out of range.
+        # Near a limit the figure bends, so that no seed ever leads out of range. Halfway there it is hardly changed.
         shares = (positions - self._home) / np.maximum(self.USABLE_ROOM * self._room, 1e-9)
         return np.asarray(self._home + (positions - self._home) / (1 + shares**8) ** (1 / 8))

@@ -18,7 +18,7 @@ cdef enum:
 
 
 cdef inline void add_inertia_terms(double* terms, Vector a, Vector b) noexcept nogil:
-    """What aᵀ I b is made of."""
+    """Add the factor of each of the inertia's six entries in aᵀ I b."""
     terms[0] += a.x * b.x
     terms[1] += a.y * b.y
     terms[2] += a.z * b.z
@@ -58,7 +58,7 @@ cdef class RigidBodyDynamics:
         self.n_parameters = PER_LINK * len(links) + PER_JOINT * n
 
     cdef void torques(self, const double* state, double* torques) noexcept nogil:
-        """By the model's own masses, rotor inertias, dampers and springs."""
+        """The torques for a state, by the model's own masses, rotor inertias, dampers and springs."""
         cdef int j, n = self.bodies.n_joints
         for j in range(n):
             self.bodies.qpos[self.bodies.position_index[j]] = state[j]
@@ -88,7 +88,7 @@ cdef class RigidBodyDynamics:
         cdef int j, dof, body = self.links[link]
         cdef const double* axes = &self.axes[body, 0]
         cdef Vector origin = vector(&self.origins[body, 0]), centre = vector(&self.references[self.roots[link], 0])
-        cdef Vector arm = Vector(origin.x - centre.x, origin.y - centre.y, origin.z - centre.z)
+        cdef Vector arm = Vector(x=origin.x - centre.x, y=origin.y - centre.y, z=origin.z - centre.z)
         cdef Vector spin = vector(&self.velocities[body, 0]), spin_up = vector(&self.accelerations[body, 0])
         cdef Vector velocity = add(vector(&self.velocities[body, 3]), cross(spin, arm))
         cdef Vector acceleration = add(vector(&self.accelerations[body, 3]), cross(spin_up, arm))

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from hil.core.axes import Array, Axes
 from hil.tasks.context import TaskContext
-from hil.tasks.motions import Drift, Motion, SmoothMotion
+from hil.tasks.motions import Drift, Motion, SmoothMotion, motion_rng
 from hil.tasks.tracking.task import TrackingSettings
 
 
@@ -25,16 +25,18 @@ class SweepTask(TrackingSettings):
 
 class Sweep(SmoothMotion):
     def __init__(self, axes: Axes, settings: SweepTask, seed: int) -> None:
-        rng, n_joints = np.random.default_rng([seed, 2]), len(axes)
+        rng, n_joints = motion_rng(seed), len(axes)
         self._home = axes.home
         self._reach = settings.range_share * axes.room
         fastest_rad_s = settings.speed_share * axes.limits["speed"] / np.maximum(self._reach, 1e-9)
         rates_rad_s = np.minimum(2 * np.pi * settings.frequency_hz, fastest_rad_s)
+        # No two joints keep step, and with a pace 25 % higher none exceeds its rate.
         self._rates_rad_s = rates_rad_s * rng.uniform(0.6, 0.8, n_joints)
         self._phases = rng.uniform(0, 2 * np.pi, n_joints)
         self._pace, self._size, self._centre = (Drift(rng, n_joints) for _ in range(3))
 
     def positions(self, times_s: Array, growth: Array) -> Array:
         phases = self._phases + self._rates_rad_s * (times_s[:, None] + 0.25 * self._pace.integral(times_s))
+        # The three shares add up to 1, so the swing stays within its reach.
         swing = (0.55 + 0.2 * self._size(times_s)) * np.sin(phases) + 0.25 * self._centre(times_s)
         return np.asarray(self._home + growth * self._reach * swing)

@@ -7,7 +7,7 @@ from hil.control.feedback import Feedback
 from hil.control.follower import Follower
 from hil.control.trajectory import Trajectory
 from hil.core.controller import Controller, Observer
-from hil.subject import RESIDUAL, WHOLE, Nominal, Subject, dedicate, dynamics_subject, is_empty, probes
+from hil.subject import RESIDUAL, WHOLE, Nominal, Subject, bind_subject, dynamics_subject, is_empty, probes
 from hil.tasks.context import TaskContext
 from hil.tasks.following import Following
 from hil.tasks.learner import MODELS
@@ -55,7 +55,7 @@ class Tracking(Following):
             if context.model not in (None, self.model):
                 raise ValueError("model: your controller does not get it; hand it to the controller yourself")
             if self.model is not None:
-                _dedicate_to_controller(self.model, context)
+                _bind_to_controller(self.model, context)
         else:
             label = RESIDUAL if context.learner.residual and context.learner.name in MODELS else WHOLE
             defaults, subject = model_defaults(context.axes, context.rate_hz, label), _subject(context, label)
@@ -81,11 +81,11 @@ def _subject(context: TaskContext, kind: str) -> Subject:
     return dynamics_subject(kind, context.axes.kinds, dict(context.learner), nominal)
 
 
-def _dedicate_to_controller(model: LWPR, context: TaskContext) -> None:
+def _bind_to_controller(model: LWPR, context: TaskContext) -> None:
     """Only its author knows what such a controller does with a model that has learned elsewhere."""
     known = Subject.of(model)
     if is_empty(model) or (known and known.kind == OWN_CONTROLLER):
-        dedicate(model, Subject(kind=OWN_CONTROLLER, joints=context.axes.kinds))
+        bind_subject(model, Subject(kind=OWN_CONTROLLER, joints=context.axes.kinds))
 
 
 def _feedforward(context: TaskContext, model: LWPR | None) -> list[Controller]:

@@ -14,7 +14,7 @@ cdef double WITHDRAWAL_S = 0.2
 cdef double WINDOW_S = 0.3  # Over which the torque's size is taken, so that it is not 0 at each reversal.
 cdef double TOLERATED = 0.1  # Of the learned torque. A good model is this far off in turns, and keeps its gain.
 cdef double LARGEST_ERROR = 0.05  # Of the range: however weak the feedback, this counts as fighting all of it.
-cdef double TINY_TORQUE = 1e-9
+cdef double TINY_TORQUE = 1e-9  # Keeps the division finite while nothing has been learned.
 
 
 cdef class Withdrawal(Controller):

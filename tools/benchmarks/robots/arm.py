@@ -16,13 +16,13 @@ from hil.log.tape import Tape
 from hil.tasks.motions import PIECE_S
 from hil.tasks.tracking.figure_eight import FigureEightTask
 
-RATE_HZ = 480
+RATE_HZ = 480  # The rig's own.
 STOPS_S = (10, 20, 30, 60)
 TEST = FigureEightTask(frequency_hz=2, drift=0)
 TEST_PIECES = 2  # The first has the ramp, and the second is scored.
 REJOIN_S = 0.25  # From rest to the speed at which the pattern was left.
-PAYLOAD_KG = 1.0
-PAYLOAD_AT_S = 60
+PAYLOAD_KG = 1.0  # It doubles the hand's mass.
+PAYLOAD_AT_S = 60  # The last of the stops, by when the learners have settled.
 AFTER_PAYLOAD_S = 20
 FITTED, REMEMBERING = "Rigid bodies and friction, fitted", "Those and the actuators' memory, fitted"
 NOMINAL = "The simulator's rigid bodies"
@@ -96,7 +96,7 @@ def carry(name: str, seed: int, from_s: float = PAYLOAD_AT_S) -> Array:
 
 
 def _between(errors: Array, start_s: int, end_s: int) -> Array:
-    """For each seed, in seconds from the payload."""
+    """Each seed's RMS error between two times, which count from the payload."""
     return np.asarray(np.sqrt(np.mean(errors[:, PAYLOAD_AT_S + start_s : PAYLOAD_AT_S + end_s] ** 2, axis=1)))
 
 

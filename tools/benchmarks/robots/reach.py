@@ -18,13 +18,13 @@ from hil.log.rows import Rows
 from hil.log.tape import Tape
 from lwpr_c import LWPR
 
-RATE_HZ = 480
+RATE_HZ = 480  # The rig's own.
 EIGHT_S = 2  # The rig's own.
 EIGHT = EIGHT_S * RATE_HZ
-SETTLING_S = 6
-SCORED_S = 10
-N_EIGHTS = 30
-LINK_ERROR = 0.03
+SETTLING_S = 6  # Three eights, for the hand to get under way before it is scored.
+SCORED_S = 10  # Five eights.
+N_EIGHTS = 30  # A minute, over which a drift of the posture would add up.
+LINK_ERROR = 0.03  # With the offset below, the errors of a model that was never calibrated.
 ENCODER_OFFSET_RAD = np.radians(2)
 # From the eight's centre, in px: about 1.2 m ahead of the hand, 1.3 m to its right, and 1.4 m above it.
 OUT_OF_REACH = ((0, 0, 900), (-700, 0, 0), (0, -850, 0))

@@ -33,7 +33,7 @@ def fit(
 ) -> None:
     """Learn a recording row by row, print the errors beside a linear baseline, and save the model."""
     import lwpr_c
-    from hil.subject import dedicate
+    from hil.subject import bind_subject
     from hil_tools.baselines import linear_baseline
     from hil_tools.data import read_recording
     from hil_tools.destinations import choose_destination
@@ -55,7 +55,7 @@ def fit(
         else:
             settings = overlay(recording.settings if saved is None else saved, changes)
             model = new_model(x, y, settings | ({"label": recording.label} if recording.label else {}))
-            dedicate(model, recording.subject)
+            bind_subject(model, recording.subject)
         progress.update(task, description="Learning", total=len(x))
         learned = score(model, x, y, recording.block_rows, lambda n_rows: progress.advance(task, n_rows))
         model.save(destination)
@@ -85,7 +85,7 @@ def fit(
 
 
 def _check_fits(path: Path, model: LWPR, recording: Recording) -> None:
-    from hil.subject import dedicate
+    from hil.subject import bind_subject
 
     sizes = len(recording.input_names), len(recording.output_names)
     if (model.n_inputs, model.n_outputs) != sizes:
@@ -97,7 +97,7 @@ def _check_fits(path: Path, model: LWPR, recording: Recording) -> None:
     if recording.label and ("residual" in label) != ("residual" in recording.label):
         raise ValueError(f"{path} models {label or 'whole dynamics'}, but the log holds {recording.label}")
     try:
-        dedicate(model, recording.subject, recording.settings.get("input_scale"))
+        bind_subject(model, recording.subject, recording.settings.get("input_scale"))
     except ValueError as error:
         raise ValueError(f"{path} does not suit this recording: {error}") from None
 

@@ -8,8 +8,8 @@ from hil_tools.commands import rig_options as shared
 from hil_tools.jitter.loads import Load
 from hil_tools.output import JsonFlag, print_json, progress_bar
 
-DEFAULT_RATE_HZ = 480.0
-LONGEST_DEFAULT_PEER_S = 10.0
+DEFAULT_RATE_HZ = 480.0  # That of the built-in rigs.
+LONGEST_DEFAULT_PEER_S = 10.0  # The peers only give a scale, and must not triple a long measurement.
 THRESHOLDS = "Thresholds: exit with 1 beyond any of them"
 
 
@@ -90,7 +90,13 @@ def jitter(
             rate_hz, seconds, settings, stop, lambda done_s: progress.update(task, completed=done_s)
         )
         found = compare(trial, rig, list(dict.fromkeys(loads or [])), peer_seconds)
-    thresholds = Thresholds(max_p99_us, max_us, max_compute_us, max_missed, require_realtime)
+    thresholds = Thresholds(
+        wake_p99_us=max_p99_us,
+        wake_max_us=max_us,
+        compute_p99_us=max_compute_us,
+        missed_deadlines=max_missed,
+        realtime=require_realtime,
+    )
     failures = thresholds.failures(found.loop, stop.is_set())
     if as_json:
         print_json(output.as_json(found, failures))

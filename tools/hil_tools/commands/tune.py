@@ -16,8 +16,8 @@ from hil_tools.output import ForceFlag, JsonFlag, print_json, progress_bar
 if TYPE_CHECKING:
     from hil_tools.tuning import Trial, Tuning
 
-SHOWN_TRIALS = 5
-CONNECT_TIMEOUT_S = 10
+SHOWN_TRIALS = 5  # The runners-up show how flat the optimum is. --json has them all.
+CONNECT_TIMEOUT_S = 10  # A scheduler that is up answers at once, so a wrong address should fail soon.
 
 
 def tune(
@@ -78,8 +78,11 @@ def tune(
     _print_trials(result, recording.settings)
     command = ["hil", "fit", str(data), "--settings", str(destination)]
     for option, value in (("--inputs", inputs), ("--outputs", outputs), ("--rate", rate_hz)):
-        command += [option, str(value)] if value else []
-    print(f"Saved {destination}. To use it: {shlex.join(command + ['--drop-incomplete'] * drop_incomplete)}")
+        if value:
+            command += [option, str(value)]
+    if drop_incomplete:
+        command.append("--drop-incomplete")
+    print(f"Saved {destination}. To use it: {shlex.join(command)}")
 
 
 @contextmanager

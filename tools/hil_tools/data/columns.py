@@ -14,7 +14,7 @@ OUTPUT = re.compile(r"(y|out|outputs?|targets?)[\s_]?\d*", re.IGNORECASE)
 TORQUE = re.compile(r"(tau|torques?|efforts?)([\s_]?\d+)?(\s*[(\[].*[)\]]|_nm)?", re.IGNORECASE)
 LOGGED = re.compile(r"sample_(?!valid$)\w+(\..+)?")
 LOGGED_OUTPUT = re.compile(r"sample_(torque|output)(\..+)?")
-MIN_VELOCITY_CORRELATION = 0.5
+MIN_VELOCITY_CORRELATION = 0.5  # Midway between unrelated columns and a true derivative.
 
 
 def choose_columns(

@@ -26,9 +26,9 @@ READERS: dict[str, Callable[[Path], Table]] = {
     ".tsv": read_text,
     ".txt": read_text,
 }
-MIN_ROWS = 10
+MIN_ROWS = 10  # a block is at most a tenth of the recording
 MAX_MAGNITUDE = 1e30  # the learner takes anything larger for not finite
-ASSUMED_RATE_HZ = 100.0
+ASSUMED_RATE_HZ = 100.0  # it sets only the size of the blocks, and is a usual logger's
 SECONDS_PER_UNIT = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 
 

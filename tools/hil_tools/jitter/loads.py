@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from enum import StrEnum
 
 MEMORY_BYTES = 128 * 2**20  # Well beyond any last-level cache's share for one core.
-DISK_FILE_MB = 32
+DISK_FILE_MB = 32  # Enough for each fsync to keep the disk busy, and little enough to fit anywhere.
 DISK_FOLDER = "/var/tmp"  # /tmp is often in memory.
 
 

@@ -12,7 +12,7 @@ from hil.faults import FaultReport
 from hil.log.statistics import Histogram
 from hil.log.timing import Timing
 
-TICK_S = 0.1
+TICK_S = 0.1  # Quick enough for a progress bar and Ctrl-C, and too seldom to disturb the measurement.
 
 
 @dataclass(frozen=True)

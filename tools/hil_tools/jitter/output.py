@@ -9,7 +9,7 @@ from hil_tools.jitter.comparison import Comparison
 from hil_tools.jitter.measurement import Measurement
 
 EDGES_US = [edge_us for edge_us in Histogram.ROUND_EDGES_US if edge_us <= 10_000]
-BAR_WIDTH = 12
+BAR_WIDTH = 12  # With this, three contenders fit in 80 columns.
 TITLES = {"loop": "hil loop", "cyclictest": "cyclictest", "python": "plain Python"}
 
 

@@ -16,8 +16,7 @@ from hil.log.recorder import Recorder
 from hil.log.timing import Timing
 from hil.rig.schema import Rig
 from hil.robot import Robot
-from hil.runs import run_task
-from hil_drivers.cycle import Fault
+from hil.runs import STOPS_ON_REQUEST, run_task
 from hil_drivers.joints import Joints
 from hil_drivers.signals import Signals
 from hil_tools.jitter.measurement import Measurement, Trial
@@ -47,7 +46,7 @@ def measure_empty(trial: Trial) -> Measurement:
 
 def measure_rig(trial: Trial, rig: Rig) -> Measurement:
     found = (measure_task if rig.is_mock else measure_disarmed)(trial, rig)
-    if found.fault and Fault[found.fault.name.upper()] in (Fault.INTERRUPTED, Fault.TERMINATED):
+    if found.fault and found.fault.name in STOPS_ON_REQUEST:
         trial.stop.set()  # The robot had the signal handlers meanwhile.
         return replace(found, fault=None)
     return found

@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from hil.core.exchange import Ring
+from hil.core.loop import BUFFERED_S
 from hil.core.realtime import LoopThread, Scheduling
 from hil.log.statistics import Histogram
 from hil_tools.jitter.measurement import TICK_S, Measurement, Trial
 
-CYCLICTEST_BINS_US = 100_000
-BUFFERED_S = 8
+CYCLICTEST_BINS_US = 100_000  # It has a bin for each microsecond. Beyond them only its maximum is known.
 
 
 class PeerUnavailableError(RuntimeError):
@@ -58,7 +58,7 @@ def measure_python(trial: Trial) -> Measurement:
 
 
 def cyclictest_arguments(trial: Trial, scheduling: Scheduling) -> list[str]:
-    """Those that give cyclictest the scheduling that the loop really had."""
+    """The arguments that give cyclictest the scheduling that the loop really had."""
     return [
         "--quiet",
         "--threads=1",
@@ -87,11 +87,11 @@ def measure_cyclictest(trial: Trial, scheduling: Scheduling) -> Measurement:
                     process.terminate()
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(TICK_S)
-            complaint = process.communicate()[1].strip().partition("\n")[0]
+            message = process.communicate()[1].strip().partition("\n")[0]
         try:
             return Measurement(read_cyclictest(results.read_text()), None, scheduling)
         except (OSError, ValueError, KeyError) as error:
-            raise PeerUnavailableError(f"it did not run: {complaint or 'it left no results'}") from error
+            raise PeerUnavailableError(f"it did not run: {message or 'it left no results'}") from error
 
 
 def read_cyclictest(text: str) -> Histogram:

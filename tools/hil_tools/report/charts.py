@@ -36,13 +36,13 @@ STYLE: Any = {
     "lines.linewidth": 1,
     "legend.frameon": False,
 }
-WIDTH_IN = 11.0
+WIDTH_IN = 11.0  # At the page's width, the plots' text then has about the size of the page's.
 
 
 def _grid(
     n_rows: int, n_columns: int, row_in: float, legend: Mapping[str, str] | None = None
 ) -> tuple[Figure, Any]:
-    """With fixed margins: an automatic layout would take as long again as the drawing."""
+    """A figure's panels, with fixed margins: an automatic layout would take as long again as the drawing."""
     top_in, gap_in = 0.65 if legend else 0.3, 0.55
     height_in = top_in + n_rows * (row_in + gap_in)
     figure = Figure(figsize=(WIDTH_IN, height_in))
@@ -60,7 +60,7 @@ def _grid(
 def _band(
     axes: Axes, run: Digest, envelope: Envelope, name: str, element: int, colour: str, width: float = 1
 ) -> None:
-    """From the least to the greatest value in each bin."""
+    """Shade from the least to the greatest value in each bin."""
     low, high = (rows[name].reshape(rows.n_cycles, -1)[:, element] for rows in (envelope.low, envelope.high))
     axes.fill_between(run.times_s, low, high, color=colour, linewidth=width)
 

@@ -16,7 +16,7 @@ from hil_drivers.cycle import Mode
 from hil_drivers.signal_info import Signal
 from hil_tools.report.envelope import Envelope
 
-FAULTS_KEPT = 5
+FAULTS_KEPT = 5  # Each keeps its last cycles and gets a plot, and the first is the one that matters most.
 LARGEST_PLOTTED = 1e100  # Beyond it, laying out an axis overflows.
 # Each has a value for every joint, which is NaN while the task is not running.
 DERIVED = ("running", "desired", "actual", "error", "error_squared", "cut", "is_cut", "feedback_age_s")

@@ -8,7 +8,7 @@ import numpy as np
 from hil.log.rows import Rows
 from hil_drivers.signal_info import Signal
 
-N_BINS = 500
+N_BINS = 500  # About the pixels across one panel.
 
 
 class Envelope:

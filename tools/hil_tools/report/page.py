@@ -34,9 +34,9 @@ def render(digests: Sequence[Digest]) -> bytes:
         for heading, section in SECTIONS.items():
             parts[heading] = []
             for name, run in runs.items():
-                parts[heading] += [tag("h3", f"{name}: {run.log.path}")] * (len(runs) > 1) + list(
-                    section(run)
-                )
+                if len(runs) > 1:
+                    parts[heading].append(tag("h3", f"{name}: {run.log.path}"))
+                parts[heading] += section(run)
     parts["Set-up"] = list(_set_up(runs))
     body = [
         tag("h1", title),
@@ -50,7 +50,7 @@ def render(digests: Sequence[Digest]) -> bytes:
 
 
 def outcome(run: Digest) -> dict[str, object]:
-    """For --json."""
+    """A run's outcome, as --json prints it."""
     return {
         "log": str(run.log.path),
         "log_condition": run.log.condition,

@@ -8,14 +8,15 @@ import numpy as np
 
 from hil.faults import FaultReport
 from hil.log.statistics import Histogram
+from hil.log.summary import SCORED_FROM
 from hil.log.timing import WAKING
 from hil_drivers.cycle import Mode
 from hil_tools.report import charts
 from hil_tools.report.digest import Digest, peak
 from hil_tools.report.markup import image, number, table, tag
 
-CYCLES_LISTED = 12
-COUNTERS_PLOTTED = 9
+CYCLES_LISTED = 12  # The plot above them has the rest.
+COUNTERS_PLOTTED = 9  # Matplotlib has ten colours, and the legend three columns.
 SENSOR_COUNTERS = {"lost": "Samples lost", "unusable_bytes": "Unusable bytes"}
 
 
@@ -28,7 +29,7 @@ def tracking(run: Digest) -> Iterator[Element]:
         yield tag("p", "The task never ran.")
         return
     yield image(charts.motion(run), "Desired and actual motion, early and late")
-    errors = [np.sqrt(run.running_mean("error_squared", *shares)) for shares in ((0, 0.2), (0.8, 1))]
+    errors = [np.sqrt(run.running_mean("error_squared", *shares)) for shares in ((0, 0.2), (SCORED_FROM, 1))]
     errors.append(peak(run.derived, "error"))
     yield table(
         ["Joint error", "RMS, first fifth", "RMS, last fifth", "Greatest"],
@@ -172,7 +173,7 @@ def faults(run: Digest) -> Iterator[Element]:
 
 
 def _joint_to_show(run: Digest, fault: FaultReport) -> int:
-    """The one that is blamed, or else the one furthest from its desired position."""
+    """The joint that is blamed, or else the one furthest from its desired position."""
     if fault.device in run.joints:
         return run.joints.index(fault.device)
     return int(

@@ -6,7 +6,7 @@ from hil_drivers.mock.faults cimport Faults, Injected
 
 
 cdef enum:
-    QUEUE_SIZE = 1024
+    QUEUE_SIZE = 1024  # Eight cycles of the most frames that the host can send. More are lost, as in an adapter.
 
 
 cdef struct Queue:

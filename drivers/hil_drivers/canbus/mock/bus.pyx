@@ -73,7 +73,7 @@ cdef class MockBus(MockDevice):
             push(queue, frame, due_s + length_s)
 
     cdef void send(self, const Frame* frame, double at_s) noexcept nogil:
-        """From a drive. Damage done in the adapter, after the checksum, reaches the host."""
+        """Carry a drive's frame to the host. Damage done in the adapter, after the checksum, reaches the host."""
         cdef Frame copy = frame[0]
         cdef int bit
         if copy.length and self.happens(CORRUPT_FRAMES, at_s):
@@ -113,6 +113,7 @@ cdef class MockBus(MockDevice):
             for i in range(self.port.inbox.count):
                 frame = &self.port.inbox.frames[i]
                 sent_s = 1e-9 * self.port.sent_at_wall_ns(i) + wall_to_world_s
+                # A stamp far from now comes from a step of the wall clock.
                 if isnan(sent_s) or not now_s <= sent_s <= now_s + 1:
                     sent_s = now_s
                 if frame.can_id != FILLER_ID and frame.length <= MAX_PAYLOAD:

@@ -4,7 +4,7 @@ from hil_drivers.canbus.codec cimport POSITION, TORQUE, encode
 from hil_drivers.canbus.port cimport Frame
 from hil_drivers.mock.faults cimport EMERGENCY, NODE_REBOOT, SILENT_NODE
 
-cdef double REPLY_DELAY_S = 20e-6  # An interrupt handler's.
+cdef double REPLY_DELAY_S = 20e-6  # A drive answers from an interrupt handler, which takes about this long.
 cdef int RPDO_TIMEOUT = 0x8250
 
 

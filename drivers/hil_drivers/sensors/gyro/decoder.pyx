@@ -10,8 +10,8 @@ from hil_drivers.signals cimport Signals
 
 
 cdef enum:
-    BYTES_PER_CYCLE = 1536
-    LONGEST_RECORD = 24
+    BYTES_PER_CYCLE = 1536  # It bounds a cycle's work, and holds 64 of the longest records.
+    LONGEST_RECORD = 24  # Three channels of 64 bits.
 
 
 cdef struct Channel:
@@ -51,8 +51,9 @@ cdef class GyroDecoder(Sensor):
         for index, channel in enumerate(channels):
             lowest, highest = channel.code_range
             self.channels[index] = Channel(
-                channel.start, channel.size, channel.bits, channel.shift, channel.is_big_endian,
-                channel.is_signed, channel.offset, channel.scale_mv, lowest, highest,
+                start=channel.start, size=channel.size, bits=channel.bits, shift=channel.shift,
+                is_big_endian=channel.is_big_endian, is_signed=channel.is_signed,
+                offset=channel.offset, scale_mv=channel.scale_mv, lowest=lowest, highest=highest,
             )
         self.record_size = size
         self.period_s = period_s

@@ -20,7 +20,7 @@ from hil_drivers.sensors.settings import SensorSettings
 from hil_drivers.settings import IDENTITY, Matrix, SignalName, Vector
 from hil_drivers.signals import Signals
 
-AT_REST_RAD_S = 0.05
+AT_REST_RAD_S = 0.05  # Above one sample's noise, and far below the error of an uncalibrated null.
 CURES = {
     errno.ENOENT: "check device and channels against /sys/bus/iio/devices",
     errno.EACCES: "give your user access with a udev rule",
@@ -62,6 +62,7 @@ class GyroSettings(SensorSettings):
     def _senses_three_directions(self) -> Self:
         if len(set(self.channels)) < 3:
             raise ValueError("channels must be three different numbers")
+        # Axes within about 6° of a plane would magnify the noise tenfold.
         if abs(np.linalg.det(self.axes)) <= 0.1 * np.linalg.norm(self.axes, axis=1).prod():
             raise ValueError("axes must be three independent directions, one row for each channel")
         return self

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-BUFFER_RECORDS = 256
+BUFFER_RECORDS = 256  # Half a second at the default rate, which is ten times the default timeout.
 POLLED_RECORD = struct.Struct("<3i")
 
 
@@ -22,7 +22,7 @@ class Channel:
     shift: int
     is_big_endian: bool
     is_signed: bool
-    offset: float
+    offset: float  # Millivolts are (code + offset) × scale_mv.
     scale_mv: float
     code_range: tuple[int, int]
 
@@ -79,7 +79,17 @@ def polled(device: Path, numbers: Sequence[int], rate_hz: float, bits: int) -> I
             sources.append(os.open(device / f"in_voltage{number}_raw", os.O_RDONLY))
             stack.callback(os.close, sources[-1])
         channels = [
-            Channel(4 * position, 4, 32, 0, False, True, *_conversion(device, number), (0, 2**bits - 1))
+            Channel(
+                start=4 * position,
+                size=4,
+                bits=32,
+                shift=0,
+                is_big_endian=False,
+                is_signed=True,
+                offset=_attribute(device, number, "offset") or 0.0,
+                scale_mv=_scale_mv(device, number),
+                code_range=(0, 2**bits - 1),
+            )
             for position, number in enumerate(numbers)
         ]
         reader, writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -115,27 +125,33 @@ def _record_layout(device: Path, scan: Path, numbers: Sequence[int]) -> tuple[li
         start = end + -end % size
         lowest = -(2 ** (bits - 1)) if is_signed else 0
         by_number[number] = Channel(
-            *(start, size, bits, int(match[5] or 0), match[1] == "b", is_signed),
-            *_conversion(device, number),
-            (lowest, lowest + 2**bits - 1),
+            start=start,
+            size=size,
+            bits=bits,
+            shift=int(match[5] or 0),
+            is_big_endian=match[1] == "b",
+            is_signed=is_signed,
+            offset=_attribute(device, number, "offset") or 0.0,
+            scale_mv=_scale_mv(device, number),
+            code_range=(lowest, lowest + 2**bits - 1),
         )
         end, largest = start + size, max(largest, size)
     return [by_number[number] for number in numbers], end + -end % largest
 
 
-def _conversion(device: Path, number: int) -> tuple[float, float]:
-    """Millivolts are (code + offset) × scale. Either may be the channel's own or shared."""
+def _attribute(device: Path, number: int, name: str) -> float | None:
+    """A channel's own value of an attribute, or else the one that the channels share."""
+    paths = (device / f"in_voltage{number}_{name}", device / f"in_voltage_{name}")
+    return next((float(path.read_text()) for path in paths if path.exists()), None)
 
-    def attribute(name: str) -> float | None:
-        paths = (device / f"in_voltage{number}_{name}", device / f"in_voltage_{name}")
-        return next((float(path.read_text()) for path in paths if path.exists()), None)
 
-    scale_mv = attribute("scale")
+def _scale_mv(device: Path, number: int) -> float:
+    scale_mv = _attribute(device, number, "scale")
     if not scale_mv:
         raise ValueError(
             f"{device} gives no scale for channel {number}; describe its reference to the kernel"
         )
-    return attribute("offset") or 0.0, scale_mv
+    return scale_mv
 
 
 def _set_rate(device: Path, trigger: str | None, rate_hz: float) -> None:

@@ -19,11 +19,13 @@ from hil_drivers.serial_line import inspect_line, open_port
 from hil_drivers.settings import IDENTITY, Matrix, SignalName
 from hil_drivers.signals import Signals
 
-ANSWER_S = 1.5
+ANSWER_S = 1.5  # Time for a message to be sent three times.
+RATE_TOLERANCE = 0.01  # A legacy unit's period is a whole number of ticks, which shifts its rate by less.
 
 
 def _is_rotation(rows: Matrix) -> Matrix:
     matrix = np.array(rows)
+    # Entries that are written with three decimals must pass.
     if not np.allclose(matrix @ matrix.T, np.eye(3), rtol=0, atol=2e-3) or np.linalg.det(matrix) < 0:
         raise ValueError("must be a rotation matrix, whose columns are the sensor's axes in the head's frame")
     return rows
@@ -118,7 +120,7 @@ class ImuConnection(SensorConnection):
         return findings + inspect_line(self.name, self.settings, self.settings.load(self._packet_bytes))
 
     def _shake_hands(self, port: serial.Serial) -> None:
-        xbus.ask(self.name, port, Message.GO_TO_CONFIG, patience_s=self.settings.startup_s)
+        xbus.ask(self.name, port, Message.GO_TO_CONFIG, timeout_s=self.settings.startup_s)
         if self.settings.protocol == "legacy" or not self._agree_on_mtdata2(port):
             self._agree_on_legacy(port)
         self.settings.check_load(self._packet_bytes)
@@ -160,10 +162,10 @@ class ImuConnection(SensorConnection):
         if rate_hz == 0:
             cure = "this model may have none" if self.settings.configure else "set configure = true"
             raise ValueError(f"the unit is not set to send an orientation; {cure}")
-        if rate_hz != xbus.EVERY_PACKET and abs(rate_hz / self.settings.rate_hz - 1) > 0.01:
+        if rate_hz != xbus.EVERY_PACKET and abs(rate_hz / self.settings.rate_hz - 1) > RATE_TOLERANCE:
             raise ValueError(
                 f"the unit sends at {rate_hz:.0f} Hz, not {self.settings.rate_hz}; set rate_hz to that"
             )
 
     def _ask(self, port: serial.Serial, message: Message, data: bytes = b"") -> bytes:
-        return xbus.ask(self.name, port, message, data, patience_s=ANSWER_S)
+        return xbus.ask(self.name, port, message, data, timeout_s=ANSWER_S)

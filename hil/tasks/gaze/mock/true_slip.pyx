@@ -10,7 +10,7 @@ from hil_drivers.sensors.vision.decoder import SLIP_AXES
 
 
 cdef class TrueSlip(MeasuredSlip):
-    """From the mock's true joint angles, with no lens, resolution or delay."""
+    """The slip by the mock's true joint angles, with no lens, resolution or delay."""
 
     cdef Bodies bodies
     cdef const double* position_true

@@ -9,7 +9,7 @@ from hil_drivers.joints cimport Joints
 
 
 cdef class TrueError(Observer):
-    """In metres: from the mock's true hand to the point that has the target's coordinates."""
+    """The distance in metres from the mock's true hand to the point that has the target's coordinates."""
 
     cdef View view
     cdef const double* position_true

@@ -50,7 +50,7 @@ class XsensUnit:
         return xbus.encode(message, data), [(identifier, 4 + offset) for identifier, offset in items]
 
     def reply(self, received: bytes) -> bytes:
-        self._received = self._received[-512:] + received
+        self._received = self._received[-xbus.KEPT_BYTES :] + received
         messages = list(xbus.short_messages(self._received))
         if messages:
             self._received = self._received[messages[-1][2] :]
