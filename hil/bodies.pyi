@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hil.description.source import ModelFile
 
+FOLLOWER_DTYPE: np.dtype[np.void]
+
 class Bodies:
     model: Any
     data: Any

@@ -6,6 +6,7 @@ from hil.core.exchange import Ring
 from hil_drivers.joints import Joints
 
 BRAKING_S: float
+CAPACITY: int
 
 class Follower(Controller):
     waypoints: Ring

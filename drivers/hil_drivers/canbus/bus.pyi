@@ -5,6 +5,8 @@ from hil_drivers.canbus.plan import BusPlan
 from hil_drivers.device import Device
 from hil_drivers.signals import Signals
 
+COUNTERS: tuple[str, ...]
+
 class CanBus(Device):
     relay_fd: int
     def __init__(

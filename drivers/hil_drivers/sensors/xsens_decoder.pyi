@@ -9,6 +9,8 @@ FIXED_12_20: int
 FIXED_16_32: int
 FLOAT64: int
 NORTH_WEST_UP: int
+EAST_NORTH_UP: int
+NORTH_EAST_DOWN: int
 
 class Message(IntEnum):
     PERIOD = ...

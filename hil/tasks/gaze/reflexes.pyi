@@ -8,6 +8,8 @@ from hil.tasks.gaze.task import GazeTask
 from hil_drivers.joints import Joints
 
 HEAD_MOTION: tuple[str, ...]
+HEAD_MOTION_UNITS: tuple[str, ...]
+LIMIT_MARGIN: float
 
 class HeadMotionFilter(Controller):
     def __init__(self, joints: Joints, neck: Sequence[int], gyro: str) -> None: ...

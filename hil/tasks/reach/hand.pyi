@@ -6,6 +6,7 @@ from hil_drivers.sensors.vision.driver import VisionSettings
 class HandSensor(Observer):
     axes: tuple[str, ...]
     unit: str
+    def __init__(self, joints: Joints, axes: tuple[str, ...], unit: str) -> None: ...
 
 class SeenHand(HandSensor):
     def __init__(self, joints: Joints, vision: VisionSettings) -> None: ...

@@ -8,6 +8,9 @@ from hil.tasks.reach.task import ReachTask
 from hil_drivers.joints import Joints
 from lwpr_c import LWPR
 
+FIELD_WIDTH: float
+POSITION_SCALE: int
+
 def model_settings(axes: Axes, target: HandTarget) -> dict[str, Any]: ...
 
 class LearnedKinematics(Learning):

@@ -6,6 +6,8 @@ from hil.core.controller import Controller
 from hil.tasks.reach.hand import HandSensor
 from hil_drivers.joints import Joints
 
+LONGEST_DELAY_S: float
+
 class HandTarget(Controller):
     follower: Follower
     def __init__(

@@ -7,6 +7,10 @@ from hil.tasks.tracking.lookahead import Lookahead
 from hil.tasks.tracking.rigid_body import RigidBodyDynamics
 from hil.tasks.tracking.smoother import Smoother
 
+RIDGE: float
+PRODUCTS_PER_CYCLE: int
+MAX_FITTED_JOINTS: int
+
 class NominalDynamics(Controller):
     def __init__(self, lookahead: Lookahead, dynamics: RigidBodyDynamics) -> None: ...
 
