@@ -128,14 +128,14 @@ def test_the_mock_moves_a_linkage_as_it_does_the_equivalent_single_link(tmp_path
     np.testing.assert_allclose(ours, expected, atol=2e-4)
 
 
-def test_a_massless_follower_passes_a_payload_to_its_leader(tmp_path):
+def test_a_massless_follower_passes_a_payload_to_its_leader(tmp_path, seed):
     text = pendulum(
         '<link name="plate"/><link name="pad"/>',
         joint("level", "bob", "plate", more=mimic("pitch", -1)),
         joint("mount", "plate", "pad", "fixed"),
     )
     rig = rig_of(tmp_path / "a.urdf", text, hand="pad", learner={"name": "none"})
-    with hil.Robot(rig, fast=True) as robot:
+    with hil.Robot(rig, fast=True, seed=seed) as robot:
         robot.arm()
         robot.inject("payload", amount=2.0)
         robot.wait(2)

@@ -16,3 +16,13 @@ void *realloc(void *old, size_t size) { return count(), __libc_realloc(old, size
 void *aligned_alloc(size_t alignment, size_t size) { return count(), __libc_memalign(alignment, size); }
 int posix_memalign(void **out, size_t alignment, size_t size) { return !(*out = aligned_alloc(alignment, size)); }
 void free(void *old) { count(), __libc_free(old); }
+
+void *PyObject_Call(void *function, void *arguments, void *keywords);
+
+// Watches this thread for one call of a Python function, without the allocations of the script around it.
+void *call_watched(void *function, void *arguments) {
+    watched_thread = gettid();
+    void *result = PyObject_Call(function, arguments, NULL);
+    watched_thread = 0;
+    return result;
+}

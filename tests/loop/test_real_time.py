@@ -18,49 +18,8 @@ import hil
 import lwpr_c
 from hil.log.tape import Tape
 from hil.mock.backend import MockBackend
-
-HERE = Path(__file__).parent
-
-COUNTING = """
-import ctypes, json, sys
-import hil
-from rogue import Rogue
-
-counter = ctypes.CDLL(None)
-watched, n_calls = (ctypes.c_int.in_dll(counter, name) for name in ("watched_thread", "n_calls"))
-with hil.Robot(hil.load_rig("arm", **json.loads(sys.argv[1]))) as robot:
-    watched.value = robot.session.thread.thread_id
-    robot.arm()
-    robot.perform(1)
-    robot.set_gains(kd=robot.read("kd"))
-    robot.snapshot()
-    robot.perform(0.5)
-    robot.stop()
-    print(n_calls.value, int(robot.read("samples_learned")))
-with hil.Robot(sys.argv[2], controller=Rogue) as robot:
-    watched.value, n_calls.value = robot.session.thread.thread_id, 0
-    robot.arm()
-    robot.session.post(allocate=1)
-    robot.wait(0.2)
-    print(n_calls.value)
-"""
-
-
-def test_cycles_make_no_allocation(tmp_path, compile_cython):
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-o", tmp_path / "count.so", HERE / "count_allocations.c"], check=True
-    )
-    environment = os.environ | {
-        "LD_PRELOAD": str(tmp_path / "count.so"),
-        "PYTHONMALLOC": "malloc",
-        "PYTHONPATH": str(Path(compile_cython("loop/rogue.pyx").__file__).parent),
-    }
-    command = [sys.executable, "-c", COUNTING, json.dumps(PATIENT), path_of("bench")]
-    output = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout
-    n_calls, n_learned, n_calls_by_rogue = map(int, output.split())
-    assert n_learned > 0
-    assert n_calls == 0
-    assert n_calls_by_rogue > 0  # So the counter can see an allocation.
+from hil.mock.settings import MockJointSettings
+from hil.tasks.tracking.rigid_body import RigidBodyDynamics
 
 
 def test_cycles_go_on_while_python_holds_the_gil():
@@ -130,17 +89,33 @@ def test_without_privileges_the_mock_runs_and_says_so(tmp_path):
     ]
 
 
-def test_the_drives_watchdogs_hold_the_arm_when_the_host_stops_dead(mock_robot):
-    robot = mock_robot("arm")
+def test_the_drives_watchdogs_hold_the_arm_when_the_host_stops_dead(mock_robot, seed):
+    rig = load("arm", joint_defaults={"mock": {"hose_share": 0}})  # Gravity is then the only load.
+    robot = mock_robot(rig, seed=seed)
     robot.arm()
     robot.perform(2)
-    shared_state, last_word_s = robot.session.backend.shared, robot.time_s
-    robot.session.backend.clock.sleep(robot.rig.guard.watchdog_s + 3 / 480)
-    stopped = shared_state.truth()
-    assert not stopped["powered"].any()
-    robot.session.backend.clock.sleep(2)
-    assert shared_state.now_s > last_word_s + 2
-    np.testing.assert_allclose(shared_state.truth()["position"], stopped["position"], atol=0.1)
+
+    def truth_after(seconds):
+        robot.session.backend.clock.sleep(seconds)
+        return {name: values.copy() for name, values in robot.session.backend.shared.truth().items()}
+
+    blocked, settled, later = truth_after(rig.guard.watchdog_s + 3 / 480), truth_after(2), truth_after(10)
+    assert not blocked["powered"].any()
+    assert np.abs(blocked["velocity"]).max() > 0.3  # It was stopped in full motion.
+    # The trapped oil is a spring, which gave up to 0.013 rad on forty seeds.
+    np.testing.assert_allclose(settled["position"], blocked["position"], rtol=0, atol=0.02)
+
+    # From then on a joint creeps as fast as oil leaks under its load, of which friction may carry a part.
+    mock, limits = MockJointSettings(), rig.limits()
+    leak_rad_s = mock.leakage * mock.no_load_speed_share * limits["speed"]  # At the stall torque.
+    creep_rad_s = (later["position"] - settled["position"]) / 10
+    oil_torques = -creep_rad_s / leak_rad_s * mock.stall_torque_share * limits["torque"]
+    at_rest = np.concatenate([settled["position"], np.zeros(3 * len(rig.joints))])
+    weights = RigidBodyDynamics(rig.model_file, limits).evaluate(at_rest)[0]
+    stiction = mock.stiction_ratio * mock.coulomb_share * limits["torque"]
+    # It creeps in slips, and one slip more or less in 10 s is worth up to a quarter of the stiction.
+    np.testing.assert_array_less(np.abs(oil_torques - weights), 1.25 * stiction)
+    assert (np.abs(weights) > 2 * stiction).any()  # So no creep at all would fail too.
 
 
 KILLED = """

@@ -1,4 +1,4 @@
-"""The rigid-body rivals of the learned inverse dynamics, the residual learner, and the payload."""
+"""The rigid-body baselines of the learned inverse dynamics, the residual learner, and the payload."""
 
 import mujoco
 import numpy as np
@@ -110,7 +110,7 @@ def test_an_empty_residual_leaves_the_nominal_model():
     np.testing.assert_allclose(*torques, atol=0.05)
 
 
-def test_a_payload_weighs_on_the_joints_as_a_mass_at_the_hand_would():
+def test_a_payload_weighs_on_the_joints_as_a_mass_at_the_hand_would(seed):
     faults = [{"kind": "payload", "at_s": 3, "duration_s": 3, "amount": 1.0}]
     joints = [
         joint.model_dump(exclude_unset=True)
@@ -118,7 +118,7 @@ def test_a_payload_weighs_on_the_joints_as_a_mass_at_the_hand_would():
         for joint in hil.load_rig("arm").joints
     ]
     rig = hil.load_rig("arm", joints=joints, learner={"name": "nominal"}, mock={"faults": faults})
-    with hil.Robot(rig, fast=True) as robot:
+    with hil.Robot(rig, fast=True, seed=seed) as robot:
         robot.arm()
         for mass_kg in (0, 1, 0):
             robot.wait(2.95)

@@ -1,0 +1,79 @@
+"""Runs rigs with count_allocations.c preloaded, and prints what it counted as JSON. See test_allocations.py."""
+
+import ctypes
+import json
+import sys
+
+from rig_samples import PATIENT, load
+from rogue import Rogue
+
+import hil
+from hil.log.tape import Tape
+
+counter = ctypes.PyDLL(None)
+counter.call_watched.argtypes, counter.call_watched.restype = [ctypes.py_object] * 2, ctypes.py_object
+watched_thread, n_calls = (ctypes.c_int.in_dll(counter, name) for name in ("watched_thread", "n_calls"))
+
+
+class WatchedLoop:
+    """On the virtual clock the script's own thread runs the cycles, so it is watched only while it does."""
+
+    def __init__(self, loop):
+        self._loop = loop
+
+    def __getattr__(self, name):
+        return getattr(self._loop, name)
+
+    def run(self, until_s):
+        counter.call_watched(self._loop.run, (until_s,))
+
+
+def go_through_every_mode(robot):
+    robot.arm()
+    robot.perform(1)
+    robot.set_gains(kd=robot.read("kd"))
+    if robot.session.task.model is not None:
+        robot.snapshot()
+    robot.inject("encoder_jump", robot.rig.joint_names[0], duration_s=0.05)
+    try:
+        robot.perform(10)
+    except hil.FaultError:
+        robot.session.pass_time(0.2)
+        robot.reset()
+        robot.arm()
+        robot.perform(0.1)
+        robot.stop()
+
+
+def allocate(robot):
+    robot.arm()
+    robot.session.post(allocate=1)
+    robot.wait(0.2)
+
+
+def count(rig, script, fast, **options):
+    tape = Tape()
+    with hil.Robot(rig, fast=fast, listeners=[tape], **options) as robot:
+        n_calls.value = 0
+        if fast:
+            robot.session.loop = WatchedLoop(robot.session.loop)
+        else:
+            watched_thread.value = robot.session.thread.thread_id
+        script(robot)
+        n_allocations, watched_thread.value = n_calls.value, 0
+    rows = tape.rows()
+    return {
+        "allocations": n_allocations,
+        "modes": [hil.Mode(int(mode)).name for mode in set(rows["mode"])],
+        "samples_learned": rows["samples_learned"][-1] if "samples_learned" in rows else None,
+    }
+
+
+if __name__ == "__main__":
+    counts = {}
+    for label, (name, learner, fast) in json.loads(sys.argv[1]).items():
+        rig = load(name, learner=learner, **({} if fast else PATIENT))
+        counts[label] = count(rig, go_through_every_mode, fast)
+    for label, fast in (("rogue, virtual clock", True), ("rogue, real clock", False)):
+        counts[label] = count(load("bench"), allocate, fast, controller=Rogue)
+    print(json.dumps(counts))
