@@ -6,9 +6,9 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-from hil.waypoints.cells import CellReader, is_date_or_clock_time
-from hil.waypoints.headings import CLOCKS, TimeColumn, time_columns
-from hil.waypoints.stated_units import StatedUnits
+from hil.tables.cells import CellReader, is_date_or_clock_time
+from hil.tables.headings import CLOCKS, TimeColumn, time_columns
+from hil.tables.stated_units import StatedUnits
 
 EPOCHS_S = (9e8, 4.2e9)  # About the years 1998 to 2103.
 EPOCH_UNITS = (1.0, 1e-3, 1e-6, 1e-9)

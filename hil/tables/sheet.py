@@ -16,9 +16,9 @@ from hil.tables.delimited import (
     split_rows,
     until_quote_closes,
 )
+from hil.tables.headings import joint_columns, time_columns
 from hil.tables.table import check_size
 from hil.tables.units import NO_UNIT, parse_unit
-from hil.waypoints.headings import joint_columns, time_columns
 
 # Not a label such as #1, nor a spreadsheet's #REF!, #N/A or #####, whose row would be lost.
 COMMENT = re.compile(r'\s*"?(#(?!\d|[A-Z/0]+[!?]|N/A|#+[,;\t])|%|//)')

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from hil.tables.headings import words
+from hil.tables.sheet import Sheet
 from hil.tables.units import NO_UNIT, UNITS, Unit, parse_unit, spellings
-from hil.waypoints.headings import words
-from hil.waypoints.sheet import Sheet
 
 _MENTION = re.compile(r"(?P<number>(?<![\w.])[\d.]+[\s-]*)?(?P<word>[^\W\d_]+|°)(?P<rate>\s*/\s*s|\s+per\b)?")
 _NO_ANGLE = re.compile(r"(degrees?|deg|°)[\s-]*(of[\s-]freedom|c\b|f\b|celsius|fahrenheit)")

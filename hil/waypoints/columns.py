@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
+from hil.tables.headings import JointColumn, joint_columns
 from hil.tables.units import parse_unit
-from hil.waypoints.headings import JointColumn, joint_columns
 
 _NUMBERED = re.compile(r"(.*(q|positions?)[._\[]?)?[01]\]?")
 

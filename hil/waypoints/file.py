@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hil.control.denoise import LOGGED_STEP_S, logged_runs
+from hil.tables.cells import CellReader
+from hil.tables.clock import Stamps, choose_clock, elapsed_s
 from hil.tables.delimited import Row, explaining_csv_errors
+from hil.tables.headings import JointColumn, words
+from hil.tables.sheet import Sheet, read_sheet
+from hil.tables.stated_units import StatedUnits
 from hil.tables.table import check_size
-from hil.waypoints.cells import CellReader
-from hil.waypoints.clock import Stamps, choose_clock, elapsed_s
 from hil.waypoints.columns import choose_columns
-from hil.waypoints.headings import JointColumn, words
 from hil.waypoints.ros import name_columns
-from hil.waypoints.sheet import Sheet, read_sheet
-from hil.waypoints.stated_units import StatedUnits
 
 Array = NDArray[np.float64]
 

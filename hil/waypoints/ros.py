@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hil.tables.delimited import Row
-from hil.waypoints.sheet import Sheet
+from hil.tables.sheet import Sheet
 
 _INDEX = r"[._\[]?(?P<joint>\d+)\]?"
 _NAME = re.compile(rf"(?P<prefix>(.*[./])?)(joint_names|name){_INDEX}")

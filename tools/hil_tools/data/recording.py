@@ -11,9 +11,9 @@ import numpy as np
 
 from hil.log.format import log_at
 from hil.subject import KEY, TABLE, Subject
+from hil.tables.arrays import read_mat, read_npz
 from hil.tables.table import MAX_FILE_BYTES, Column, Table
 from hil.tables.text import read_text
-from hil_tools.data.arrays import read_mat, read_npz
 from hil_tools.data.columns import TIME, choose_columns
 from hil_tools.data.logs import read_samples
 from hil_tools.scoring import Floats
