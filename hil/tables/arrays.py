@@ -1,89 +1,102 @@
-"""NumPy and MATLAB files: named arrays, whose columns become NAME_1, NAME_2 and so on."""
+"""What a file of named arrays holds. Nothing is loaded before it is asked for, since most of a file may be unused."""
 
-import math
-import zipfile
-from collections.abc import Iterator, Mapping
+import importlib
+import json
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import IO, Any
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hil.tables.table import Column, Table, check_size
+from hil.tables.table import check_size
 
-MATLAB_NUMBERS = {"double", "single", "logical"} | {
-    f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
-}
+REAL_KINDS = "biuf"  # of NumPy's dtypes
 
 
-def read_npz(path: Path) -> Table:
-    arrays = {}
-    n_values = 0
-    with path.open("rb") as file, _decoding("NumPy .npz"), zipfile.ZipFile(file) as archive:
-        for name in archive.namelist():
-            if not name.endswith(".npy"):
-                continue
-            with archive.open(name) as member:
-                shape, dtype = _read_header(member)
-                if _is_real(dtype):
-                    n_values += math.prod(shape) * len(dtype.names or "1")
-                    check_size(n_values)
-                    member.seek(0)
-                    arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member, allow_pickle=False)
-    return _table_of(arrays)
+class Numbers(NamedTuple):
+    shape: tuple[int, ...]  # as stored, which may have axes of length one
+    load: Callable[[], NDArray[Any]]
+    units: tuple[str, ...] = ()  # none, one for all, or one for each column
+    record: str = ""  # the array of records of which it is a field
+
+    @property
+    def long_axes(self) -> tuple[int, ...]:
+        return tuple(length for length in self.shape if length != 1)
 
 
-def read_mat(path: Path) -> Table:
-    from scipy.io import matlab
+class Names(NamedTuple):
+    """One list of names for the whole file, or one for each row, as in ROS messages."""
 
-    with path.open("rb") as file, _decoding("MATLAB"):
-        if matlab.matfile_version(file)[0] == 2:
-            raise ValueError("version 7.3 is not supported; in MATLAB, save it again with '-v7'")
-        shapes = {name: shape for name, shape, kind in matlab.whosmat(file) if kind in MATLAB_NUMBERS}
-        if not shapes:
-            raise ValueError(
-                "it has no numeric variable; save a struct's fields with save(file, '-struct', name)"
-            )
-        check_size(sum(map(math.prod, shapes.values())))
-        variables = matlab.loadmat(file, variable_names=list(shapes))
-    return _table_of({name: variables[name] for name in shapes if _is_real(variables[name].dtype)})
+    lists: list[tuple[str, ...]]
+    of_row: NDArray[np.integer[Any]] | None = None  # indices into `lists`
+
+
+@dataclass
+class ArrayFile:
+    """Slashes in the keys lead into groups, structs and attributes."""
+
+    numbers: dict[str, Numbers] = field(default_factory=dict)
+    texts: dict[str, Callable[[], Names]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+class MissingExtraError(ValueError):
+    pass
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        library = module.partition(".")[0]
+        raise MissingExtraError(f"reading it needs {library}: pip install 'lwpr-hil[{extra}]'") from error
 
 
 @contextmanager
-def _decoding(kind: str) -> Iterator[None]:
+def decoding(kind: str, cure: str = "") -> Iterator[None]:
     # On a damaged file these decoders raise anything from zlib.error to IndexError.
     try:
         yield
+    except MissingExtraError:
+        raise
     except Exception as error:
-        raise ValueError(f"cannot read it as a {kind} file: {error}") from error
+        raise ValueError(f"cannot read it as {kind}: {error}{cure}") from error
 
 
-def _read_header(member: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    npy = np.lib.format
-    read = npy.read_array_header_1_0 if npy.read_magic(member) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read(member)
-    return shape, dtype
+def names_in(strings: Any) -> Names:
+    """Of a string or an array of them. A matrix, or a vector with repeats, has names for each row."""
+    array = np.asarray(strings)
+    if array.dtype.kind != "U":
+        decoded = [each.decode(errors="replace") if isinstance(each, bytes) else each for each in array.flat]
+        array = np.array(decoded, str).reshape(array.shape)
+    array = np.strings.strip(array.squeeze())
+    if array.ndim == 0:
+        return Names([_split_list(str(array))])
+    if array.ndim == 1 and len(np.unique(array)) == len(array):
+        return Names([tuple(array.tolist())])
+    indices: dict[tuple[str, ...], int] = {}
+    rows = map(tuple, array.reshape(len(array), -1).tolist())
+    of_row = np.fromiter((indices.setdefault(row, len(indices)) for row in rows), np.int32)
+    return Names(list(indices), of_row)
 
 
-def _is_real(dtype: np.dtype[Any]) -> bool:
-    return all(dtype[name].kind in "biuf" for name in dtype.names) if dtype.names else dtype.kind in "biuf"
+def _split_list(text: str) -> tuple[str, ...]:
+    """A list in one string, as attributes and metadata hold it."""
+    if text.startswith('["'):
+        return tuple(map(str, json.loads(text)))
+    return tuple(each.strip("[]'\" ") for each in re.split("[,;]", text))
 
 
-def _table_of(arrays: Mapping[str, NDArray[Any]]) -> Table:
-    columns: list[Column] = []
-    rate_hz = None
-    for name, stored in arrays.items():
-        array = stored.squeeze()
-        if array.dtype.names:
-            columns += [Column(field, array[field], name) for field in array.dtype.names if array.ndim == 1]
-        elif array.ndim == 0 and name.casefold() == "rate_hz":
-            rate_hz = float(array)
-        elif array.ndim == 1:
-            columns.append(Column(name, array, name))
-        elif array.ndim == 2:
-            # Samples outnumber signals, so the long side is time.
-            signals = array.T if len(array) >= array.shape[1] else array
-            check_size(0, len(columns) + len(signals))
-            columns += [Column(f"{name}_{n}", signal, name) for n, signal in enumerate(signals, 1)]
-    return Table(columns, rate_hz)
+def pad_rows(values: NDArray[Any], lengths: NDArray[Any]) -> NDArray[Any]:
+    """Rows that lie end to end, as a matrix in which the shorter ones end in NaN."""
+    width = int(lengths.max(initial=0))
+    check_size(len(lengths) * width, width)
+    if len(values) == len(lengths) * width:
+        return values.reshape(len(lengths), width)
+    matrix = np.full((len(lengths), width), np.nan)
+    matrix[np.arange(width) < lengths[:, None]] = values
+    return matrix

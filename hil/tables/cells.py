@@ -65,7 +65,7 @@ class CellReader:
         if not NUMBER.fullmatch(cell) or not math.isfinite(float(plain)):
             found = f"{cell[:40]!r}, which is not a plain finite number" if cell else "an empty cell"
             raise ValueError(
-                f"column {heading!r}: line {line} has {found}; mend it, or begin it with '# ' if it is no waypoint"
+                f"column {heading!r}: line {line} has {found}; mend it, or begin it with '# ' if it is not data"
             )
         for mark in ",.":
             if mark in cell and mark not in self._examples:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from hil.tables.cells import CellReader, is_date_or_clock_time
 from hil.tables.headings import CLOCKS, TimeColumn, time_columns
 from hil.tables.stated_units import StatedUnits
+from hil.tables.units import parse_unit
 
 EPOCHS_S = (9e8, 4.2e9)  # About the years 1998 to 2103.
 EPOCH_UNITS = (1.0, 1e-3, 1e-6, 1e-9)
@@ -39,6 +41,23 @@ class Stamps:
         self.chunks.append(np.array([float(instant - self.first) for instant in instants]))
 
 
+def clocks(headings: list[str]) -> list[list[TimeColumn]]:
+    """Each is one column, or a topic's seconds and their fraction. The best comes first."""
+    found: dict[tuple[int, str], list[TimeColumn]] = {}
+    for column in time_columns(headings):
+        unit = parse_unit(column.unit)
+        if unit is None or unit.base == "s":  # "t (m)" is a length.
+            found.setdefault((column.rank, column.topic), []).append(column)
+    return [found[key] for key in sorted(found)]
+
+
+def stamps_of(column: TimeColumn, values: NDArray[Any]) -> Stamps:
+    """The first is taken off before rounding to float64, which cannot hold nanoseconds since 1970."""
+    exact = values.astype(np.longdouble)
+    exact -= exact[0]
+    return Stamps(column, Decimal(float(values[0])), chunks=[exact.astype(float)])
+
+
 def choose_clock(headings: list[str], first_rows: list[list[str]], source: str) -> list[TimeColumn]:
     """One column, or a pair of seconds and their fraction. `source` is that of the positions."""
     columns = [
@@ -63,7 +82,7 @@ def choose_clock(headings: list[str], first_rows: list[list[str]], source: str) 
 
 def elapsed_s(clock: list[Stamps], units: StatedUnits, lines: NDArray[np.int64]) -> NDArray[np.float64]:
     heading = clock[0].column.heading
-    times_s = _of_one(clock[0], units) if len(clock) == 1 else _of_pair(clock, units)
+    times_s = in_seconds(clock, units)
     if (falls := np.diff(times_s) < 0).any():
         raise ValueError(
             f"column {heading!r}: the time goes back at line {lines[falls.argmax() + 1]}; "
@@ -79,6 +98,11 @@ def elapsed_s(clock: list[Stamps], units: StatedUnits, lines: NDArray[np.int64])
             f"longest step, at line {lines[np.diff(times_s).argmax() + 1]}"
         )
     return times_s
+
+
+def in_seconds(clock: list[Stamps], units: StatedUnits) -> NDArray[np.float64]:
+    """From the first row, in the order of the rows."""
+    return _of_one(clock[0], units) if len(clock) == 1 else _of_pair(clock, units)
 
 
 def _of_one(stamps: Stamps, units: StatedUnits) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+TEXT_ENDINGS = (".csv", ".tsv", ".txt")
 SEPARATORS = ("\t", ";", ",", "|", " ")
 SAMPLE_LINES = 500  # searched for the header: more than any title, and few enough to try with every separator
 # a hundred for each of the most columns; a binary file may have no line ends at all

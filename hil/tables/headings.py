@@ -31,6 +31,7 @@ _FULL_WIDTH_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 # As PlotJuggler writes the stamps of a topic.
 _TOPIC_STAMP = re.compile(r"(?P<topic>/.*?)(?P<name>(/header)+/stamp.*)")
+_ROSTOPIC_TIMES = ("time", "field.header.stamp", "time_from_start")
 
 
 @dataclass(frozen=True)
@@ -57,13 +58,13 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
-def _key(parts: list[str]) -> str:
+def name_key(parts: list[str]) -> str:
     """The same for "Joint 1", "joint_1" and "joint1", but not for "j_1_1" and "j_11"."""
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(parts))
 
 
 @lru_cache(maxsize=1024)
-def _readings(heading: str) -> list[tuple[str, str]]:
+def readings(heading: str) -> list[tuple[str, str]]:
     """Each way to part it into a name and a unit, beginning with no unit."""
     heading = " ".join(heading.translate(_FULL_WIDTH_BRACKETS).split())
     if len(heading) > MAX_HEADING_CHARACTERS:
@@ -76,6 +77,12 @@ def _readings(heading: str) -> list[tuple[str, str]]:
     return with_unit if "°" in heading else [(heading, ""), *with_unit]
 
 
+def with_stamp_units(headings: list[str], *, is_rostopic: bool = False) -> list[str]:
+    """rostopic counts nanoseconds, and does not say so."""
+    is_rostopic |= any(heading.startswith("field.") for heading in headings)
+    return [f"{each} (ns)" if is_rostopic and each in _ROSTOPIC_TIMES else each for each in headings]
+
+
 def time_columns(headings: list[str]) -> Iterator[TimeColumn]:
     for index, heading in enumerate(headings):
         stamp = _TOPIC_STAMP.fullmatch(heading)
@@ -84,9 +91,9 @@ def time_columns(headings: list[str]) -> Iterator[TimeColumn]:
         )
         ranked = [
             (rank, unit)
-            for name, unit in _readings(rest)
+            for name, unit in readings(rest)
             for rank, names in enumerate(CLOCKS)
-            if _key(words(name)) in names
+            if name_key(words(name)) in names
         ]
         if ranked:
             yield TimeColumn(index, heading, ranked[0][0], topic, ranked[0][1])
@@ -96,14 +103,14 @@ def time_columns(headings: list[str]) -> Iterator[TimeColumn]:
 
 def joint_columns(headings: list[str], joints: Iterable[str]) -> Iterator[JointColumn]:
     names = list(joints)
-    by_key = {_key(words(name)): name for name in names}
+    by_key = {name_key(words(name)): name for name in names}
     for index, heading in enumerate(headings):
         if heading in names:
             yield JointColumn(index, heading, heading, 0, "", "", is_bare=True)
             continue
         found = (
             (unit, topic, *match)
-            for name, unit in _readings(heading)
+            for name, unit in readings(heading)
             for topic, rest in _topics(name)
             for match in _find_joint(words(rest), by_key)
         )
@@ -134,5 +141,5 @@ def _find_joint(parts: list[str], by_key: dict[str, str]) -> list[tuple[str, lis
     return [
         (by_key[key], parts[:first] + parts[end:])
         for first, end in spans
-        if (key := _key(parts[first:end])) in by_key
+        if (key := name_key(parts[first:end])) in by_key
     ]

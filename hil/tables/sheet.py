@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +25,8 @@ COMMENT = re.compile(r'\s*"?(#(?!\d|[A-Z/0]+[!?]|N/A|#+[,;\t])|%|//)')
 UNITS_LABEL = re.compile(r"^[#%\s]*(units?\s*[:=])?", re.IGNORECASE)
 NUMBERED_HEADER = re.compile(r".*\b(joint_names|name|position|(actual|target)_q)[._\[]?0")
 
+CountKnown = Callable[[list[str], Collection[str]], int]  # of some headings, given the joints' names
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -33,11 +35,18 @@ class Sheet:
     notes: list[tuple[int, str]]  # titles and comments by line, complete once the rows have been read
     rows: Iterator[Row]  # as wide as the headings
     separator: str
+    n_lines_above: int = 0  # above the rows
 
 
-def read_sheet(path: Path, joints: Collection[str]) -> Sheet:
+def bare_sheet(headings: list[str]) -> Sheet:
+    """For a file that states its units in the headings or not at all."""
+    return Sheet(headings, None, [], iter(()), "")
+
+
+def read_sheet(path: Path, joints: Collection[str], count_known: CountKnown | None = None) -> Sheet:
+    """The header is the line with the most headings that `count_known` knows: by default, the joints' positions."""
     sample = list(itertools.islice(read_lines(path), SAMPLE_LINES))
-    separator, (header_line, headings) = _find_header(sample, joints)
+    separator, (header_line, headings) = _find_header(sample, joints, count_known)
     check_size(0, len(headings))
     notes = list(enumerate(sample[: header_line - 1], 1))
     above = [row for line, text in notes for row in split_rows([text], separator, line)]
@@ -53,8 +62,9 @@ def read_sheet(path: Path, joints: Collection[str]) -> Sheet:
     units = _find_units(below[:1] + above[-1:], header_line, len(headings))
     units_line = units[0] if units else 0
     notes = [note for note in notes if note[0] != units_line]
-    lines = itertools.islice(enumerate(read_lines(path), 1), max(header_line, units_line), None)
-    return Sheet(headings, units, notes, _rows(lines, separator, headings, notes), separator)
+    n_above = max(header_line, units_line)
+    lines = itertools.islice(enumerate(read_lines(path), 1), n_above, None)
+    return Sheet(headings, units, notes, rows_of(lines, separator, headings, notes), separator, n_above)
 
 
 def _cells_of_header(cells: list[str], separator: str) -> list[str]:
@@ -64,7 +74,13 @@ def _cells_of_header(cells: list[str], separator: str) -> list[str]:
     return headings[: max((index + 1 for index, heading in enumerate(headings) if heading), default=0)]
 
 
-def _find_header(sample: list[str], joints: Collection[str]) -> tuple[str, Row]:
+def _count_positions(headings: list[str], joints: Collection[str]) -> int:
+    return len({column.joint for column in joint_columns(headings, joints) if column.order == 0})
+
+
+def _find_header(
+    sample: list[str], joints: Collection[str], count_known: CountKnown | None
+) -> tuple[str, Row]:
     """The line that names the most of the time and the joints. Of equals, the last one above the numbers."""
     best_score, best = 0, None
     for line, text in enumerate(sample, 1):
@@ -80,8 +96,8 @@ def _find_header(sample: list[str], joints: Collection[str]) -> tuple[str, Row]:
         for separator, cells in reversed(splits):
             headings = _cells_of_header(cells, separator)
             check_size(0, len(headings))
-            named = {column.joint for column in joint_columns(headings, joints) if column.order == 0}
-            score = len(named) + any(time_columns(headings)) + any(map(NUMBERED_HEADER.match, headings))
+            n_known = (count_known or _count_positions)(headings, joints)
+            score = n_known + any(time_columns(headings)) + any(map(NUMBERED_HEADER.match, headings))
             is_remark = (
                 best
                 and best[1][0] < line
@@ -119,7 +135,7 @@ def _find_units(rows: list[Row], header_line: int, width: int) -> Row | None:
     return None
 
 
-def _rows(
+def rows_of(
     lines: Iterator[tuple[int, str]], separator: str, headings: list[str], notes: list[tuple[int, str]]
 ) -> Iterator[Row]:
     width = len(headings)
@@ -132,7 +148,7 @@ def _rows(
             if fitted is None:
                 raise ValueError(
                     f"line {line} has {len(cells)} cells, and the header has {width}; "
-                    "mend it, or begin it with '# ' if it is no waypoint"
+                    "mend it, or begin it with '# ' if it is not data"
                 )
             if fitted != headings:
                 yield line, fitted

@@ -1,6 +1,7 @@
 """What every file format is read into, and the limits that they share."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -23,6 +24,14 @@ class Table:
     columns: list[Column]
     rate_hz: float | None = None
     settings: dict[str, Any] | None = None  # for a learner of its usual inputs, where the file knows them
+    cut_off_line: int | None = None  # a last row that was cut off, and is left out
+
+
+def check_file_size(path: Path) -> None:
+    if not (size_bytes := path.stat().st_size):
+        raise ValueError("it is empty")
+    if size_bytes > MAX_FILE_BYTES:
+        raise ValueError(f"it is over the limit of {MAX_FILE_BYTES >> 30} GiB")
 
 
 def check_size(n_values: int, n_columns: int = 0) -> None:

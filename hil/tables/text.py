@@ -9,12 +9,13 @@ import math
 import re
 import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hil.tables.cut_off import WholeLines
 from hil.tables.delimited import (
     MAYBE_THOUSANDS,
     SAMPLE_LINES,
@@ -53,9 +54,8 @@ class _Layout:
 def read_text(path: Path) -> Table:
     with explaining_csv_errors():
         layout = _find_layout(list(itertools.islice(read_lines(path), SAMPLE_LINES)))
-        return _read_values(
-            itertools.islice(enumerate(read_lines(path), 1), layout.first_data_line - 1, None), layout
-        )
+        lines = WholeLines(path, layout.separator, layout.first_data_line)
+        return replace(_read_values(iter(lines), layout), cut_off_line=lines.cut_off_line)
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -153,7 +153,7 @@ def _read_values(lines: Iterator[tuple[int, str]], layout: _Layout) -> Table:
         n_values += values.size
         check_size(n_values)
         chunks.append(values)
-    matrix = np.concatenate(chunks)
+    matrix = np.concatenate(chunks or [np.empty((0, len(layout.header)))])
     has_header = any(layout.header)
     return Table(
         [

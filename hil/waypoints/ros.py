@@ -6,23 +6,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hil.tables.delimited import Row
+from hil.tables.headings import with_stamp_units
 from hil.tables.sheet import Sheet
 
 _INDEX = r"[._\[]?(?P<joint>\d+)\]?"
 _NAME = re.compile(rf"(?P<prefix>(.*[./])?)(joint_names|name){_INDEX}")
 _VALUE = re.compile(rf"(?P<field>.*?(positions?|velocity|velocities|accelerations)){_INDEX}")
 _POINT = re.compile(r"(?P<prefix>field\.(.*\.)?)points(?P<point>\d+)\.(?P<field>.*)")
-_ROSTOPIC_TIMES = ("time", "field.header.stamp", "time_from_start")
 
 
 def name_columns(sheet: Sheet) -> Sheet:
     """Put the joints' names into the headings. Any other sheet is returned as it is."""
-    is_rostopic = any(heading.startswith("field.") for heading in sheet.headings)
     if any(map(_POINT.fullmatch, sheet.headings)):
         sheet = _unfold_points(sheet)
-    headings = [
-        f"{each} (ns)" if is_rostopic and each in _ROSTOPIC_TIMES else each for each in sheet.headings
-    ]
+    headings = with_stamp_units(sheet.headings)
     labels = {index: match for index, heading in enumerate(headings) if (match := _NAME.fullmatch(heading))}
     if not labels or (first := next(sheet.rows, None)) is None:
         return replace(sheet, headings=headings)
@@ -65,4 +62,4 @@ def _unfold_points(sheet: Sheet) -> Sheet:
         points.setdefault(match["point"], dict(names))[match["field"]] = cells[index]
     fields = list(dict.fromkeys(field for point in points.values() for field in point))
     rows = ((line, [point.get(field, "") for field in fields]) for point in points.values())
-    return replace(sheet, headings=fields, rows=rows)
+    return replace(sheet, headings=with_stamp_units(fields, is_rostopic=True), rows=rows)

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 DataArgument = Annotated[
     Path,
     typer.Argument(
-        metavar="DATA", help="A recording in time order (.npz, .mat, .csv), a log or a run's folder."
+        metavar="DATA",
+        help="A recording in time order (.csv, .npz, .mat, .h5, .parquet), a log or a run's folder.",
     ),
 ]
 InputsOption = Annotated[
@@ -43,6 +44,8 @@ def print_recording(recording: Recording) -> None:
     rate = f"at {recording.rate_hz:.4g} Hz" if recording.rate_hz else "at an unknown rate (see --rate)"
     dropped = f"; {recording.dropped_rows:,} incomplete rows skipped" if recording.dropped_rows else ""
     print(f"{len(recording.inputs):,} rows {rate}, scored in blocks of {recording.block_rows}{dropped}")
+    if recording.cut_off_line:
+        print(f"The last row, on line {recording.cut_off_line:,}, was cut off and is left out.")
     groups = {
         "inputs": recording.input_names,
         "outputs": recording.output_names,
@@ -58,6 +61,7 @@ def describe_recording(recording: Recording) -> dict[str, object]:
     return {
         "rows": len(recording.inputs),
         "dropped_rows": recording.dropped_rows,
+        "cut_off_line": recording.cut_off_line,
         "rate_hz": recording.rate_hz,
         "block_rows": recording.block_rows,
         "inputs": recording.input_names,

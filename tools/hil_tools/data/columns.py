@@ -5,10 +5,15 @@ import re
 
 import numpy as np
 
+from hil.tables.clock import clocks
 from hil.tables.table import Column
 
-TIME = re.compile(r"(t|time|time_?stamp|stamp)([\s_/(\[]+(?P<unit>s|sec|ms|us|µs|ns)[)\]]?)?", re.IGNORECASE)
-ROW_LABEL = re.compile(r"|index|idx|id|row|sample|cycle|step|unnamed: 0", re.IGNORECASE)
+# The fields of a ROS message's header, the time of its arrival, and RTDE's measure of its own cycle.
+BOOKKEEPING = re.compile(
+    r"(.*[./_])?header[./_](seq|stamp.*|frame_id)|(.*[./])?time_from_start.*|rosbagTimestamp|actual_execution_time",
+    re.IGNORECASE,
+)
+ROW_LABEL = re.compile(r"|index|idx|_?id|seq|row|sample|cycle|step|unnamed: 0", re.IGNORECASE)
 INPUT = re.compile(r"(x|in|inputs?)[\s_]?\d*", re.IGNORECASE)
 OUTPUT = re.compile(r"(y|out|outputs?|targets?)[\s_]?\d*", re.IGNORECASE)
 TORQUE = re.compile(r"(tau|torques?|efforts?)([\s_]?\d+)?(\s*[(\[].*[)\]]|_nm)?", re.IGNORECASE)
@@ -49,7 +54,8 @@ def choose_columns(
 
 def _is_signal(column: Column) -> bool:
     """False for time, row numbers and text, which are used only when asked for."""
-    is_label = TIME.fullmatch(column.name) or ROW_LABEL.fullmatch(column.name)
+    name = column.name.rpartition("/")[2] if column.array else column.name
+    is_label = clocks([name]) or BOOKKEEPING.fullmatch(column.name) or ROW_LABEL.fullmatch(name)
     return not is_label and bool(np.isfinite(column.values).any())
 
 

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,25 +12,26 @@ import numpy as np
 
 from hil.log.format import log_at
 from hil.subject import KEY, TABLE, Subject
-from hil.tables.arrays import read_mat, read_npz
-from hil.tables.table import MAX_FILE_BYTES, Column, Table
+from hil.tables.array_formats import OPENERS, read_arrays
+from hil.tables.clock import clocks, in_seconds, stamps_of
+from hil.tables.delimited import TEXT_ENDINGS
+from hil.tables.headings import with_stamp_units
+from hil.tables.sheet import bare_sheet
+from hil.tables.stated_units import StatedUnits
+from hil.tables.table import Column, Table, check_file_size
 from hil.tables.text import read_text
-from hil_tools.data.columns import TIME, choose_columns
+from hil_tools.data.columns import choose_columns
 from hil_tools.data.logs import read_samples
 from hil_tools.scoring import Floats
 
 READERS: dict[str, Callable[[Path], Table]] = {
-    ".npz": read_npz,
-    ".mat": read_mat,
+    **dict.fromkeys(OPENERS, read_arrays),
     ".mcap": read_samples,
-    ".csv": read_text,
-    ".tsv": read_text,
-    ".txt": read_text,
+    **dict.fromkeys(TEXT_ENDINGS, read_text),
 }
 MIN_ROWS = 10  # a block is at most a tenth of the recording
 MAX_MAGNITUDE = 1e30  # the learner takes anything larger for not finite
 ASSUMED_RATE_HZ = 100.0  # it sets only the size of the blocks, and is a usual logger's
-SECONDS_PER_UNIT = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Recording:
     unused_names: list[str]
     rate_hz: float | None
     dropped_rows: int
+    cut_off_line: int | None  # a last row that was cut off, which counts as dropped
     settings: dict[str, Any]  # those that its task gives a learner of these inputs, if it is a log
     label: str  # what the outputs of a log mean
     subject: Subject  # what a model of it is a model of
@@ -63,14 +66,10 @@ def read_recording(
 ) -> Recording:
     """Read a file. `inputs` and `outputs` are comma-separated names, patterns, numbers or ranges."""
     path = log_at(Path(path))
-    size_bytes = path.stat().st_size
     try:
         if path.suffix.lower() not in READERS:
             raise ValueError(f"its name must end in one of {', '.join(READERS)}")
-        if not 0 < size_bytes <= MAX_FILE_BYTES:
-            raise ValueError(
-                f"it is over the limit of {MAX_FILE_BYTES >> 30} GiB" if size_bytes else "it is empty"
-            )
+        check_file_size(path)
         table = READERS[path.suffix.lower()](path)
         return _extract(table, inputs, outputs, rate_hz, drop_incomplete)
     except ValueError as error:
@@ -112,7 +111,8 @@ def _extract(
         output_names=output_names,
         unused_names=[column.name for index, column in enumerate(table.columns) if index not in used],
         rate_hz=rate_hz,
-        dropped_rows=len(complete) - n_rows,
+        dropped_rows=len(complete) - n_rows + bool(table.cut_off_line),
+        cut_off_line=table.cut_off_line,
         settings=settings
         if settings and input_indices == choose_columns(table.columns, None, None)[0]
         else {},
@@ -140,11 +140,19 @@ def _complete_rows(columns: list[Column], drop_incomplete: bool) -> np.typing.ND
 
 
 def _rate_from_time(columns: list[Column]) -> float | None:
-    for column in columns:
-        if time := TIME.fullmatch(column.name):
-            steps = np.diff(column.values[np.isfinite(column.values)].astype(float))
-            step = float(np.median(steps)) if len(steps) else 0.0
-            # Without a unit, whole steps are more likely milliseconds or ticks than seconds.
-            if step > 0 and (time["unit"] or step < 1):
-                return 1 / (step * SECONDS_PER_UNIT.get((time["unit"] or "s").lower(), 1e-6))
+    names = [column.name.rpartition("/")[2] if column.array else column.name for column in columns]
+    headings = with_stamp_units(names)
+    stated = StatedUnits(bare_sheet(headings), set())
+    found = clocks(headings)
+    # Columns of one rank that are no pair of seconds and their fraction are clocks of their own.
+    singles = [[each] for several in found if len(several) > 1 for each in several]
+    for clock in found + singles:
+        with suppress(ValueError):
+            parts = np.array([columns[each.index].values for each in clock], np.longdouble)
+            parts = parts[:, np.isfinite(parts).all(axis=0)]
+            if parts.shape[1] > 1:
+                step_s = float(np.median(np.diff(in_seconds(list(map(stamps_of, clock, parts)), stated))))
+                # Without a unit, whole steps are more likely milliseconds or ticks than seconds.
+                if step_s > 0 and (clock[0].unit or step_s < 1):
+                    return 1 / step_s
     return None
