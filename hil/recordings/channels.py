@@ -192,6 +192,8 @@ def joints_in(headings: list[str]) -> list[str] | None:
     for name, _ in (each for heading in headings for each in split_unit(heading)[:1]):
         if match := _QUANTITY_LAST.fullmatch(name) or _QUANTITY_FIRST.fullmatch(name):
             found[QUANTITIES[match["word"].casefold()]].append(match["joint"])
+        else:
+            found[Quantity.POSITION].append(name)
     with_effort = {*found[Quantity.EFFORT], *found[Quantity.CURRENT]}
     plain = {*DESIRED, *MEASURED, *QUANTITIES}
     names = [

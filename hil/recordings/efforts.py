@@ -45,7 +45,7 @@ def effort_sizes(
         return np.array(sizes)
     factors = ", ".join(f"{scale:g}" for scale in scales)
     notes.append(f"The torques are the columns like {efforts[0].heading!r}, times {factors}.")
-    return np.array(sizes) * np.array(scales, float)
+    return np.multiply(sizes, scales, dtype=np.float64)
 
 
 def _symbol(base: str) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json
 
-from hil.recordings.channels import named_channels, numbered_channels
+from hil.recordings.channels import joints_in, named_channels, numbered_channels
 from hil.recordings.source import Columns, Source, cut_off_note
 from hil.tables.cells import CellReader
 from hil.tables.cut_off import WholeLines
@@ -28,11 +28,12 @@ NO_NUMBER = re.compile(r"\s*([-+]?(nan|inf|infinity|1e999)|n/?a|#n/a|null|none)?
 
 
 def open_sheet(path: Path, joints: Collection[str]) -> Sheet:
-    return read_sheet(path, joints, _count_channels)
+    return read_sheet(path, joints or ["joint1", "joint2"], _count_channels)
 
 
 def _count_channels(headings: list[str], joints: Collection[str]) -> int:
-    return len({each.index for each in (*named_channels(headings, joints), *numbered_channels(headings))})
+    known = {each.index for each in (*named_channels(headings, joints), *numbered_channels(headings))}
+    return len(known) + len(joints_in(headings) or ())
 
 
 def source_of_sheet(path: Path, sheet: Sheet) -> Source:

@@ -22,9 +22,10 @@ from hil.recordings.times import clock_columns
 from hil.tables.arrays import ArrayFile
 from hil.tables.cells import CellReader
 from hil.tables.cut_off import WholeLines
-from hil.tables.delimited import NUMBER, SAMPLE_LINES, read_lines, split_rows
+from hil.tables.delimited import NUMBER, SAMPLE_LINES, count_numbers, read_lines, split_rows
 from hil.tables.headings import with_stamp_units
 from hil.tables.sheet import COMMENT, Sheet
+from hil.tables.text import SUMMARIES
 from hil.tables.units import NO_UNIT
 
 CHUNK_LINES = 2000
@@ -161,8 +162,8 @@ def _echo_layouts(table: MessageTable) -> LayoutOf:
         return Layout(names, tuple(has)) if is_whole else None
 
     def of_rostopic(names: tuple[str, ...], cells: list[str]) -> Layout | None:
-        n_arrays, n_left = divmod(sum(bool(cell.strip()) for cell in cells), len(names))
-        if n_left or n_arrays > len(FIELDS):
+        n_arrays, n_left = divmod(len(cells), len(names) or 1)
+        if n_left or n_arrays > len(FIELDS) * bool(names):
             return None
         # An empty array leaves no trace. Only the header tells position and effort from position and velocity.
         is_as_header = (len(names), n_arrays) == (len(table.names), sum(in_header))
@@ -174,7 +175,7 @@ def _echo_layouts(table: MessageTable) -> LayoutOf:
 def _add_plain(messages: Messages, chunk: Lines, table: MessageTable, layout_of: LayoutOf) -> bool:
     """The quick way, for lines just as ROS printed them. Returns whether all were."""
     n_leading = table.names[0]
-    known: dict[tuple[str, int, bool, bool], int] = {}
+    known: dict[tuple[str, int, bool, bool, bool], int] = {}
     codes, leads, numbers, names = [], [], [], "\n"
     for _, text in chunk:
         lead = text.rstrip("\n").split(",", n_leading)
@@ -184,7 +185,9 @@ def _add_plain(messages: Messages, chunk: Lines, table: MessageTable, layout_of:
                 return False
             names = match[0]
         values = rest[len(names) :]
-        key = (names, values.count(","), ",," in values, values.endswith(","))
+        key = (names, values.count(","), values.startswith(","), ",," in values, values.endswith(","))
+        if any(key[2:]) and not table.is_ros2:
+            return False
         if key not in known:
             if (layout := layout_of(tuple(names[:-1].split(",")), values.split(","))) is None or not any(
                 layout.has
@@ -208,20 +211,10 @@ def _parse_rows(
 ) -> Iterator[_Message]:
     sheet = table.sheet
     for line, cells in split_rows([text for _, text in chunk], sheet.separator, chunk[0][0]):
-        # Warnings of lost messages, repeated headers and comments hold no time.
-        if (
-            COMMENT.match(cells[0])
-            or not any(cell.strip()[:1].isdecimal() for cell in cells[: table.names[0] + 1] + cells[-1:])
-            or len(cells) < 3
-        ):
+        # Warnings of lost messages and repeated headers hold no number.
+        if COMMENT.match(cells[0]) or cells[0].strip().lower() in SUMMARIES or not count_numbers(cells):
             continue
-        if table.is_echo:
-            names = tuple(map(str.strip, itertools.takewhile(_is_name, cells[table.names[0] :])))
-            texts = cells[table.names[0] + len(names) :]
-            layout = layout_of(names, texts) if names else Layout((), (False,) * len(FIELDS))
-            texts = [text for text in texts if text.strip() and names]
-        else:
-            layout, texts = _by_header(cells, table)
+        layout, texts = _by_names(cells, table, layout_of) if table.is_echo else _by_header(cells, table)
         if layout is None:
             raise ValueError(
                 f"line {line} does not have one number of each kind for each joint that it names"
@@ -236,14 +229,32 @@ def _parse_rows(
         yield _Message(layout, times, values.tolist())
 
 
+def _by_names(cells: list[str], table: MessageTable, layout_of: LayoutOf) -> tuple[Layout | None, list[str]]:
+    """The arrays begin where the names end."""
+    texts = [cell.strip() for cell in cells[table.names[0] :]]
+    names = tuple(itertools.takewhile(_is_name, texts))
+    if table.is_ros2:
+        texts = texts[len(names) :]
+        return layout_of(names, texts), list(filter(None, texts))
+    texts = _without_padding(texts[len(names) :])
+    return layout_of(names, texts), texts
+
+
+def _without_padding(cells: list[str]) -> list[str]:
+    """A spreadsheet makes all its rows equally long."""
+    return cells[: max((n + 1 for n, cell in enumerate(cells) if cell), default=0)]
+
+
 def _by_header(cells: list[str], table: MessageTable) -> tuple[Layout | None, list[str]]:
     """A cell may hold a whole list, as Python prints it."""
     if len(cells) < len(table.sheet.headings):
         return None, []
 
+    has_lists = cells[table.names[0]].lstrip().startswith(("[", "("))
+
     def items(columns: list[int]) -> list[str]:
         texts = [cells[index].strip() for index in columns]
-        return _LIST_ITEM.findall(texts[0]) if len(texts) == 1 and texts[0][:1] in ("[", "(") else texts
+        return _LIST_ITEM.findall(texts[0]) if has_lists and len(texts) == 1 else texts
 
     names = tuple(filter(None, items(table.names)))
     fields = [items(columns) for columns in table.fields]

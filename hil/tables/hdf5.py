@@ -50,6 +50,8 @@ def _walk(root: Any, file: ArrayFile) -> Iterator[tuple[str, Any]]:
         if isinstance(item, h5py.Dataset) and _lies_outside(item):
             file.notes.append(OUTSIDE_NOTE)
             continue
+        if "MATLAB_sparse" in item.attrs:
+            continue
         yield name, item
         for key in item if isinstance(item, h5py.Group) else ():
             link = item.get(key, getlink=True)

@@ -67,6 +67,8 @@ def _strings(value: NDArray[Any]) -> NDArray[np.str_] | None:
     """Of a char array, or of a cell array of char vectors."""
     if value.dtype.kind == "U":
         return value
-    if value.dtype.kind == "O" and all(each.dtype.kind == "U" and each.size == 1 for each in value.flat):
+    if value.dtype.kind == "O" and all(
+        np.size(each) == 1 and np.asarray(each).dtype.kind == "U" for each in value.flat
+    ):
         return np.array([each.item() for each in value.flat], str).reshape(value.shape)
     return None

@@ -95,6 +95,7 @@ TRANSPOSED = {name: array.T for name, array in ARRAYS.items()}
 RECORDS = np.rec.fromarrays([TIMES_S, *wide_columns().values()], names=["t", *wide_columns()])
 FORMS = {
     "npz": lambda path: npz(path, ARRAYS | {"name": NAMES}),
+    "MATLAB beside an empty struct": lambda path: matlab_7(path, ARRAYS | {"name": NAMES, "options": {}}),
     "npz of records": lambda path: npz(path, {"log": RECORDS}),
     "wide Parquet": lambda path: parquet(path, {"timestamp": STAMPS_NS} | wide_columns()),
     "Parquet of messages": message_lists,

@@ -144,7 +144,9 @@ def test_text_as_people_save_it_gives_the_same_motion(tmp_path, form):
     assert_motion(read(write(tmp_path, FORMS[form])))
 
 
-@pytest.mark.parametrize("form", ["clean", "quantity first", "rostopic", "ros2 topic echo", "PlotJuggler"])
+@pytest.mark.parametrize(
+    "form", ["clean", "bare positions", "quantity first", "rostopic", "ros2 topic echo", "PlotJuggler"]
+)
 def test_a_file_s_own_names_are_listed(tmp_path, form):
     assert set(recorded_joints(write(tmp_path, FORMS[form]))) - {"finger"} == set(JOINTS)
 
@@ -154,6 +156,12 @@ def test_a_file_s_own_names_are_listed(tmp_path, form):
 def test_efforts_are_not_taken_for_the_velocities_that_a_message_lacks(tmp_path, printed):
     path = write(tmp_path, printed(list(messages(has_velocities=False))[1:]))
     assert_motion(read(path), has_velocities=False)
+
+
+@pytest.mark.usefixtures("chunks")
+def test_an_empty_cell_in_a_message_shifts_nothing(tmp_path):
+    path = write(tmp_path, FORMS["rostopic"].replace(f",{POSITIONS[40, 1]},", ",,"))
+    assert_motion(read(path), np.arange(60) != 40)
 
 
 def test_the_model_file_may_have_the_prefix_but_the_other_arm_is_not_taken(tmp_path):
@@ -267,6 +275,8 @@ def test_a_row_with_a_gap_is_left_out_and_reported(tmp_path, gap):
         ("# Efforts in mA\n" + CLEAN, "line 1 mentions 'mA'"),
         (as_text({"t": TIMES_S} | wide_columns("panda_joint{n}_{quantity}")), "no position of base_yaw"),
         (rostopic(messages(has_velocities=False)), "no effort"),
+        (FORMS["rostopic"].replace("lift,base_yaw,", "lift,,", 1), "line 2 does not have one number"),
+        (FORMS["a row for each joint"].replace(f",{TORQUES[0, 0]}", ",(1.5)"), r"line 2 has '\(1.5\)'"),
         (CLEAN.splitlines()[0], "fewer than two rows"),
         ("", "empty"),
     ],
