@@ -92,7 +92,7 @@ def find_messages(path: Path, sheet: Sheet, topic: str | None) -> MessageTable |
             if stem.startswith(prefix) and stem.removeprefix(prefix).isalpha()
         }
         fields = [sorted(groups.get(stems.get(field, ""), [])) if field in stems else [] for field in FIELDS]
-        has_names = any(names[0] < len(cells) and _is_name(cells[names[0]]) for cells in sample)
+        has_names = any(_is_name(cells[n]) for cells in sample for n in names if n < len(cells))
         if (
             fields[0]
             and has_names

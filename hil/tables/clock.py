@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hil.tables.cells import CellReader, is_date_or_clock_time
-from hil.tables.headings import CLOCKS, TimeColumn, time_columns
+from hil.tables.headings import CLOCKS, TimeColumn, time_columns, words
 from hil.tables.stated_units import StatedUnits
 from hil.tables.units import parse_unit
 
@@ -46,7 +46,9 @@ def clocks(headings: list[str]) -> list[list[TimeColumn]]:
     found: dict[tuple[int, str], list[TimeColumn]] = {}
     for column in time_columns(headings):
         unit = parse_unit(column.unit)
-        if unit is None or unit.base == "s":  # "t (m)" is a length.
+        # "T (K)" is a temperature, and "us" may be the controls.
+        is_other = unit.base != "s" if unit else column.unit and words(column.heading)[0] == "t"
+        if not is_other and column.heading.casefold() != "us":
             found.setdefault((column.rank, column.topic), []).append(column)
     return [found[key] for key in sorted(found)]
 

@@ -277,6 +277,13 @@ def test_a_row_with_a_gap_is_left_out_and_reported(tmp_path, gap):
         (rostopic(messages(has_velocities=False)), "no effort"),
         (FORMS["rostopic"].replace("lift,base_yaw,", "lift,,", 1), "line 2 does not have one number"),
         (FORMS["a row for each joint"].replace(f",{TORQUES[0, 0]}", ",(1.5)"), r"line 2 has '\(1.5\)'"),
+        (
+            FORMS["rostopic"]
+            .replace(",,lift,", ",,,")
+            .replace(",,elbow,", ",,,")
+            .replace(",,base_yaw,", ",,,"),
+            "line 2",
+        ),
         (CLEAN.splitlines()[0], "fewer than two rows"),
         ("", "empty"),
     ],
@@ -330,6 +337,13 @@ def test_plain_fit_takes_stamps_and_counters_for_time(tmp_path, clocks):
     recording = read_recording(write(tmp_path, as_text(clocks | numbered(q=POSITIONS, tau=TORQUES))))
     assert recording.input_names == ["q_0", "q_1", "q_2"]
     assert recording.rate_hz == pytest.approx(1 / np.median(np.diff(TIMES_S)), rel=1e-4)
+
+
+def test_plain_fit_keeps_inputs_that_only_look_like_time(tmp_path):
+    columns = dict(zip(["T (K)", "t (mm)", "us"], POSITIONS.T, strict=True))
+    assert read_recording(write(tmp_path, as_text(columns | {"tau": TORQUES[:, 0]}))).input_names == list(
+        columns
+    )
 
 
 def test_plain_fit_says_that_a_row_was_cut_off(tmp_path, command):
