@@ -17,6 +17,8 @@ lint: build
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint $(filter-out %.h,$(NATIVE)) $(shell find $(wildcard tests examples) -name '*.pyx')
 	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest hil hil_calib hil_drivers lwpr_c --mypy-config-file pyproject.toml \
+		--ignore-disjoint-bases --allowlist .ci/stubtest-allowlist.txt
 	$(BIN)/python .ci/check_layers.py
 
 build: .venv/installed

@@ -74,7 +74,7 @@ def make_context(
 
 
 def zero_check(rig: Rig, *, can_nod: bool = True) -> ZeroCheck | None:
-    """None without an IMU."""
+    """The check of the neck's zero, or None for a rig without an IMU."""
     if (imu := find_sensor(rig.sensors, ImuSettings)) is None:
         return None
     source = rig.calibration if calibration_of(rig).neck else None

@@ -27,7 +27,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 REGISTRIES = {"links": LINKS, "drive": DRIVES, "sensors": SENSORS, "task": TASKS}
 
 # The paragraph directly above a table.
-CAPTION = re.compile(r"\*[^*].*[^*]\*|\*\*.+\*\*|Table:.+", re.DOTALL)
+CAPTION = re.compile(r"\*[^*].*[^*]\*", re.DOTALL)
 # Above the caption of a table of keys: patterns for the places, as key_tables() names them, that have those keys.
 KEYS_MARK = re.compile(r"<!-- keys: (.+) -->")
 

@@ -70,7 +70,7 @@ cdef inline bint is_moving(const Cycle* cycle) noexcept nogil:
 
 
 cdef inline bint is_stopped(const Cycle* cycle) noexcept nogil:
-    """Without a fault."""
+    """Whether the robot has stopped, and not for a fault."""
     return cycle.mode == IDLE or cycle.mode == HOLDING
 
 

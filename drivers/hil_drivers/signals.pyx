@@ -38,7 +38,7 @@ cdef class Signals:
         return &self.values[start]
 
     cdef double* claim_input(self, str name, object unit, object labels=()) except NULL:
-        """The same for a setting or a request, which its owner is told through the loop's mailbox."""
+        """Claim a setting or a request, which a script then sets through the loop's mailbox."""
         cdef double* values = self.claim(name, unit, labels)
         self.inputs.add(name)
         return values

@@ -32,6 +32,6 @@ class Axes:
 
     @property
     def room(self) -> Array:
-        """From home to the nearer limit."""
+        """Each axis's distance from home to its nearer limit."""
         low, high = self.limits["position_low"], self.limits["position_high"]
         return np.asarray(np.minimum(self.home - low, high - self.home))

@@ -4,7 +4,7 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.math cimport INFINITY, fabs, fmax, fmin
 from libc.string cimport memset
 
-from hil_drivers.cycle cimport ENCODER_FROZEN, ENCODER_JUMP, SPEED_LIMIT, clamp, is_moving, latch
+from hil_drivers.cycle cimport ENCODER_FROZEN, ENCODER_JUMP, SPEED_LIMIT, STALE_FEEDBACK, clamp, is_moving, latch
 
 # One or two may be damaged frames, and it takes several to see whether the readings race on.
 cdef int REJECTIONS_TO_FAULT = 3
@@ -66,6 +66,9 @@ cdef class Estimator:
             self.joints.velocity_age_s[j] = ahead_s + cycle.period_s / 2 + self.velocity_lag_s
             if age_s > self.timeout_s + cycle.elapsed_s:
                 self.joints.encoder_sound[j] = 0
+            # The joint's driver should have said so by now, with a better name for the cause.
+            if age_s > 2 * self.timeout_s + cycle.elapsed_s and is_moving(cycle):
+                latch(cycle, STALE_FEEDBACK, self.joints.culprits[j], age_s)
 
     cdef bint take_sample(self, int j, Cycle* cycle) noexcept nogil:
         cdef Track* track = &self.tracks[j]

@@ -12,6 +12,7 @@ import hil
 from hil.core.controller import Controller
 from hil.log.tape import Tape
 from hil.tasks.tracking.task import Tracking
+from hil_drivers.canbus.plan import BusPlan
 
 
 @pytest.fixture
@@ -201,3 +202,19 @@ def test_placeholder_masses_in_the_file_push_nothing(tmp_path):
     with hil.Robot(load("gantry", learner={"model": str(heavy)}), fast=True) as robot:
         robot.arm()
         assert not robot.read("load_expected").any()
+
+
+def test_the_loop_stops_for_a_silence_that_the_driver_does_not_report(mock_robot, monkeypatch):
+    def drive_plan(plan, joint, timeout_s, watchdog_s, original=BusPlan.drive_plan):
+        return original(plan, joint, 1000, watchdog_s)
+
+    monkeypatch.setattr(BusPlan, "drive_plan", drive_plan)
+    robot = mock_robot("arm")
+    robot.arm()
+    robot.inject("silent_node", "elbow")
+    silent_from_s = robot.time_s
+    with pytest.raises(hil.FaultError, match=r"stale_feedback \(elbow\)") as stop:
+        robot.wait(1)
+    assert stop.value.fault.time_s - silent_from_s == pytest.approx(
+        2 * robot.rig.guard.feedback_timeout_s, abs=0.005
+    )

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from hil_drivers.canbus.drive import Drive
+from hil_drivers.canbus.drive import CanDriver
 from hil_drivers.canbus.plan import BusPlan
 from hil_drivers.device import Device
 from hil_drivers.signals import Signals
@@ -10,5 +10,5 @@ COUNTERS: tuple[str, ...]
 class CanBus(Device):
     relay_fd: int
     def __init__(
-        self, signals: Signals, plan: BusPlan, drives: Sequence[Drive], timeout_s: float
+        self, signals: Signals, plan: BusPlan, drives: Sequence[CanDriver], timeout_s: float
     ) -> None: ...

@@ -1,7 +1,7 @@
 """One CAN link inside the loop: drains it, grades its errors, and sends commands and their trigger."""
 
 from hil_drivers.canbus.codec cimport Layout, compile_layout
-from hil_drivers.canbus.drive cimport Drive
+from hil_drivers.canbus.drive cimport CanDriver
 from hil_drivers.canbus.port cimport (
     ERROR_BUS_OFF, ERROR_CONTROLLER, ERROR_FRAME, ERROR_NO_ACKNOWLEDGEMENT, Frame, FramePort,
 )
@@ -46,14 +46,14 @@ cdef class CanBus(Device):
         super().attach(fd, now_s)
         self.asked_at_s = self.blocked_since_s = -1
         for drive in self.drives:
-            (<Drive?>drive).restart(now_s)
+            (<CanDriver?>drive).restart(now_s)
 
     cdef void reset(self, Cycle* cycle) noexcept nogil:
         cdef Py_ssize_t i
         self.asked_at_s = self.blocked_since_s = -1
         for i in range(tuple_size(self.drives)):
-            if not (<Drive>tuple_item(self.drives, i)).joints.enable[(<Drive>tuple_item(self.drives, i)).joint]:
-                (<Drive>tuple_item(self.drives, i)).restart(cycle.now_s)
+            if not (<CanDriver>tuple_item(self.drives, i)).joints.enable[(<CanDriver>tuple_item(self.drives, i)).joint]:
+                (<CanDriver>tuple_item(self.drives, i)).restart(cycle.now_s)
 
     cdef void relay_frames(self, int relay_fd) noexcept nogil:
         """Set-up hears all that this cycle read, and its own frames follow the commands."""
@@ -76,7 +76,7 @@ cdef class CanBus(Device):
     cdef void deliver(self, const Frame* frame, Cycle* cycle) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(tuple_size(self.drives)):
-            if (<Drive>tuple_item(self.drives, i)).accept(frame, self.asked_at_s, cycle):
+            if (<CanDriver>tuple_item(self.drives, i)).accept(frame, self.asked_at_s, cycle):
                 return
         self.counters.unknown_frames += 1
 
@@ -94,18 +94,18 @@ cdef class CanBus(Device):
         if 0 <= self.blocked_since_s < cycle.now_s - self.blocked_timeout_s:
             latch(cycle, TRANSMIT_BLOCKED, self.culprit, 0)
         for i in range(tuple_size(self.drives)):
-            (<Drive>tuple_item(self.drives, i)).check_silence(cycle)
+            (<CanDriver>tuple_item(self.drives, i)).check_silence(cycle)
 
     cdef bint pauses(self, Cycle* cycle) noexcept nogil:
         """Whether this cycle sends nothing, for a drive to find out how late its replies are."""
         cdef bint is_wanted = False
         cdef Py_ssize_t i
         for i in range(tuple_size(self.drives)):
-            is_wanted |= (<Drive>tuple_item(self.drives, i)).wants_pause(cycle)
+            is_wanted |= (<CanDriver>tuple_item(self.drives, i)).wants_pause(cycle)
         if not is_wanted or cycle.mode == FAULTED:  # The safe state must go out at once.
             return False
         for i in range(tuple_size(self.drives)):
-            (<Drive>tuple_item(self.drives, i)).note_pause(cycle)
+            (<CanDriver>tuple_item(self.drives, i)).note_pause(cycle)
         return True
 
     cdef void write(self, Cycle* cycle) noexcept nogil:
@@ -115,7 +115,7 @@ cdef class CanBus(Device):
         if relay_fd < 0 and self.pauses(cycle):
             return
         for i in range(tuple_size(self.drives)):
-            (<Drive>tuple_item(self.drives, i)).compose(&frame, cycle)
+            (<CanDriver>tuple_item(self.drives, i)).compose(&frame, cycle)
             self.port.queue(&frame)
         if self.has_trigger:
             self.port.queue(&self.trigger.blank)
@@ -128,7 +128,7 @@ cdef class CanBus(Device):
             self.asked_at_s = cycle.write_s
             self.blocked_since_s = -1
             for i in range(tuple_size(self.drives)):
-                (<Drive>tuple_item(self.drives, i)).note_request()
+                (<CanDriver>tuple_item(self.drives, i)).note_request()
         else:
             self.counters.unsent_frames += unsent
             cycle.suspect = True

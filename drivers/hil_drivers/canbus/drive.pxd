@@ -1,23 +1,19 @@
 from hil_drivers.canbus.codec cimport N_QUANTITIES, Layout
 from hil_drivers.canbus.port cimport Frame
 from hil_drivers.cycle cimport Cycle
-from hil_drivers.joints cimport Joints
+from hil_drivers.joint_driver cimport JointDriver
 
 
 cdef enum:
     MAX_FEEDBACK = 2
 
 
-cdef class Drive:
-    cdef Joints joints
-    cdef int joint
-    cdef int culprit
+cdef class CanDriver(JointDriver):
     cdef Layout command
     cdef Layout feedback[MAX_FEEDBACK]
     cdef int n_feedback
     cdef double heard_at_s[MAX_FEEDBACK]
     cdef double values[N_QUANTITIES]
-    cdef double timeout_s
     cdef double sample_delay_s
     cdef double encoder_period  # 0 if the count never wraps.
     cdef double range_middle
@@ -25,15 +21,12 @@ cdef class Drive:
     cdef double caught_up_at_s  # When no more were outstanding than the link's known delay explains.
     cdef int n_since_pause  # Cycles in which a position came although the bus had paused, or -1 once none did.
     cdef bint has_replied  # In this cycle.
-    cdef int n_bad_reports  # In a row, while the drive should be active.
 
-    cdef void restart(self, double now_s) noexcept nogil
     cdef bint accept(self, const Frame* frame, double asked_at_s, Cycle* cycle) noexcept nogil
     cdef void note_request(self) noexcept nogil
     cdef void check_silence(self, Cycle* cycle) noexcept nogil
     cdef bint wants_pause(self, Cycle* cycle) noexcept nogil
     cdef void note_pause(self, Cycle* cycle) noexcept nogil
     cdef void count_replies(self, Cycle* cycle) noexcept nogil
-    cdef void take_report(self, bint says_active, Cycle* cycle) noexcept nogil
     cdef void follow_status(self, int quantities, Cycle* cycle) noexcept nogil
     cdef void compose(self, Frame* frame, Cycle* cycle) noexcept nogil

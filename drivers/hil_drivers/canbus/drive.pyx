@@ -3,26 +3,22 @@
 from libc.math cimport isfinite, rint
 
 from hil_drivers.canbus.codec cimport POSITION, STATUS_WORD, TORQUE, compile_layout, decode, matches
-from hil_drivers.cycle cimport DRIVE_FAULT, NOT_FINITE, STALE_FEEDBACK, latch
+from hil_drivers.cycle cimport NOT_FINITE, latch
 
-cdef int BAD_REPORTS_TO_FAULT = 2  # One alone may be a damaged frame.
 # With a reply outstanding. A pause costs a cycle's commands, and until it nothing is learned.
 cdef double PAUSE_AFTER_S = 0.5
 
 
-cdef class Drive:
-    def __init__(self, Joints joints, settings, plan):
+cdef class CanDriver(JointDriver):
+    def __init__(self, joints, settings, plan):
         traffic = plan.traffic
         if len(traffic.feedback) > MAX_FEEDBACK:
             raise ValueError(f"joints.{plan.joint}.drive: a drive may have {MAX_FEEDBACK} feedback messages")
-        self.joints = joints
-        self.joint = joints.names.index(plan.joint)
-        self.culprit = joints.culprits[self.joint]
+        super().__init__(joints, plan.joint, plan.timeout_s)
         compile_layout(traffic.command, &self.command)
         self.n_feedback = len(traffic.feedback)
         for i, message in enumerate(traffic.feedback):
             compile_layout(message, &self.feedback[<int>i])
-        self.timeout_s = plan.timeout_s
         self.sample_delay_s = plan.sample_delay_s
         self.range_middle = plan.range_middle
         field = traffic.field("position")
@@ -30,12 +26,10 @@ cdef class Drive:
         self.encoder_period = settings.encoder_period or overflow_period
 
     cdef void restart(self, double now_s) noexcept nogil:
+        JointDriver.restart(self, now_s)
         self.heard_at_s[0] = self.heard_at_s[1] = now_s
-        self.n_bad_reports = self.n_outstanding = 0
+        self.n_outstanding = 0
         self.caught_up_at_s, self.n_since_pause = now_s, -1
-        self.joints.reply_delay[self.joint] = 0
-        self.joints.sampled_at_s[self.joint] = -1
-        self.joints.active[self.joint] = 0
 
     cdef bint accept(self, const Frame* frame, double asked_at_s, Cycle* cycle) noexcept nogil:
         """Take a frame if it is this drive's. It answers what the host sent at `asked_at_s`."""
@@ -68,13 +62,9 @@ cdef class Drive:
         self.n_outstanding += 1
 
     cdef void check_silence(self, Cycle* cycle) noexcept nogil:
-        # A drive speaks only when asked, so a stall of the host is not its silence.
-        cdef double allowed_s = self.timeout_s + max(cycle.elapsed_s - cycle.period_s, 0)
         cdef int i
         for i in range(self.n_feedback):
-            if cycle.now_s - self.heard_at_s[i] > allowed_s:
-                self.joints.active[self.joint] = 0
-                latch(cycle, STALE_FEEDBACK, self.culprit, cycle.now_s - self.heard_at_s[i])
+            self.check_heard(self.heard_at_s[i], cycle)
         self.count_replies(cycle)
 
     cdef bint wants_pause(self, Cycle* cycle) noexcept nogil:
@@ -99,18 +89,6 @@ cdef class Drive:
             delay[0], self.caught_up_at_s = self.n_outstanding, cycle.now_s
         self.has_replied = False
         cycle.suspect |= self.n_outstanding > delay[0] or self.n_since_pause >= 0
-
-    cdef void take_report(self, bint says_active, Cycle* cycle) noexcept nogil:
-        """A drive that drops out by itself is a fault, and is never switched back on here."""
-        cdef int j = self.joint
-        if not says_active and self.joints.active[j] and self.joints.enable[j]:
-            cycle.suspect = True
-            self.n_bad_reports += 1
-            if self.n_bad_reports < BAD_REPORTS_TO_FAULT:
-                return
-            latch(cycle, DRIVE_FAULT, self.culprit, self.values[STATUS_WORD])
-        self.n_bad_reports = 0
-        self.joints.active[j] = says_active
 
     cdef void follow_status(self, int quantities, Cycle* cycle) noexcept nogil:
         pass

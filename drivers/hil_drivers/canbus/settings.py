@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from hil_drivers.canbus.drive import Drive
+from hil_drivers.canbus.drive import CanDriver
 from hil_drivers.canbus.message import Quantity, Traffic
 from hil_drivers.connection import Finding
 from hil_drivers.joints import Joints
@@ -65,7 +65,7 @@ class CanDriveSettings(DriveSettings):
         """Raises ValueError if the keys describe none."""
 
     @abstractmethod
-    def driver(self, joints: Joints, plan: DrivePlan) -> Drive:
+    def driver(self, joints: Joints, plan: DrivePlan) -> CanDriver:
         """The part that runs in the loop."""
 
     @abstractmethod

@@ -4,7 +4,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int64_t
 
 from hil_drivers.canbus.codec cimport CONTROL_WORD, SETPOINT, STATUS_WORD, encode
-from hil_drivers.canbus.drive cimport Drive
+from hil_drivers.canbus.drive cimport CanDriver
 from hil_drivers.canbus.port cimport Frame
 from hil_drivers.canopen.cia301 cimport BOOT_UP, EMCY_BASE, HEARTBEAT_BASE
 from hil_drivers.cycle cimport DRIVE_EMERGENCY, NODE_REBOOTED, Cycle, clamp, latch
@@ -25,7 +25,7 @@ cdef struct Step:
     int control_word
 
 
-cdef class CanopenDriver(Drive):
+cdef class CanopenDriver(CanDriver):
     cdef unsigned int node
     cdef Step steps[N_STEPS]
     cdef int disable_word
@@ -46,7 +46,7 @@ cdef class CanopenDriver(Drive):
             if frame.data[0] & 0x7F == BOOT_UP:
                 latch(cycle, NODE_REBOOTED, self.culprit, 0)
             return True
-        return Drive.accept(self, frame, asked_at_s, cycle)
+        return CanDriver.accept(self, frame, asked_at_s, cycle)
 
     cdef int current_step(self) noexcept nogil:
         cdef int i
@@ -57,7 +57,7 @@ cdef class CanopenDriver(Drive):
 
     cdef void follow_status(self, int quantities, Cycle* cycle) noexcept nogil:
         if quantities & (1 << STATUS_WORD):
-            self.take_report(self.current_step() == N_STEPS - 1, cycle)
+            self.take_report(self.current_step() == N_STEPS - 1, self.values[STATUS_WORD], cycle)
 
     cdef double setpoint(self, Cycle* cycle) noexcept nogil:
         return self.joints.torque_applied[self.joint]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat
 
-from hil_drivers.canbus.drive import Drive
+from hil_drivers.canbus.drive import CanDriver
 from hil_drivers.canbus.message import Traffic
 from hil_drivers.canbus.settings import DrivePlan
 from hil_drivers.canopen import commissioning
@@ -20,7 +20,7 @@ class CanopenDrive(CanopenSettings):
     def traffic(self, is_fd: bool) -> Traffic:
         return pdo_traffic(self, is_fd)
 
-    def driver(self, joints: Joints, plan: DrivePlan) -> Drive:
+    def driver(self, joints: Joints, plan: DrivePlan) -> CanDriver:
         return CanopenDriver(joints, self, plan)
 
     def configure(self, wire: socket.socket, plan: DrivePlan) -> None:
@@ -59,7 +59,7 @@ class SpoolDrive(CanopenDrive):
     def measures_torque(self) -> bool:
         return True
 
-    def driver(self, joints: Joints, plan: DrivePlan) -> Drive:
+    def driver(self, joints: Joints, plan: DrivePlan) -> CanDriver:
         return SpoolDriver(
             joints,
             self,

@@ -1,7 +1,7 @@
-from hil_drivers.canbus.drive import Drive
+from hil_drivers.canbus.drive import CanDriver
 from hil_drivers.canbus.settings import DrivePlan
 from hil_drivers.dbc.settings import DbcSettings
 from hil_drivers.joints import Joints
 
-class DbcDriver(Drive):
+class DbcDriver(CanDriver):
     def __init__(self, joints: Joints, settings: DbcSettings, plan: DrivePlan) -> None: ...

@@ -3,14 +3,14 @@
 from libc.stdint cimport int64_t
 
 from hil_drivers.canbus.codec cimport SETPOINT, STATUS_WORD, Layout, compile_layout, encode
-from hil_drivers.canbus.drive cimport Drive
+from hil_drivers.canbus.drive cimport CanDriver
 from hil_drivers.canbus.port cimport Frame
 from hil_drivers.cycle cimport Cycle
 
 from dataclasses import replace
 
 
-cdef class DbcDriver(Drive):
+cdef class DbcDriver(CanDriver):
     """Answers every frame, and is switched on and off by two special ones."""
 
     cdef Layout enable_frame, disable_frame
@@ -25,7 +25,8 @@ cdef class DbcDriver(Drive):
         self.fault_bits = settings.fault_bits
 
     cdef void follow_status(self, int quantities, Cycle* cycle) noexcept nogil:
-        self.take_report(self.enable_sent and not <int64_t>self.values[STATUS_WORD] & self.fault_bits, cycle)
+        cdef double status = self.values[STATUS_WORD]
+        self.take_report(self.enable_sent and not <int64_t>status & self.fault_bits, status, cycle)
 
     cdef void compose(self, Frame* frame, Cycle* cycle) noexcept nogil:
         self.enable_sent = self.joints.enable[self.joint] != 0

@@ -6,7 +6,7 @@ import time
 import can
 
 from hil_drivers.canbus.codec import unpack
-from hil_drivers.canbus.drive import Drive
+from hil_drivers.canbus.drive import CanDriver
 from hil_drivers.canbus.message import EXTENDED_ID, Traffic
 from hil_drivers.canbus.settings import DrivePlan
 from hil_drivers.canbus.transport import REPLY_TIMEOUT_S, SocketBus
@@ -22,7 +22,7 @@ class DbcDrive(DbcSettings):
     def traffic(self, is_fd: bool) -> Traffic:
         return dbc_traffic(self)
 
-    def driver(self, joints: Joints, plan: DrivePlan) -> Drive:
+    def driver(self, joints: Joints, plan: DrivePlan) -> CanDriver:
         return DbcDriver(joints, self, plan)
 
     def configure(self, wire: socket.socket, plan: DrivePlan) -> None:

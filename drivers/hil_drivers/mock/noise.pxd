@@ -5,7 +5,7 @@ from libc.stdint cimport uint64_t
 
 
 cdef inline double uniform(uint64_t* state) noexcept nogil:
-    """In [0, 1)."""
+    """Draw a number from [0, 1)."""
     state[0] += 0x9E3779B97F4A7C15ULL
     cdef uint64_t bits = (state[0] ^ (state[0] >> 30)) * 0xBF58476D1CE4E5B9ULL
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
