@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from hil.dynamics import Dynamics
     from hil.faults import FaultError, FaultReport
     from hil.log.reader import Log
     from hil.rig.schema import Rig
@@ -14,10 +15,22 @@ if TYPE_CHECKING:
     from hil.runs import run_task
     from hil_drivers.cycle import Mode
 
-__all__ = ["FaultError", "FaultReport", "Log", "Mode", "Rig", "Robot", "cython_paths", "load_rig", "run_task"]
+__all__ = [
+    "Dynamics",
+    "FaultError",
+    "FaultReport",
+    "Log",
+    "Mode",
+    "Rig",
+    "Robot",
+    "cython_paths",
+    "load_rig",
+    "run_task",
+]
 
 # Imported on first use: reading a log or a table should not wait for MuJoCo and python-can.
 _HOMES = {
+    "Dynamics": "hil.dynamics",
     "FaultError": "hil.faults",
     "FaultReport": "hil.faults",
     "Log": "hil.log.reader",

@@ -1,0 +1,7 @@
+from lwpr_c import LWPR
+
+class Fields:
+    lwpr: LWPR
+    moments: memoryview
+    shares: memoryview
+    def __init__(self, lwpr: LWPR, n_joints: int) -> None: ...

@@ -1,0 +1,37 @@
+from hil.dynamics.physics cimport Physics
+
+
+cdef enum Verdict:
+    FREE  # Every joint is within its threshold.
+    LOADED  # Some joint is not, but a change of payload would explain that.
+    TOUCHED  # None would.
+
+
+# What frames say of a change in the payload's mass: it is moment / precision. Those of several frames add up.
+cdef struct Weighing:
+    double moment, precision, n_frames
+
+
+cdef class Observer:
+    cdef Physics physics
+    cdef int n_joints
+    # For each joint, at the last tick:
+    cdef readonly double[::1] external  # The torque that the surroundings exert on it.
+    cdef readonly double[::1] threshold  # The most that the model's errors can explain; infinite until it knows them.
+    cdef readonly double excess  # The largest ratio of the two,
+    cdef readonly int culprit  # and its joint.
+
+    cdef double[:, ::1] rows  # The regressor, without the dry friction of joints that stick.
+    cdef double[::1] spread  # The parameters' part of the variance, as last computed.
+    cdef double[::1] held  # What static friction may hold.
+    cdef double[::1] mistimed  # What a small error in time makes of a changing torque.
+    cdef double[::1] per_kg, off_centre  # The torque for 1 kg at the hand, and the most that its centre adds.
+
+    cdef Verdict judge(
+        self, const double* rows, const double* newer_rows, const double* torque, const double* sticking,
+        double gain, bint is_exact
+    ) noexcept nogil
+    cdef bint exceeds(self) noexcept nogil
+    cdef bint is_payload(self, double sign, double most_kg) noexcept nogil
+    cdef Weighing weigh(self) noexcept nogil
+    cdef bint confirms_payload(self, Weighing early, Weighing late) noexcept nogil

@@ -1,0 +1,8 @@
+from hil.dynamics.physics import Physics
+
+class Observer:
+    external: memoryview
+    threshold: memoryview
+    excess: float
+    culprit: int
+    def __init__(self, physics: Physics, stride: int) -> None: ...

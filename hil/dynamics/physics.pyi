@@ -1,0 +1,10 @@
+from hil.dynamics.kalman import Kalman
+from hil.dynamics.layout import Layout
+
+class Physics:
+    kalman: Kalman
+    noise: memoryview
+    evidence_s: memoryview
+    prior: memoryview
+    past: memoryview
+    def __init__(self, layout: Layout) -> None: ...

@@ -1,0 +1,4 @@
+from hil.dynamics.robot import Robot
+
+class Tree:
+    def __init__(self, robot: Robot) -> None: ...

@@ -1,0 +1,1 @@
+"""`hil.Dynamics` beside the textbook fit, on recordings of real robots."""
