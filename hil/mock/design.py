@@ -6,10 +6,15 @@ import numpy as np
 
 from hil.mock.settings import MockSettings
 from hil.mock.setup import SimulatedJoint
+from hil.rig.schema import Joint
 
 # How far the fastest vibration turns in one step of the physics, in rad. Above 2 the steps would diverge.
 OIL_TURN_PER_STEP = 0.5
 BRISTLE_TURN_PER_STEP = 0.3
+GEAR_DAMPING_RATIO = (
+    0.1  # Of a gear's spring with the rotor and the lightest link, so that it rings for a few periods.
+)
+SLIDE_M_PER_RAD = 0.01  # A screw's pre-sliding, tens of micrometres, beside a gear's few milliradians.
 
 
 def least_inertia(simulated: SimulatedJoint, mock: MockSettings, step_s: float) -> float:
@@ -18,12 +23,42 @@ def least_inertia(simulated: SimulatedJoint, mock: MockSettings, step_s: float) 
     # The oil column is stiffest at the end of its stroke, where this factor is 4.8.
     stiffness = 6 * simulated.settings.stall_torque_share * joint.torque_limit / joint.span
     stiffness *= mock.bulk_modulus_pa / mock.supply_pressure_pa
+    if simulated.settings.actuator == "geared":
+        stiffness = joint.torque_limit / (simulated.settings.gear.wind_up_rad * _travel_per_rad(joint))
     return stiffness * (step_s / OIL_TURN_PER_STEP) ** 2
+
+
+def _travel_per_rad(joint: Joint) -> float:
+    return SLIDE_M_PER_RAD if joint.kind == "slide" else 1
+
+
+def _design_gear(simulated: SimulatedJoint, inertia: float, rng: np.random.Generator) -> dict[str, float]:
+    joint, gear, travel = simulated.joint, simulated.settings.gear, _travel_per_rad(simulated.joint)
+    rotor_inertia = gear.rotor_spin_up_s * joint.torque_limit / joint.speed_limit
+    stiffness = joint.torque_limit / (gear.wind_up_rad * travel)
+    today = rng.lognormal(0, gear.day_spread) if simulated.settings.actuator == "geared" else 1
+    return {
+        "rotor_inertia": rotor_inertia,
+        "stiffness": stiffness,
+        "damping": 2 * GEAR_DAMPING_RATIO * math.sqrt(stiffness / (1 / rotor_inertia + 1 / inertia)),
+        "backlash": gear.backlash_rad * travel,
+        "ripple": gear.ripple_rad * travel,
+        "ripple_per_travel": 2
+        * gear.ratio
+        / travel,  # A strain wave gear errs twice in each turn of its motor.
+        "pre_sliding": gear.pre_sliding_rad * travel,
+        "dry_torque": today * gear.dry_share * joint.torque_limit,
+        "load_share": gear.load_share,
+        "viscous_torque": today * gear.viscous_share * joint.torque_limit,
+        "speed_limit": joint.speed_limit,
+        "warm_loss": gear.warm_loss,
+        "warming_s": gear.warming_s,
+    }
 
 
 def design_actuator(
     simulated: SimulatedJoint, mock: MockSettings, inertia: float, step_s: float, rng: np.random.Generator
-) -> dict[str, float]:
+) -> dict[str, object]:
     """One joint's actuator, as the fields of the struct Design in hil_drivers/mock/actuator.pxd."""
     joint, part = simulated.joint, simulated.settings
     torque, speed = joint.torque_limit, joint.speed_limit
@@ -31,6 +66,8 @@ def design_actuator(
     bristle_rad_s = BRISTLE_TURN_PER_STEP / step_s
     return {
         "is_hydraulic": simulated.is_hydraulic,
+        "is_geared": part.actuator == "geared",
+        "gear": _design_gear(simulated, inertia, rng),
         "holds_when_disabled": joint.holds_when_disabled,
         "middle": joint.middle + part.encoder_offset,
         "half_span": joint.span / 2,

@@ -27,6 +27,7 @@ AMOUNTS = {
     Injected.ENCODER_JUMP: Amount(0.3),
     Injected.ENCODER_WRAP: Amount(2 * math.pi),  # What the count loses.
     Injected.STUCK_VALVE: Amount(0.1, -1, 1),  # Where the spool sticks.
+    Injected.PUSH: Amount(math.nan, -1e7, 1e7),  # The torque. Its default depends on the joint.
     Injected.PAYLOAD: Amount(1.0, 0, 10_000),  # Kilograms in the hand.
     Injected.DIVERGING_LEARNER: Amount(0.05, 0.001, 60),  # Seconds in which the error doubles.
     Injected.OVERRUN: Amount(0.007, 0, 60),

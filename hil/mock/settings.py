@@ -26,8 +26,25 @@ class Injection(Settings):
     amount: float | None = None
 
 
+class GearSettings(Settings):
+    """The defaults are a UR10e's: docs/mock.md says how each was found. Travels are a hinge's, in rad."""
+
+    rotor_spin_up_s: Annotated[float, Field(ge=0.005, le=10)] = 0.06
+    wind_up_rad: Annotated[float, Field(ge=0.002, le=0.5)] = 0.025
+    backlash_rad: Annotated[float, Field(ge=0, le=0.1)] = 0.0002
+    ratio: Annotated[float, Field(ge=1, le=1000)] = 101.0
+    ripple_rad: Annotated[float, Field(ge=0, le=0.001)] = 0.0001
+    pre_sliding_rad: Annotated[float, Field(ge=0.0005, le=0.1)] = 0.003
+    dry_share: Share = 0.05
+    load_share: Annotated[float, Field(ge=0, le=0.5)] = 0.08
+    viscous_share: Share = 0.2
+    day_spread: Annotated[float, Field(ge=0, le=0.3)] = 0.08
+    warm_loss: Annotated[float, Field(ge=0, le=0.9)] = 0.15
+    warming_s: Annotated[float, Field(ge=1)] = 120.0
+
+
 class MockJointSettings(Settings):
-    actuator: Literal["hydraulic", "electric"] | None = None  # By the drive's profile, if left out.
+    actuator: Literal["hydraulic", "electric", "geared"] | None = None  # By the drive's profile, if left out.
 
     stall_torque_share: Annotated[float, Field(ge=0.1, le=20)] = 1.5
     no_load_speed_share: Annotated[float, Field(ge=0.1, le=20)] = 1.5
@@ -41,6 +58,8 @@ class MockJointSettings(Settings):
     current_lag_s: PositiveFloat = 0.001
     torque_constant_error: Annotated[float, Field(gt=-1, le=1)] = -0.04
     cogging_share: Share = 0.005
+
+    gear: GearSettings = Field(default_factory=GearSettings)
 
     coulomb_share: Share = 0.02
     stiction_ratio: Annotated[float, Field(ge=1, le=10)] = 1.5

@@ -33,7 +33,7 @@ def joint_settings(joint: Joint) -> MockJointSettings:
 
 def _simulated(joint: Joint, kind: ActuatorKind) -> SimulatedJoint:
     settings = joint_settings(joint)
-    if kind.takes_spool and settings.actuator == "electric":
+    if kind.takes_spool and settings.actuator not in (None, "hydraulic"):
         raise ValueError(
             f"joints.{joint.name}: a spool drive needs a hydraulic actuator; remove mock.actuator"
         )

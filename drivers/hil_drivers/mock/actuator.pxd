@@ -1,10 +1,14 @@
 from libc.stdint cimport uint64_t
 
+from hil_drivers.mock.gear cimport Gear, GearDesign
+
 
 # One joint's actuator, transmission and sensors. Pressures are shares of the supply's,
 # and flows are given as the joint speed that they would make.
 cdef struct Design:
     bint is_hydraulic
+    bint is_geared
+    GearDesign gear
     bint holds_when_disabled
     double middle
     double half_span
@@ -48,6 +52,8 @@ cdef struct Actuator:
     double pressure_b
     double torque
     double bristle  # How far the stuck contact has given.
+    Gear gear
+    double external  # The torque that the surroundings exert.
     double position
     double velocity
 

@@ -3,6 +3,7 @@
 from libc.math cimport M_SQRT2, copysign, exp, fabs, fmax, rint, sin, sqrt
 
 from hil_drivers.cycle cimport clamp
+from hil_drivers.mock.gear cimport preload_gear, turn_gear
 from hil_drivers.mock.noise cimport normal
 
 # Of half the stroke, on each side: ports and hoses. It keeps the oil's stiffness finite at the ends.
@@ -40,6 +41,8 @@ cdef void preload(Actuator* actuator, double load) noexcept nogil:
         actuator.torque = clamp(load, -actuator.design.stall_torque, actuator.design.stall_torque)
         actuator.pressure_a = 0.5 + 0.5 * actuator.torque / actuator.design.stall_torque
         actuator.pressure_b = 1 - actuator.pressure_a
+    elif actuator.design.is_geared:
+        preload_gear(&actuator.gear, &actuator.design.gear, actuator.position, load)
     else:
         actuator.bristle = -load / actuator.design.bristle_stiffness
 
@@ -104,9 +107,18 @@ cdef double friction(Actuator* actuator, double step_s) noexcept nogil:
     return -clamp(contact, -slip, slip) - design.viscosity * actuator.velocity
 
 
+cdef double geared_torque(Actuator* actuator, double step_s) noexcept nogil:
+    return turn_gear(
+        &actuator.gear, &actuator.design.gear, electric_torque(actuator, step_s),
+        actuator.design.holds_when_disabled and not actuator.is_powered, actuator.position, actuator.velocity, step_s,
+    )
+
+
 cdef double advance(Actuator* actuator, double supply, double step_s) noexcept nogil:
     """Return the torque on the joint for the next step."""
-    cdef double passive = friction(actuator, step_s) + hose(actuator)
+    if actuator.design.is_geared:
+        return geared_torque(actuator, step_s) + hose(actuator) + actuator.external
+    cdef double passive = friction(actuator, step_s) + hose(actuator) + actuator.external
     if actuator.design.is_hydraulic:
         return passive + hydraulic_torque(actuator, supply, step_s)
     return passive + electric_torque(actuator, step_s)

@@ -9,7 +9,9 @@ cdef class MockJoint:
     cdef Actuator* actuator  # The drive sets its is_powered.
     cdef Faults faults
     cdef double position, torque  # As last sampled.
+    cdef double lowest, highest  # Where an obstacle stops it.
 
     cdef void step(self, double now_s) noexcept nogil  # After every step of the physics.
+    cdef double obstacle_torque(self, double now_s) noexcept nogil
     cdef void command(self, double setpoint, double now_s) noexcept nogil
     cdef void sample(self, double now_s, double ago_s) noexcept nogil

@@ -1,0 +1,1 @@
+"""Used from Cython alone, through gear.pxd."""
