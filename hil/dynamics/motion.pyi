@@ -16,7 +16,7 @@ class Motion:
 
 def link_regressor(
     robot: Robot,
-    position: NDArray[np.float64],
-    velocity: NDArray[np.float64],
-    acceleration: NDArray[np.float64],
+    positions: NDArray[np.float64],
+    velocities: NDArray[np.float64],
+    accelerations: NDArray[np.float64],
 ) -> NDArray[np.float64]: ...

@@ -162,13 +162,20 @@ cdef class Motion:
             )
 
 
-def link_regressor(robot, const double[::1] position, const double[::1] velocity, const double[::1] acceleration):
-    """The links' columns alone, of shape (joints, 10 × links)."""
+def link_regressor(robot, positions, velocities, accelerations):
+    """The links' columns alone, of shape (..., joints, 10 × links), for states of shape (..., joints)."""
     cdef Tree tree = Tree(robot)
-    cdef int j, n = len(robot.joints)
-    cdef double[:, ::1] regressor = np.zeros((n, PER_LINK * tree.n_links))
-    cdef size_t[::1] rows = np.array([<size_t>&regressor[j, 0] for j in range(n)], dtype=np.uintp)
-    if not position.shape[0] == velocity.shape[0] == acceleration.shape[0] == n:
+    cdef Py_ssize_t i, j, n = len(robot.joints)
+    shape = np.shape(positions)
+    if not (shape == np.shape(velocities) == np.shape(accelerations) and shape[len(shape) - 1:] == (n,)):
         raise ValueError(f"a state needs one value for each of {n} joints")
-    tree.regress(&position[0], &velocity[0], &acceleration[0], <double**>&rows[0])
-    return np.asarray(regressor)
+    cdef const double[:, :, ::1] states = np.array([positions, velocities, accelerations], float, order="C").reshape(
+        3, -1, n
+    )
+    cdef double[:, :, ::1] regressor = np.zeros((states.shape[1], n, PER_LINK * tree.n_links))
+    cdef size_t[::1] rows = np.zeros(n, np.uintp)
+    for i in range(states.shape[1]):
+        for j in range(n):
+            rows[j] = <size_t>&regressor[i, j, 0]
+        tree.regress(&states[0, i, 0], &states[1, i, 0], &states[2, i, 0], <double**>&rows[0])
+    return np.asarray(regressor).reshape(*shape, -1)

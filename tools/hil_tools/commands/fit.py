@@ -17,7 +17,28 @@ if TYPE_CHECKING:
 
 
 def fit(
-    data: shared.DataArgument,
+    recordings: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="DATA...",
+            help="A recording in time order, a log or a run's folder. Several with --robot.",
+        ),
+    ],
+    robot: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL|RIG", help="Identify this robot's dynamics: a URDF, MJCF or rig file."),
+    ] = None,
+    tests: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--test", help="With --robot: score on this recording. Repeatable.", show_default="the last fifth"
+        ),
+    ] = None,
+    topic: Annotated[str | None, typer.Option(help="With --robot: the ROS topic or group to read.")] = None,
+    torque_scale: Annotated[
+        str | None,
+        typer.Option(help="With --robot: torque for each unit of effort, for all joints or as '10,8.5,...'."),
+    ] = None,
     inputs: shared.InputsOption = None,
     outputs: shared.OutputsOption = None,
     rate_hz: shared.RateOption = None,
@@ -26,12 +47,44 @@ def fit(
     assignments: shared.SetOption = None,
     load: Annotated[Path | None, typer.Option(help="Go on from this model, with its settings.")] = None,
     save: Annotated[
-        Path | None, typer.Option(help="Where to save the model.", show_default="DATA's name, .lwpr")
+        Path | None,
+        typer.Option(help="Where to save the model.", show_default="DATA's name, .lwpr or .dynamics"),
     ] = None,
     force: ForceFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Learn a recording row by row, print the errors beside a linear baseline, and save the model."""
+    """Learn a recording row by row, print the errors beside a baseline's, and save the model."""
+    of_tables: dict[str, object] = {
+        "--inputs": inputs,
+        "--outputs": outputs,
+        "--rate": rate_hz,
+        "--drop-incomplete": drop_incomplete,
+    }
+    of_tables |= {"--settings": settings_file, "--set": assignments}
+    of_robots = {
+        "--test": tests,
+        "--topic": topic,
+        "--torque-scale": torque_scale,
+        "a second DATA": recordings[1:],
+    }
+    if misplaced := [name for name, value in (of_tables if robot else of_robots).items() if value]:
+        raise ValueError(f"{misplaced[0]} {'does not go with' if robot else 'needs'} --robot")
+    if robot:
+        from hil_tools.commands.fit_robot import fit_robot
+
+        return fit_robot(
+            recordings,
+            robot,
+            tests=tests or [],
+            topic=topic,
+            torque_scale=torque_scale,
+            load=load,
+            save=save,
+            force=force,
+            as_json=as_json,
+        )
+    [data] = recordings
+
     import lwpr_c
     from hil.subject import bind_subject
     from hil_tools.baselines import linear_baseline
