@@ -208,6 +208,10 @@ class Dynamics(Model):
         return np.array(self._observer.threshold)
 
     @property
+    def n_fields(self) -> int:
+        return 0 if self._fields is None else self._fields.lwpr.n_fields
+
+    @property
     def field_shares(self) -> Floats:
         """For each joint, how much of the fields' prediction counts, from 0 to 1."""
         return np.zeros(self.n_joints) if self._fields is None else np.sum(self._fields.shares, axis=1)

@@ -125,6 +125,7 @@ cdef class Model:
             self._measured.has_begun = self.is_filtering = self.in_contact = False
             self.suspected_s, self.touched_s, elapsed_s = INFINITY, -INFINITY, 0
         self._last_s = time_s
+        self.n_samples += 1
         self.pace = FINE if acceleration and self._physics.payload < 0 else 1
         self.job_credit += self.n_jobs * elapsed_s * self.pace / self.frame_s
         while self.job_credit >= 1 and self.next_job < self.n_jobs:
