@@ -9,7 +9,9 @@ from hil.core.controller import Controller
 from hil.core.estimator import Estimator
 from hil.core.guard import Guard
 from hil.core.loop import Loop
+from hil.dynamics import Dynamics
 from hil.head.zero_check import ZeroCheck
+from hil.models import Model
 from hil.rig.calibrated import calibrated, calibration_of
 from hil.rig.schema import Rig
 from hil.tasks.context import TaskContext
@@ -19,7 +21,6 @@ from hil_drivers.joints import Joints
 from hil_drivers.sensors.imu.driver import ImuSettings
 from hil_drivers.sensors.settings import find_sensor
 from hil_drivers.signals import Signals
-from lwpr_c import LWPR
 
 ControllerFactory = Callable[[Joints, Rig], Controller]
 
@@ -54,7 +55,7 @@ def make_context(
     rig: Rig,
     joints: Joints,
     seed: int,
-    model: LWPR | None = None,
+    model: Model | None = None,
     controller: ControllerFactory | None = None,
 ) -> TaskContext:
     return TaskContext(
@@ -68,7 +69,9 @@ def make_context(
         learner=rig.learner,
         learned_share=rig.guard.learned_share,
         seed=seed,
-        model=model,
+        model=None if isinstance(model, Dynamics) else model,
+        dynamics=model if isinstance(model, Dynamics) else None,
+        stops_on_contact=rig.guard.stop_on_contact,
         make_controller=(lambda: controller(joints, rig)) if controller else None,
     )
 
@@ -82,7 +85,7 @@ def zero_check(rig: Rig, *, can_nod: bool = True) -> ZeroCheck | None:
 
 
 def assemble(
-    rig: Rig, backend: Backend, *, seed: int, model: LWPR | None, controller: ControllerFactory | None
+    rig: Rig, backend: Backend, *, seed: int, model: Model | None, controller: ControllerFactory | None
 ) -> Assembly:
     joints = make_joints(rig)
     connections = make_connections(rig, joints, backend)
@@ -92,7 +95,8 @@ def assemble(
             f"the {rig.task.kind} task has its own controllers; give yours a rig with another task"
         )
     if model not in (None, task.model):
-        raise ValueError(f"model: the {rig.task.kind} task does not use one")
+        what = "a hil.Dynamics, which is for tracking tasks" if isinstance(model, Dynamics) else "one"
+        raise ValueError(f"model: the {rig.task.kind} task does not use {what}")
     controllers, observers = backend.loop_parts(task)
     estimator = Estimator(joints, rig.limits(), rig.guard, task.sticking_share)
     loop = Loop(

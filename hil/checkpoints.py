@@ -7,14 +7,14 @@ import time
 from pathlib import Path
 
 from hil.file_names import move_to_free_name, numbered_paths, require_writable
-from lwpr_c import LWPR
+from hil.models import Model
 
 # The interval grows with the run between these two. A checkpoint is at most two writes and one interval old,
 # which is within a minute on a disk that takes 20 s for each.
 FIRST_INTERVAL_S, INTERVAL_S = 1.0, 20.0
 
 
-def save_as_new(model: LWPR, path: Path) -> Path:
+def save_as_new(model: Model, path: Path) -> Path:
     """Save at `path`, which is numbered if it is taken."""
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
@@ -31,7 +31,7 @@ class Checkpoints:
     thread would make the loop skip samples at random, so keep_up() writes them between cycles.
     """
 
-    def __init__(self, model: LWPR, path: Path, *, fast: bool) -> None:
+    def __init__(self, model: Model, path: Path, *, fast: bool) -> None:
         require_writable(path)
         self.path: Path | None = None
         self.error: Exception | None = None  # Of the newest attempt.

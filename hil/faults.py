@@ -53,6 +53,11 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
         "Check the sign of the drive's torque_scale against its position_scale, and its node number. "
         "If those are right, a load or a push overpowered it.",
     ),
+    Fault.CONTACT: (
+        "it met an external torque of {detail:.3g}, which neither the model's errors nor a payload explain",
+        "Free the robot and reset. If nothing touched it, check its drive and encoder, and that the model is of "
+        "this robot as it is now. For a task that touches things, set guard.stop_on_contact to false.",
+    ),
     Fault.STALE_FEEDBACK: (
         "no good data came for {detail:.3f} s",
         "Check its power and cable, its bit rate and a bus's termination. Then run hil doctor on the rig.",

@@ -23,13 +23,13 @@ from hil.faults import FaultError, FaultReport, report_fault
 from hil.interrupts import Interrupts, stopping_on_signals
 from hil.log.recorder import Listener
 from hil.log.rows import Rows
+from hil.models import Model
 from hil.rig.schema import Rig
 from hil.rig_files import load_rig
 from hil.session import ClosedError, Session
 from hil.waypoints.file import read_waypoints
 from hil_drivers.cycle import Fault, Mode
 from hil_drivers.errors import DeviceError
-from lwpr_c import LWPR
 
 POLL_S = 0.02  # Quick for a script, and too seldom to compete with the loop.
 PLAN_AHEAD_S = 2.0  # A script may stall this long before the motion brakes.
@@ -66,7 +66,7 @@ class Robot:
         Run the mock on the virtual clock, on which time passes only inside the methods that wait.
     seed : int, default 0
         Of the task's motion and the mock's noise.
-    model : lwpr_c.LWPR, optional
+    model : lwpr_c.LWPR or hil.Dynamics, optional
         A model to go on from. It learns in place.
     log : path, optional
         An MCAP file for every cycle. An earlier log of that name is renamed.
@@ -100,7 +100,7 @@ class Robot:
         *,
         fast: bool = False,
         seed: int = 0,
-        model: LWPR | None = None,
+        model: Model | None = None,
         log: str | os.PathLike[str] | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         controller: ControllerFactory | None = None,
@@ -340,7 +340,16 @@ class Robot:
             raise ValueError("this robot runs without a model that learns")
         self._require_open().post(learning=float(is_on))
 
-    def snapshot(self) -> LWPR:
+    def announce_payload(self, mass_kg: float, centre_m: ArrayLike | None = None) -> None:
+        """From now on the hand carries this, in place of any earlier payload. The model must be a hil.Dynamics.
+
+        The centre is from the model's hand, along the axes of the hand's body. Learning refines both.
+        """
+        session = self._require_open()
+        session.post(**session.task.announcement(self.signals(), mass_kg, centre_m))
+        session.await_cycles()
+
+    def snapshot(self) -> Model:
         """A copy of the model. The loop goes on, and at most skips learning while it is copied."""
         if self.session.task.model is None:
             raise ValueError("this robot runs without a model that learns")

@@ -12,11 +12,11 @@ from hil.checkpoints import save_as_new
 from hil.core.realtime import Scheduling
 from hil.faults import FaultError, FaultReport
 from hil.log.summary import Summary
+from hil.models import Model
 from hil.rig.schema import Rig
 from hil.robot import NotArmedError, Robot
 from hil.shortfalls import Shortfall, ShortfallWatch
 from hil_drivers.cycle import Fault
-from lwpr_c import LWPR
 
 MAX_SECONDS = 366 * 24 * 3600  # A longer run is a mistyped number.
 WATCH_EVERY_S = 0.25  # Often enough for a live display.
@@ -46,7 +46,7 @@ class RunResult:
         Why the task ended early without a fault: its next motion would have broken a limit.
     shortfalls : tuple of Shortfall
         Joints that did not follow, and targets that were not seen.
-    model : lwpr_c.LWPR or None
+    model : lwpr_c.LWPR, hil.Dynamics or None
         What was learned. `save_model` keeps a doubtful one from replacing a good one.
     summary : Summary
         The error over time, and the cycles' lateness and compute times.
@@ -67,7 +67,7 @@ class RunResult:
     summary: Summary
     wall_s: float
     fault: FaultReport | None
-    model: LWPR | None
+    model: Model | None
     scheduling: Scheduling | None
     error_name: str
     error_unit: str

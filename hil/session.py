@@ -20,9 +20,9 @@ from hil.log.ownership import refuse_log_in_use
 from hil.log.recorder import Listener, Recorder
 from hil.log.rows import Rows
 from hil.log.writer import LogWriter
+from hil.models import Model
 from hil.rig.schema import Rig
 from hil_drivers.connection import Connection
-from lwpr_c import LWPR
 
 LONGEST_VIRTUAL_STEP_S = 0.25  # Listeners and other threads get their turn this often.
 
@@ -40,7 +40,7 @@ class Session:
         *,
         fast: bool,
         seed: int,
-        model: LWPR | None,
+        model: Model | None,
         controller: ControllerFactory | None,
         log: Path | None,
         listeners: Sequence[Listener],

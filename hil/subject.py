@@ -159,17 +159,15 @@ def _check_columns(known: list[str], wanted: list[str]) -> None:
     # As hil export writes them.
     known, wanted = ([re.sub(r"[^\w.]", "_", name) for name in names] for names in (known, wanted))
     if all(re.match(r"sample_\w+\.", name) for name in known + wanted) or sorted(known) == sorted(wanted):
-        _check_names("columns", known, wanted)
+        check_names("columns", known, wanted)
 
 
 def _check_record(known: Subject, wanted: Subject) -> None:
     _check_kind(known.kind, wanted.kind)
-    _check_names("joints", [name for name, _ in known.joints], [name for name, _ in wanted.joints])
-    for (name, was), (_, now) in zip(known.joints, wanted.joints, strict=True):
-        if was != now:
-            raise ValueError(f"joints.{name}.kind: the model learned a {was}, and this is a {now}")
-    _check_names("inputs", known.inputs, wanted.inputs)
-    _check_names("outputs", known.outputs, wanted.outputs)
+    check_names("joints", [name for name, _ in known.joints], [name for name, _ in wanted.joints])
+    check_kinds(known.joints, wanted.joints)
+    check_names("inputs", known.inputs, wanted.inputs)
+    check_names("outputs", known.outputs, wanted.outputs)
     for key, value in known.settings.items():
         if wanted.settings.get(key, value) != value:
             raise ValueError(
@@ -184,7 +182,13 @@ def _check_record(known: Subject, wanted: Subject) -> None:
         )
 
 
-def _check_names(what: str, known: list[str], wanted: list[str]) -> None:
+def check_kinds(known: Sequence[tuple[str, str]], wanted: Sequence[tuple[str, str]]) -> None:
+    for (name, was), (_, now) in zip(known, wanted, strict=True):
+        if was != now:
+            raise ValueError(f"joints.{name}.kind: the model learned a {was}, and this is a {now}")
+
+
+def check_names(what: str, known: list[str], wanted: list[str]) -> None:
     if known == wanted:
         return
     if sorted(known) == sorted(wanted):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, StrictBool, model_validator
 
 from hil_drivers.settings import Settings
 
@@ -21,6 +21,7 @@ class GuardSettings(Settings):
     mismatch_share: Share = 0.3
     mismatch_timeout_s: Timeout = 0.05
     breakaway_share: Share = 0.1
+    stop_on_contact: StrictBool = True
     velocity_filter_s: Annotated[float, Field(ge=0, le=0.1)] = 0.002
 
     @model_validator(mode="after")

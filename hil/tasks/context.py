@@ -7,6 +7,7 @@ from typing import Any
 from hil.core.axes import Axes
 from hil.core.controller import Controller
 from hil.description.source import ModelFile
+from hil.dynamics import Dynamics
 from hil.head.settings import HeadSettings
 from hil.subject import Subject, bind_subject
 from hil.tasks.learner import MODELS, LearnerSettings
@@ -33,6 +34,8 @@ class TaskContext:
     seed: int
     model: LWPR | None  # To go on from, in place of an empty one.
     make_controller: Callable[[], Controller] | None  # The user's own, in place of feedback and learner.
+    dynamics: Dynamics | None = None  # A model of the other kind, for a task that can use one.
+    stops_on_contact: bool = True
 
     def make_model(
         self, subject: Subject, defaults: Mapping[str, Any], baselines: Sequence[str] = ()

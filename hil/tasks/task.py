@@ -13,13 +13,14 @@ from hil_drivers.settings import Settings
 
 if TYPE_CHECKING:  # Reading a rig or a log should not wait for these.
     from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
 
     from hil.control.trajectory import Trajectory
     from hil.core.axes import Array
     from hil.core.controller import Controller, Observer
     from hil.log.rows import Rows
+    from hil.models import Model
     from hil.tasks.context import TaskContext
-    from lwpr_c import LWPR
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Task(ABC):
     controllers: list[Controller]  # The loop calls them in this order.
     observers: Sequence[Observer] = ()
     error_name: str  # For people, such as "hand error".
-    model: LWPR | None = None
+    model: Model | None = None
     sample_settings: Mapping[str, Any] | None = None  # Keywords of LWPR that suit the samples in its log.
     trajectory: Trajectory | None = None  # Where a script's waypoints go.
     takes_controller = False  # Whether it runs context.make_controller's.
@@ -55,6 +56,10 @@ class Task(ABC):
     def arming_problem(self, now: Rows) -> str | None:
         """What keeps the task from being armed, if anything."""
         return None
+
+    def announcement(self, now: Rows, mass_kg: float, centre_m: ArrayLike | None) -> dict[str, ArrayLike]:
+        """The inputs that tell its model of a payload."""
+        raise ValueError("only a tracking task whose model is a hil.Dynamics can be told of a payload")
 
     @abstractmethod
     def begin(self, now: Rows) -> None:

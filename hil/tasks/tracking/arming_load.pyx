@@ -11,6 +11,12 @@ from hil_drivers.joints cimport Joints
 import numpy as np
 
 
+def carried_by_feedback(Joints joints, limits):
+    """Feedback alone must be able to carry the robot. A file by which it could not has placeholders for masses."""
+    # A joint without gain passes if its weight is only rounding.
+    return np.minimum(joints.signals.view("kp") * limits["following_error"], limits["torque"]) + 1e-9
+
+
 cdef class ArmingLoad(Controller):
     """The feedforward's torque for standing still as far as it is trusted, and for the rest the model file's."""
 
@@ -22,9 +28,7 @@ cdef class ArmingLoad(Controller):
     def __init__(self, Lookahead lookahead, RigidBodyDynamics bodies, limits):
         self.joints, self.lookahead, self.bodies = lookahead.joints, lookahead, bodies
         self.weights = np.zeros(self.joints.count)
-        # Feedback alone must be able to carry the robot. A file by which it could not has placeholders for masses.
-        kp = self.joints.signals.view("kp")
-        self.largest_weights = np.minimum(kp * limits["following_error"], limits["torque"])
+        self.largest_weights = carried_by_feedback(self.joints, limits)
 
     cdef void prepare(self, Cycle* cycle) noexcept nogil:
         cdef bint is_plausible = self.bodies is not None
@@ -33,8 +37,7 @@ cdef class ArmingLoad(Controller):
         if is_plausible:
             self.bodies.torques(&self.lookahead.state[0], &self.weights[0])
         for j in range(self.joints.count):
-            # A joint without gain passes if its weight is only rounding.
-            is_plausible &= fabs(self.weights[j]) <= self.largest_weights[j] + 1e-9
+            is_plausible &= fabs(self.weights[j]) <= self.largest_weights[j]
         for j in range(self.joints.count):
             share = self.joints.trust[0] * self.joints.learned_gain[j]
             weight = self.weights[j] if is_plausible else 0

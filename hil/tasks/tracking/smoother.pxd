@@ -19,4 +19,5 @@ cdef class Smoother(Controller):
     cdef double* torques  # and right after them these.
     cdef double* is_valid  # 1 if it rests on sound cycles alone.
 
+    cdef const double* newest_row(self) noexcept nogil
     cdef void add_row(self, Cycle* cycle) noexcept nogil

@@ -59,6 +59,12 @@ cdef class Smoother(Controller):
             for j in range(width):
                 sample[j] += weight * row[j]
 
+    cdef const double* newest_row(self) noexcept nogil:
+        """This cycle's sample before smoothing, or NULL unless it rests on sound cycles alone."""
+        if self.n_clean < 2 + self.lead_cycles + self.delay:
+            return NULL
+        return &self.history[(self.n_clean - 1) % self.history.shape[0], 0]
+
     cdef void add_row(self, Cycle* cycle) noexcept nogil:
         cdef int j, n = self.joints.count
         cdef long depth = self.commands.shape[0]

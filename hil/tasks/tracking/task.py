@@ -2,11 +2,16 @@
 
 from abc import abstractmethod
 
+from numpy.typing import ArrayLike
+
 from hil.bodies import Bodies
 from hil.control.feedback import Feedback
 from hil.control.follower import Follower
 from hil.control.trajectory import Trajectory
 from hil.core.controller import Controller, Observer
+from hil.dynamics import Dynamics
+from hil.log.rows import Rows
+from hil.models import Model
 from hil.subject import RESIDUAL, WHOLE, Nominal, Subject, bind_subject, dynamics_subject, is_empty, probes
 from hil.tasks.context import TaskContext
 from hil.tasks.following import Following
@@ -19,9 +24,11 @@ from hil.tasks.tracking.baselines import FittedDynamics, NominalDynamics
 from hil.tasks.tracking.defaults import model_defaults
 from hil.tasks.tracking.dynamics import InverseDynamics, ResidualDynamics
 from hil.tasks.tracking.lookahead import Lookahead
+from hil.tasks.tracking.physical import PayloadExchange, PhysicalDynamics
 from hil.tasks.tracking.rigid_body import RigidBodyDynamics
 from hil.tasks.tracking.score import HandScore, JointScore
 from hil.tasks.tracking.smoother import ResidualSmoother, Smoother
+from hil.tasks.tracking.suitability import check_dynamics, check_payload
 from hil.tasks.tracking.withdrawal import Withdrawal
 from lwpr_c import LWPR
 
@@ -52,16 +59,26 @@ class Tracking(Following):
         if context.make_controller:
             self.controllers = [follower, context.make_controller()]
             self.model = getattr(self.controllers[-1], "model", None)
-            if context.model not in (None, self.model):
+            if {context.model, context.dynamics} - {None, self.model}:
                 raise ValueError("model: your controller does not get it; hand it to the controller yourself")
-            if self.model is not None:
+            if isinstance(self.model, LWPR):
                 _bind_to_controller(self.model, context)
         else:
             label = RESIDUAL if context.learner.residual and context.learner.name in MODELS else WHOLE
             defaults, subject = model_defaults(context.axes, context.rate_hz, label), _subject(context, label)
             self.sample_settings = defaults | {"metadata": subject.as_metadata()}
-            self.model = context.make_model(subject, defaults, BASELINES)
+            if (dynamics := context.dynamics) is not None:
+                check_dynamics(dynamics, context)
+            self.model = dynamics or context.make_model(subject, defaults, BASELINES)
             self.controllers = [follower, Feedback(context.joints), *_feedforward(context, self.model)]
+            if dynamics and dynamics.robot.links:
+                self.observers = [PayloadExchange(context.joints.signals, dynamics)]
+
+    def announcement(self, now: Rows, mass_kg: float, centre_m: ArrayLike | None) -> dict[str, ArrayLike]:
+        if self.context.make_controller or not isinstance(self.model, Dynamics):
+            return super().announcement(now, mass_kg, centre_m)
+        centre = check_payload(self.model.robot, self.context.axes, now["position"], mass_kg, centre_m)
+        return {"announced_mass": mass_kg, "announced_centre": centre, "announcing_payload": 1}
 
     def score(self, position: str) -> Observer:
         joints, source = self.context.joints, self.context.model_file
@@ -88,18 +105,20 @@ def _bind_to_controller(model: LWPR, context: TaskContext) -> None:
         bind_subject(model, Subject(kind=OWN_CONTROLLER, joints=context.axes.kinds))
 
 
-def _feedforward(context: TaskContext, model: LWPR | None) -> list[Controller]:
+def _feedforward(context: TaskContext, model: Model | None) -> list[Controller]:
     learner, limits, rate_hz = context.learner, context.axes.limits, context.rate_hz
     lookahead = Lookahead(context.joints, rate_hz, learner.lead_s, learner.memory_s)
     stages: list[Controller] = [lookahead]
-    if model is not None and learner.residual:
+    if isinstance(model, LWPR) and learner.residual:
         nominal = _nominal_dynamics(context)
         smoother: Smoother = ResidualSmoother(lookahead, rate_hz, learner.window_s, nominal)
         stages += [smoother, ResidualDynamics(lookahead, smoother, model, nominal)]
     else:
         # Even where nothing learns, so that the log can be fitted afterwards.
         stages.append(smoother := Smoother(lookahead, rate_hz, learner.window_s))
-        if model is not None:
+        if isinstance(model, Dynamics):
+            stages.append(PhysicalDynamics(lookahead, smoother, model, limits, context.stops_on_contact))
+        elif model is not None:
             stages.append(InverseDynamics(lookahead, smoother, model))
         elif learner.name == "nominal":
             stages.append(NominalDynamics(lookahead, _nominal_dynamics(context)))

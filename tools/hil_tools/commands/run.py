@@ -22,7 +22,9 @@ def run(
         typer.Option(help="auto, rls, pls, linear, none, or the task's own: rigid-body, nominal, analytic."),
     ] = None,
     motion: Annotated[str | None, typer.Option(help="The gaze task's: sine or irregular.")] = None,
-    load: Annotated[Path | None, typer.Option(help="Go on from this model.")] = None,
+    load: Annotated[
+        Path | None, typer.Option(help="Go on from this model: an LWPR or a hil.Dynamics.")
+    ] = None,
     save: Annotated[Path | None, typer.Option(help="Save the model here.")] = None,
     log: Annotated[Path | None, typer.Option(help="Write the MCAP log here.")] = None,
     out: Annotated[
@@ -36,9 +38,9 @@ def run(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a rig's task, learning as it goes. Exits with 1 if it was not clean, and 3 if a file was not saved."""
-    import lwpr_c
     from hil import load_rig, run_task
     from hil.interrupts import Interrupts
+    from hil.models import load_model
     from hil.tasks.learner import MODELS
     from hil_tools import run_output
     from hil_tools.live import live_view
@@ -50,8 +52,8 @@ def run(
     shared.require_permission(rig, allow_motion or fast)
     if save and rig.learner.name not in MODELS:
         raise ValueError(f"there is no model to --save when the learner is {rig.learner.name}")
-    model = lwpr_c.load(load) if load else None
-    files = RunFiles.prepare(rig, out, log, save, force)
+    model = load_model(load) if load else None
+    files = RunFiles.prepare(rig, out, log, save, force, model)
     try:
         with live_view(seconds) as view:
             result = run_task(
