@@ -2,6 +2,7 @@
 # The row itself holds the `n_body` values of the first run, and then the `n_own` of the second.
 cdef struct Columns:
     Py_ssize_t body, n_body, own, n_own, block, block_end
+    Py_ssize_t has_links  # Whether the first run is of inertial parameters.
 
 
 cdef inline double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil:

@@ -31,12 +31,13 @@ TERMS = (
     Term("viscous friction", 1, COMMON, "damping"),
     Term("spring", 1, RARE, "stiffness"),
     Term("eccentricity", 2, RARE),
-    Term("friction over travel", 4, COMMON),
+    Term("friction over travel", 5, COMMON),
     Term("friction over speed", 4, COMMON, "dry_friction"),
     Term("friction under load", 1, COMMON, per_load=True),
     Term("drive lag", 2, COMMON),
     Term("coupled friction", 4, RARE),
     Term("gain", 1, 1, per_load=True),  # Torque constants are often a tenth off.
+    Term("delay", 1, RARE, per_load=True),  # A command comes before its motion, and a filtered reading after.
     Term("drift", 3, 1),  # The noise includes what drift there was.
 )
 # Without links, each joint offers four angles, by their sine and cosine, its velocity and its acceleration.
@@ -137,7 +138,15 @@ def lay_out(robot: Robot) -> Layout:
             moved[joint].append(index)
     n_body, total = inertials.size, inertials.size + own_mean.size
     columns = [
-        (PER_LINK * links[0], PER_LINK * (links[-1] + 1 - links[0]), n_body + j * n_terms, n_terms, 0, total)
+        (
+            PER_LINK * links[0],
+            PER_LINK * (links[-1] + 1 - links[0]),
+            n_body + j * n_terms,
+            n_terms,
+            0,
+            total,
+            1,
+        )
         for j, links in enumerate(moved)
     ]
     return Layout(
@@ -162,7 +171,7 @@ def _without_links(robot: Robot, own_size: Floats, own_group: Ints) -> Layout:
     columns, sizes, groups, start = [], [], [], 0
     for j, count in enumerate(counts):
         n_body = PER_LINK * count
-        columns.append((start, n_body, start + n_body, n_terms, start, start + n_body + n_terms))
+        columns.append((start, n_body, start + n_body, n_terms, start, start + n_body + n_terms, 0))
         sizes += [np.tile(STRUCTURE_SIZES, count), own_size[j]]
         # Few of these terms matter to any one joint, so each learns a prior of its own.
         groups += [

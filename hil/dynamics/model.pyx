@@ -13,7 +13,7 @@ from libc.math cimport INFINITY, NAN, exp, fabs, fmax, fmin, sqrt
 from libc.string cimport memcpy
 
 from hil.dynamics.kalman cimport Columns, row_times
-from hil.dynamics.motion cimport sliding
+from hil.dynamics.motion cimport set_load, sliding
 from hil.dynamics.observer cimport FREE, LOADED, TOUCHED
 
 import contextlib
@@ -140,7 +140,8 @@ cdef class Model:
         self._last_s = NAN
 
     cdef void take_tick(self) noexcept nogil:
-        cdef int j, n = self.n_joints
+        cdef int j, k, n = self.n_joints
+        cdef const double* parameters = &self._physics.kalman.mean[0]
         cdef const double* tick = &self.ticks.values[0]
         cdef double* first = &self.stages[0, self.n_regressor]
         cdef double* second = &self.stages[1, self.n_regressor]
@@ -148,10 +149,13 @@ cdef class Model:
         cdef double gain = 1 - exp(-self.pace * self.ticks.span_s / FILTER_S) if self.is_filtering else 1
         cdef Verdict verdict
         cdef bint is_due, goes_on
-        self._measured.advance(self.ticks.span_s, tick, tick + n, tick + 2 * n, &self._physics.kalman.mean[0])
+        self._measured.advance(self.ticks.span_s, tick, tick + n, tick + 2 * n)
         for j in range(n):
             self.values[j] = sliding(tick[VELOCITY * n + j])
         low_pass(&self.stages[0, 0], &self.stages[1, 0], &self._measured.rows[0, 0], self.n_regressor, gain)
+        for j in range(n):  # After the filter, since the size of a noisy load would be mostly its noise.
+            for k in range(2):
+                set_load(&self._physics.columns[j], &self.stages[k, j * self._measured.rows.shape[1]], parameters)
         low_pass(first, second, tick, STICKING * n, gain)
         low_pass(first + STICKING * n, second + STICKING * n, &self.values[0], n, gain)
         for j in range(n):  # After the filter, a quick reversal counts as sticking too.
@@ -294,12 +298,13 @@ cdef class Model:
             0 <= elapsed_s < INFINITY and is_sound(position, n) and is_sound(velocity, n) and is_sound(acceleration, n)
         ):
             return NOT_FINITE
-        motion.advance(elapsed_s, position, velocity, acceleration, &self._physics.kalman.mean[0])
+        motion.advance(elapsed_s, position, velocity, acceleration)
         memcpy(&self.values[0], position, n * sizeof(double))
         memcpy(&self.values[n], velocity, n * sizeof(double))
         memcpy(&self.values[2 * n], acceleration, n * sizeof(double))
         for j in range(n):
             at = &self._physics.columns[j]
+            set_load(at, &motion.rows[j, 0], &self._physics.kalman.mean[0])
             torque[j] = self._physics.kalman.predict(at, &motion.rows[j, 0])
             if deviation:
                 held = sliding(self.values[n + j])

@@ -4,7 +4,7 @@ from hil.dynamics.tree cimport Tree
 
 # Each joint's own terms, in the order of its row. layout.py gives their priors, and docs/dynamics.md their formulas.
 cdef enum:
-    N_TRAVELS = 4
+    N_TRAVELS = 5
     N_SPEEDS = 4
     N_LAGS = 2
     N_COUPLINGS = 4
@@ -21,13 +21,16 @@ cdef enum:
     LAG = LOAD + 1
     COUPLING = LAG + N_LAGS
     GAIN = COUPLING + N_COUPLINGS
-    DRIFT = GAIN + 1
+    DELAY = GAIN + 1
+    DRIFT = DELAY + 1
     N_TERMS = DRIFT + N_DRIFTS
 
 
 cdef struct Memory:  # What a joint's friction and drive remember.
+    double slack  # Its place within the band of jitter.
     double travel[N_TRAVELS]  # The direction of recent travel, -1 to 1, over several distances.
     double velocity[N_LAGS]  # Recent means.
+    double load  # That of the model file's torque.
 
 
 # One path through the joints' states, such as the desired or the measured one: its memory, and its regressor.
@@ -46,8 +49,7 @@ cdef class Motion:
     cdef const double[::1] given  # The parameters by the model file.
 
     cdef void advance(
-        self, double elapsed_s, const double* position, const double* velocity, const double* acceleration,
-        const double* parameters
+        self, double elapsed_s, const double* position, const double* velocity, const double* acceleration
     ) noexcept nogil
     cdef void regress_structure(
         self, const double* position, const double* velocity, const double* acceleration

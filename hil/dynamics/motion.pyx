@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
-from libc.math cimport M_PI, copysign, cos, exp, fabs, fmax, fmin, sin, sqrt
+from libc.math cimport INFINITY, M_PI, copysign, cos, exp, fabs, fmax, fmin, sin, sqrt
 from libc.string cimport memcpy, memset
 
 from hil.dynamics.kalman cimport dot
@@ -11,10 +11,11 @@ from hil.dynamics.tree cimport PER_LINK
 import numpy as np
 
 # Each is a ladder, so that some rung suits any drive. A slide has m in place of rad.
-cdef double[N_TRAVELS] TRAVELS_RAD = [1e-4, 1e-3, 1e-2, 1e-1]  # From pre-sliding to a gear's wind-up.
+cdef double[N_TRAVELS] TRAVELS_RAD = [1e-4, 1e-4, 1e-3, 1e-2, 1e-1]  # From pre-sliding to a gear's wind-up.
 cdef double[N_SPEEDS] SPEEDS_RAD_S = [0.01, 0.05, 0.2, 0.8]
 cdef double[N_LAGS] LAGS_S = [0.04, 0.25]  # A hydraulic drive's force loop and its integrator.
 cdef double STICKING_RAD_S = 0.02  # Above the noise of a velocity, and below any speed that is meant.
+cdef double JITTER_RAD = 5e-5  # To either side: a count of a 16-bit encoder, or of a log with four decimals.
 cdef double TINY = 1e-100  # Keeps what decays from becoming a slow subnormal number.
 
 
@@ -33,8 +34,9 @@ cdef double sliding(double velocity) noexcept nogil:
 
 
 cdef void set_load(const Columns* at, double* row, const double* parameters) noexcept nogil:
-    """Friction grows with the torque that the links and the payload put on the gear."""
-    row[at.n_body + LOAD] = row[at.n_body + SPEED] * fabs(dot(row, parameters + at.body, at.n_body))
+    """Friction grows with the torque that the links and the payload put on the gear. Without links that is unknown."""
+    if at.has_links:
+        row[at.n_body + LOAD] = row[at.n_body + SPEED] * fabs(dot(row, parameters + at.body, at.n_body))
 
 
 cdef void scale_dry_friction(double* terms, double factor) noexcept nogil:
@@ -57,10 +59,14 @@ cdef double breakaway(const double* parameters, double load) noexcept nogil:
 
 
 cdef void remember(Memory* memory, double elapsed_s, double velocity) noexcept nogil:
-    """Travel comes from the velocity: an encoder's jitter would wipe the memory of a joint at rest."""
+    """A coarse encoder's jitter would wipe the memory at rest, so all rungs but the first count travel beyond a band."""
+    cdef double moved = memory.slack + velocity * elapsed_s
     cdef int k
-    for k in range(N_TRAVELS):
-        approach(&memory.travel[k], copysign(1, velocity), fabs(velocity) * elapsed_s / TRAVELS_RAD[k])
+    memory.slack = fmax(-JITTER_RAD, fmin(moved, JITTER_RAD))
+    moved -= memory.slack
+    approach(&memory.travel[0], copysign(1, velocity), fabs(velocity) * elapsed_s / TRAVELS_RAD[0])
+    for k in range(1, N_TRAVELS):
+        approach(&memory.travel[k], copysign(1, moved), fabs(moved) / TRAVELS_RAD[k])
     for k in range(N_LAGS):
         approach(&memory.velocity[k], velocity, elapsed_s / LAGS_S[k])
 
@@ -68,6 +74,7 @@ cdef void remember(Memory* memory, double elapsed_s, double velocity) noexcept n
 cdef void begin(Memory* memory, double velocity) noexcept nogil:
     """With no past to go by, take the joint to have moved like this for a while."""
     cdef int k
+    memory.slack = 0
     for k in range(N_TRAVELS):
         memory.travel[k] = sliding(velocity)
     for k in range(N_LAGS):
@@ -98,10 +105,9 @@ cdef class Motion:
         PyMem_Free(self.link_rows)
 
     cdef void advance(
-        self, double elapsed_s, const double* position, const double* velocity, const double* acceleration,
-        const double* parameters
+        self, double elapsed_s, const double* position, const double* velocity, const double* acceleration
     ) noexcept nogil:
-        """Move on to a state, and fill `rows`. The parameters give the load that friction grows with."""
+        """Move on to a state, and fill `rows`, but for the term that `set_load` fills."""
         cdef const Columns* at
         cdef Memory* memory
         cdef double* terms
@@ -127,8 +133,9 @@ cdef class Motion:
             for k in range(N_SPEEDS):
                 terms[SPEED + k] = step(v, SPEEDS_RAD_S[k])
             if self.tree.n_links:
-                set_load(at, &self.rows[j, 0], parameters)
                 terms[GAIN] = dot(&self.rows[j, 0], &self.given[at.body], at.n_body)
+                approach(&memory.load, terms[GAIN], elapsed_s / LAGS_S[0] if self.has_begun else INFINITY)
+                terms[DELAY] = terms[GAIN] - memory.load
             for k in range(N_LAGS):
                 terms[LAG + k] = v - memory.velocity[k]
             # In a differential or a coupled wrist, one motor turns with the sum or difference of two joints.

@@ -51,8 +51,7 @@ cdef class Physics:
     cdef void learn(self, int j, double* row, double torque, double sticking, double span_s) noexcept nogil:
         """One joint's torque, which stands for `span_s` of data. `sticking` is 1 at rest and 0 in sliding."""
         cdef const Columns* at = &self.columns[j]
-        if self.payload >= 0:  # The payload may have become known while this row was held.
-            set_load(at, row, &self.kalman.mean[0])
+        set_load(at, row, &self.kalman.mean[0])  # The payload may have become known while this row was held.
         cdef double error = torque - self.kalman.predict(at, row), noise = self.noise[j]
         self.upset[j] *= sticking > 0.5
         cdef double held = fmax(STICKING_ERROR, self.upset[j]) * sticking * self.static_friction(j, row)

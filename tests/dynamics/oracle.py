@@ -6,7 +6,7 @@ from dynamics.twin import TOOL, URDF
 from scipy.linalg import block_diag
 from scipy.signal import lfilter
 
-LOAD = 14  # Its place among a joint's terms.
+LOAD = 15  # Its place among a joint's terms.
 
 
 def step(velocities, width):
@@ -18,6 +18,14 @@ def approach(first, targets, progress):
     for target, amount in zip(targets[1:], progress[1:], strict=True):
         values.append(target + (values[-1] - target) * np.exp(-amount))
     return np.array(values)
+
+
+def beyond_jitter(moves):
+    slack, beyond = 0, [0 * moves[0]]
+    for move in moves[1:]:
+        beyond.append(slack + move - np.clip(slack + move, -5e-5, 5e-5))
+        slack = slack + move - beyond[-1]
+    return np.array(beyond)
 
 
 def link_columns(states):
@@ -40,16 +48,16 @@ def own_terms(period_s, states, loads, files_loads):
     neighbours = np.pad(v, [(0, 0), (1, 1)], constant_values=np.nan)
     direction, one = step(v, 0.01), np.ones_like(v)
     terms = [one, a, v, q, np.sin(q), np.cos(q)]
-    terms += [
-        approach(step(v[0], 0.02), np.sign(v), np.abs(v) * period_s / d) for d in (1e-4, 1e-3, 1e-2, 0.1)
-    ]
+    travels = [(v * period_s, 1e-4), *((beyond_jitter(v * period_s), d) for d in (1e-4, 1e-3, 1e-2, 0.1))]
+    terms += [approach(step(v[0], 0.02), np.sign(moves), np.abs(moves) / d) for moves, d in travels]
     terms += [step(v, width) for width in (0.01, 0.05, 0.2, 0.8)]
     terms += [direction * np.abs(loads)]
     terms += [v - approach(v[0], v, one * period_s / lag_s) for lag_s in (0.04, 0.25)]
     terms += [
         np.nan_to_num(step(v + s * w, 0.02)) for w in (neighbours[:, :-2], neighbours[:, 2:]) for s in (1, -1)
     ]
-    return np.dstack([*terms, files_loads, one, direction, v])
+    terms += [files_loads, files_loads - approach(files_loads[0], files_loads, one * period_s / 0.04)]
+    return np.dstack([*terms, one, direction, v])
 
 
 def regressor(links, terms):
@@ -59,8 +67,8 @@ def regressor(links, terms):
 def static_friction(means, loads):
     """The dry terms' sum in steady sliding at 0.05 rad/s. `means` are (rows, joints, parameters)."""
     own = means[..., 50:].reshape(len(means), 4, 4, -1)[:, range(4), range(4)]
-    speeds = own[..., 10:14] @ step(0.05, np.array([0.01, 0.05, 0.2, 0.8]))
-    return np.abs(own[..., 6:10].sum(axis=-1) + speeds + own[..., LOAD] * loads + own[..., -2])
+    speeds = own[..., 11:15] @ step(0.05, np.array([0.01, 0.05, 0.2, 0.8]))
+    return np.abs(own[..., 6:11].sum(axis=-1) + speeds + own[..., LOAD] * loads + own[..., -2])
 
 
 def low_pass(period_s, values):

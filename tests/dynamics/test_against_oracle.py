@@ -73,5 +73,5 @@ def test_learning_equals_one_batch_fit_with_the_last_priors(seed):
 def test_the_covariance_stays_positive(seed):
     for has_file in (True, False):
         dynamics = trained(seed, has_file)
-        for *_, start, end in dynamics._layout.columns:
+        for *_, start, end, _ in dynamics._layout.columns:
             assert np.linalg.eigvalsh(dynamics._physics.kalman.covariance(start, end)).min() > -1e-12

@@ -7,6 +7,7 @@ import pytest
 from dynamics.twin import URDF, record, trained
 
 import hil
+from benchmarks.dynamics.recordings import rms_error
 
 SAMPLES = Path(__file__).with_name("format-1")  # Never rewrite these: users' files are like them.
 
@@ -23,7 +24,8 @@ def test_a_loaded_model_predicts_the_same_and_goes_on_learning(has_file, tmp_pat
     np.testing.assert_array_equal(loaded.uncertainty(*test.motion), dynamics.uncertainty(*test.motion))
     for model in (loaded, dynamics):
         model.learn(*test.rows)
-    assert np.abs(loaded.predict(*test.motion) - dynamics.predict(*test.motion)).mean() < 0.05
+    errors = [rms_error(test, model.predict(*test.motion)) for model in (loaded, dynamics)]
+    assert errors[0] == pytest.approx(errors[1], rel=0.1)  # Only the frames that were still held are lost.
 
 
 def test_it_needs_no_model_file(tmp_path):
