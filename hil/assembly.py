@@ -71,7 +71,7 @@ def make_context(
         seed=seed,
         model=None if isinstance(model, Dynamics) else model,
         dynamics=model if isinstance(model, Dynamics) else None,
-        stops_on_contact=rig.guard.stop_on_contact,
+        guard=rig.guard,
         make_controller=(lambda: controller(joints, rig)) if controller else None,
     )
 

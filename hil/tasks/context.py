@@ -1,11 +1,12 @@
 """What a task is built from."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hil.core.axes import Axes
 from hil.core.controller import Controller
+from hil.core.settings import GuardSettings
 from hil.description.source import ModelFile
 from hil.dynamics import Dynamics
 from hil.head.settings import HeadSettings
@@ -35,7 +36,7 @@ class TaskContext:
     model: LWPR | None  # To go on from, in place of an empty one.
     make_controller: Callable[[], Controller] | None  # The user's own, in place of feedback and learner.
     dynamics: Dynamics | None = None  # A model of the other kind, for a task that can use one.
-    stops_on_contact: bool = True
+    guard: GuardSettings = field(default_factory=GuardSettings)
 
     def make_model(
         self, subject: Subject, defaults: Mapping[str, Any], baselines: Sequence[str] = ()

@@ -28,6 +28,7 @@ PRESSING_S = 4
 def load(source: str) -> hil.Rig:
     name, *variants = source.split("+")
     rig = hil.load_rig(name, **({"task": {"kind": "sweep"}} if "sweep" in variants else {})).mocked()
+    rig = changed(rig, "learner", name="auto")
     if "geared" not in variants:
         return rig
     joints = [joint.model_copy(update={"mock": {"actuator": "geared"}}) for joint in rig.joints]

@@ -3,6 +3,7 @@ from numpy.typing import NDArray
 
 from hil.control.learning import Adaptive
 from hil.core.controller import Observer
+from hil.core.settings import GuardSettings
 from hil.dynamics import Dynamics
 from hil.tasks.tracking.lookahead import Lookahead
 from hil.tasks.tracking.smoother import Smoother
@@ -15,7 +16,7 @@ class PhysicalDynamics(Adaptive):
         smoother: Smoother,
         model: Dynamics,
         limits: NDArray[np.void],
-        stops_on_contact: bool,
+        guard: GuardSettings,
     ) -> None: ...
 
 class PayloadExchange(Observer):

@@ -7,6 +7,7 @@ from hil.core.controller cimport Observer
 from hil.dynamics.model cimport BUSY, OK, Model, Motion
 from hil.tasks.tracking.lookahead cimport STATE_PARTS, Lookahead
 from hil.tasks.tracking.smoother cimport Smoother
+from hil.tasks.tracking.stalls cimport Stalls
 from hil_drivers.cycle cimport CONTACT, Cycle, latch
 from hil_drivers.joints cimport Joints
 from hil_drivers.signals cimport Signals
@@ -24,6 +25,7 @@ cdef class PhysicalDynamics(Adaptive):
     cdef Smoother smoother
     cdef Model model
     cdef Motion desired
+    cdef Stalls stalls
     cdef const double[::1] largest_weights
     cdef bint has_links, stops_on_contact
     cdef int touched  # The joint that was furthest over its threshold when the contact began.
@@ -33,12 +35,13 @@ cdef class PhysicalDynamics(Adaptive):
     cdef double* threshold
     cdef double* contact
 
-    def __init__(self, Lookahead lookahead, Smoother smoother, Model model not None, limits, bint stops_on_contact):
+    def __init__(self, Lookahead lookahead, Smoother smoother, Model model not None, limits, guard):
         cdef Joints joints = lookahead.joints
         super().__init__(joints.signals)
         self.joints, self.lookahead, self.smoother = joints, lookahead, smoother
         self.model, self.desired, self.has_links = model, model.new_motion(), bool(model.robot.links)
-        self.largest_weights, self.stops_on_contact = carried_by_feedback(joints, limits), stops_on_contact
+        self.largest_weights, self.stops_on_contact = carried_by_feedback(joints, limits), guard.stop_on_contact
+        self.stalls = Stalls(joints, limits, guard.breakaway_share)
         self.samples_skipped = joints.signals.claim("samples_skipped", "")
         self.fields = joints.signals.claim("fields", "")
         self.external = joints.claim("torque_external", "N·m")
@@ -57,6 +60,9 @@ cdef class PhysicalDynamics(Adaptive):
         self.joints.trust[0] = fmax(is_plausible, self.experience())
 
     cdef void start(self, Cycle* cycle) noexcept nogil:
+        cdef int j
+        for j in range(self.joints.count):
+            self.stalls.restart(j)
         self.contact[0] = 0
         self.interrupt()
         self.forget_unlearned()  # It may hold the beginning of whatever stopped the robot.
@@ -72,17 +78,18 @@ cdef class PhysicalDynamics(Adaptive):
         cdef const double* row = self.smoother.newest_row()
         cdef bint was_learning = self.model.is_learning, is_taken = False
         cdef int n = self.joints.count
-        if not self.learning[0]:
+        cdef bint learns = not self.stalls.update(self.external, self.threshold) and self.learning[0] != 0
+        if not learns:
             self.forget_unlearned()
         if row:
-            self.model.is_learning = self.learning[0] != 0
+            self.model.is_learning = learns
             is_taken = self.model.learn_sample(cycle.now_s, row, row + STATE_PARTS * n, row + n, NULL) == OK
             self.model.is_learning = was_learning
         if not is_taken:
             self.interrupt()
         elif self.model.is_filtering and self.model.since_frame_s >= 0:
             self.report_contact()
-        if self.learning[0] and is_taken and not self.contact[0]:
+        if learns and is_taken and not self.contact[0]:
             self.samples_learned[0] += 1
         elif self.learning[0]:
             self.samples_skipped[0] += 1

@@ -117,7 +117,7 @@ def _feedforward(context: TaskContext, model: Model | None) -> list[Controller]:
         # Even where nothing learns, so that the log can be fitted afterwards.
         stages.append(smoother := Smoother(lookahead, rate_hz, learner.window_s))
         if isinstance(model, Dynamics):
-            stages.append(PhysicalDynamics(lookahead, smoother, model, limits, context.stops_on_contact))
+            stages.append(PhysicalDynamics(lookahead, smoother, model, limits, context.guard))
         elif model is not None:
             stages.append(InverseDynamics(lookahead, smoother, model))
         elif learner.name == "nominal":

@@ -1,0 +1,7 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from hil_drivers.joints import Joints
+
+class Stalls:
+    def __init__(self, joints: Joints, limits: NDArray[np.void], breakaway_share: float) -> None: ...
