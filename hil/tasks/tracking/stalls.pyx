@@ -12,6 +12,8 @@ import numpy as np
 cdef double ASKED = 0.01  # Of the range. A joint that friction alone holds has seldom been left so far behind.
 cdef double FOLLOWING = 0.2  # Of the travel that was asked. An obstacle and the joint's own links give less way.
 cdef double RESISTED = 0.5  # Of the contact threshold, which is about where the model begins to suspect a payload.
+# Times the rig's breakaway torque. A gear's friction reverses by more than one, and a new model has to learn that.
+cdef double BREAKAWAYS = 3
 
 
 @cython.final
@@ -19,7 +21,7 @@ cdef class Stalls:
     def __init__(self, Joints joints, limits, double breakaway_share):
         self.joints = joints
         self.spans = limits["position_high"] - limits["position_low"]
-        self.breakaways = breakaway_share * limits["torque"]
+        self.breakaways = BREAKAWAYS * breakaway_share * limits["torque"]
         self.positions, self.desired, self.torques = np.zeros((3, joints.count))
         self.is_stalled = np.zeros(joints.count, np.uint8)
 
