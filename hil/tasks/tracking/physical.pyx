@@ -14,7 +14,9 @@ from hil_drivers.signals cimport Signals
 
 from hil.tasks.tracking.arming_load import carried_by_feedback
 
-cdef double TRUSTED_AFTER_S = 1  # Of sliding, where no model file can be believed meanwhile.
+# Of the model's evidence, where no file can be believed meanwhile. By then it does better than feedback alone
+# even from masses that were twenty times too large, and waiting longer only lets the robot sag.
+cdef double TRUSTED_AFTER_S = 0.1
 
 
 cdef class PhysicalDynamics(Adaptive):
