@@ -270,7 +270,7 @@ cdef class Model:
         cdef int n = self.n_joints, job = self.next_job, j = (job - 1) // 2
         cdef long place = self.for_physics if job else self.for_fields
         self.next_job += 1
-        if place < 0 or not self.entries[place].is_usable:
+        if place < 0 or not (self.entries[place].is_usable and self.is_learning):
             return
         cdef const Entry* entry = &self.entries[place]
         cdef double* frame = &self.frames[place, 0]
