@@ -3,6 +3,7 @@
 import ctypes
 import json
 import sys
+from contextlib import suppress
 
 from rig_samples import PATIENT, load
 from rogue import Rogue
@@ -45,6 +46,23 @@ def go_through_every_mode(robot):
         robot.stop()
 
 
+def carry_and_touch(robot):
+    """It takes long enough for fields to be made and for contacts to be found."""
+    go_through_every_mode(robot)
+    robot.arm()
+    robot.perform(12)
+    robot.inject("payload", amount=1)
+    robot.perform(1)
+    robot.inject("payload", amount=0)
+    robot.announce_payload(0)
+    robot.perform(1)
+    robot.inject("push", robot.rig.joint_names[2], amount=20)
+    with suppress(hil.FaultError):
+        robot.perform(1)
+    assert robot.fault.name == "contact"
+    assert robot.read("fields") > 0
+
+
 def allocate(robot):
     robot.arm()
     robot.session.post(allocate=1)
@@ -73,7 +91,11 @@ if __name__ == "__main__":
     counts = {}
     for label, (name, learner, fast) in json.loads(sys.argv[1]).items():
         rig = load(name, learner=learner, **({} if fast else PATIENT))
-        counts[label] = count(rig, go_through_every_mode, fast)
+        if label.endswith("Dynamics"):
+            model = hil.Dynamics(rig.model, rig.joint_names, hand=rig.hand)
+            counts[label] = count(rig, carry_and_touch, fast, model=model)
+        else:
+            counts[label] = count(rig, go_through_every_mode, fast)
     for label, fast in (("rogue, virtual clock", True), ("rogue, real clock", False)):
         counts[label] = count(load("bench"), allocate, fast, controller=Rogue)
     print(json.dumps(counts))

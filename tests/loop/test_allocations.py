@@ -20,6 +20,7 @@ RUNS = {
     "arm, residual": ("arm", {"residual": True}, True),
     "arm, nominal": ("arm", {"name": "nominal"}, True),
     "arm, rigid-body": ("arm", {"name": "rigid-body"}, True),
+    "arm, Dynamics": ("arm", {}, True),
     "gaze, linear": ("gaze", {"name": "linear"}, True),
     "reach, analytic": ("reach", {"name": "analytic"}, True),
 }

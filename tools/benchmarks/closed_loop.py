@@ -1,14 +1,16 @@
 """`hil.Dynamics` in the loop: python -m benchmarks.closed_loop PART [RIG ...] [--seeds FIRST END]
 
 Every run is on the virtual clock, and starts from the rig's model file alone. A rig's name may end in +geared, which
-gives every joint the mock's geared actuator, and in +sweep, which changes its task.
+gives every joint the mock's geared actuator, and in +sweep or +csv, which change its task.
 """
 
 import argparse
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,10 +27,23 @@ PUSH_SHARE = 0.15  # Of the joint's torque limit.
 PRESSING_S = 4
 
 
-def load(source: str) -> hil.Rig:
+def write_poses(rig: hil.Rig, path: Path) -> Path:
+    """Twenty poses all over the workspace, with 1.5 s of travel and 0.5 s of rest for each."""
+    poses = rig.axes.home + 0.6 * rig.axes.room * np.random.default_rng(0).uniform(
+        -1, 1, (20, len(rig.joints))
+    )
+    times_s = np.add.outer(2 * np.arange(len(poses)), [0, 0.5]).ravel()
+    rows = np.column_stack([times_s, np.repeat(poses, 2, axis=0)])
+    np.savetxt(path, rows, delimiter=",", header=",".join(["time", *rig.joint_names]), comments="")
+    return path
+
+
+def load(source: str, folder: Path = Path()) -> hil.Rig:
     name, *variants = source.split("+")
-    rig = hil.load_rig(name, **({"task": {"kind": "sweep"}} if "sweep" in variants else {})).mocked()
-    rig = changed(rig, "learner", name="auto")
+    rig = hil.load_rig(name, **({"task": {"kind": "sweep"}} if "sweep" in variants else {}))
+    if "csv" in variants:
+        rig = hil.load_rig(name, task={"kind": "csv", "file": str(write_poses(rig, folder / "poses.csv"))})
+    rig = changed(rig.mocked(), "learner", name="auto")
     if "geared" not in variants:
         return rig
     joints = [joint.model_copy(update={"mock": {"actuator": "geared"}}) for joint in rig.joints]
@@ -121,7 +136,7 @@ def tracking(rig: hil.Rig, seeds: range, seconds: float) -> Iterator[list[str]]:
 
 
 def payloads(rig: hil.Rig, seeds: range, seconds: float) -> Iterator[list[str]]:
-    """Changes | Hand error (mm) | Worst error of the mass (kg) | False contacts | Other faults"""
+    """Changes | Hand error (mm) | Under 5 mm | Worst error of the mass (kg) | False contacts | Other faults"""
     rig = changed(rig, "guard", stop_on_contact=False)
     for moves, announces in ((True, False), (False, False), (True, True), (False, True)):
         errors, misses, n_contacts, faults = [], [], 0, []
@@ -142,20 +157,35 @@ def payloads(rig: hil.Rig, seeds: range, seconds: float) -> Iterator[list[str]]:
             n_contacts += record.n_contacts()
             faults += [record.fault.name] if record.fault else []
         label = ("In motion" if moves else "At rest") + (", announced" if announces else "")
-        yield [label, spread(errors), f"{max(misses, default=np.nan):.2f}", str(n_contacts), listed(faults)]
+        yield [
+            label,
+            spread(errors),
+            f"{np.sum(np.less(errors, 5))} of {len(errors)}",
+            f"{max(misses, default=np.nan):.2f}",
+            str(n_contacts),
+            listed(faults),
+        ]
 
 
 def free_runs(rig: hil.Rig, seeds: range, seconds: float) -> Iterator[list[str]]:
-    """Time (s) | False contacts | Time unwatched (%) | Other faults"""
+    """Time (s) | False contacts | Watched from (s) | Unwatched after that (%) | Other faults"""
     rig = changed(rig, "guard", stop_on_contact=False)
-    n_contacts, unwatched, faults = 0, [], []
+    n_contacts, first_s, unwatched, faults = 0, [], [], []
     for seed in seeds:
         with armed(rig, seed, new_dynamics(rig)) as (robot, record):
             robot.perform(seconds)
         n_contacts += record.n_contacts()
-        unwatched.append(np.isinf(record.between("contact_threshold")).any(axis=1).mean())
+        is_unwatched = np.isinf(record.between("contact_threshold")).any(axis=1)
+        first_s.append(is_unwatched.argmin() / rig.rate_hz)
+        unwatched.append(is_unwatched[is_unwatched.argmin() :].mean())
         faults += [record.fault.name] if record.fault else []
-    yield [f"{len(seeds)} × {seconds:g}", str(n_contacts), f"{100 * np.mean(unwatched):.1f}", listed(faults)]
+    yield [
+        f"{len(seeds)} × {seconds:g}",
+        str(n_contacts),
+        f"{max(first_s):.0f}",
+        f"{100 * np.mean(unwatched):.1f}",
+        listed(faults),
+    ]
 
 
 def pushes(rig: hil.Rig, seeds: range, seconds: float) -> Iterator[list[str]]:
@@ -223,17 +253,18 @@ PARTS = {part.__name__: part for part in (tracking, payloads, free_runs, pushes,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=PARTS)
-    parser.add_argument("rigs", nargs="*", default=["arm", "desk_arm+geared"])
+    parser.add_argument("rigs", nargs="*", default=["arm", "arm+geared"])
     parser.add_argument("--seeds", type=int, nargs=2, default=(100, 103), metavar=("FIRST", "END"))
     parser.add_argument("--seconds", type=float, default=600, help="of each free run")
     options = parser.parse_args()
     part = PARTS[options.part]
     print(f"| Rig | {part.__doc__} |\n|" + "---|" * (2 + str(part.__doc__).count("|")))
     for source in options.rigs:
-        rig = load(source)
-        label = ", ".join([rig.name, *source.split("+")[1:]])
-        for row in part(rig, range(*options.seeds), options.seconds):
-            print(f"| {label} | {' | '.join(row)} |", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            rig = load(source, Path(folder))
+            label = ", ".join([rig.name, *source.split("+")[1:]])
+            for row in part(rig, range(*options.seeds), options.seconds):
+                print(f"| {label} | {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -16,8 +16,7 @@ from hil.subject import NOMINAL_TOLERANCE, ROUNDING, START_AFRESH, check_kinds, 
 from hil.tasks.context import TaskContext
 from hil.tasks.learner import LearnerSettings
 
-# Two bodies, as inertial parameters, whose torques do not depend on how a file turns a link's axes.
-POINT_AND_BALL = np.array([[1, 0, 0, 0, 0, 0, 0, 0, 0, 0], [0, 0, 0, 0, 1, 0, 1, 0, 0, 1]]).T
+POINT, BALL = (1, 0, 0, 0, 0, 0, 0, 0, 0, 0), (0, 0, 0, 0, 1, 0, 1, 0, 0, 1)  # As inertial parameters.
 FURTHEST_CENTRE_M = 10  # Of a payload from the hand. More is in other units.
 
 
@@ -51,10 +50,14 @@ def _check_learner(learner: LearnerSettings) -> None:
 
 
 def _torques_by_link(robot: Robot) -> list[tuple[str, Array]]:
-    """What a point and a ball on each link's joint take at fixed states. The file's masses and hand do not matter."""
+    """What three bodies on each link's joint take at fixed states. A file's masses, frames and hand do not matter.
+
+    The third is a moment along the joint's axis, which tells a robot from its mirror image.
+    """
     states = probes(3 * len(robot.joints)).reshape(-1, 3, len(robot.joints))
     regressors = np.array([link_regressor(robot, *state) for state in states])
-    torques = regressors.reshape(-1, len(robot.links), PER_LINK) @ POINT_AND_BALL
+    bodies = [(POINT, BALL, (0, *link.axis, 0, 0, 0, 0, 0, 0)) for link in robot.links]
+    torques = np.einsum("slp,lbp->slb", regressors.reshape(-1, len(robot.links), PER_LINK), bodies)
     driven = sorted((link.joint, index) for index, link in enumerate(robot.links) if link.joint >= 0)
     return [(robot.links[index].name, torques[:, index]) for _, index in driven]
 
