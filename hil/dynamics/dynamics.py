@@ -160,7 +160,9 @@ class Dynamics(Model):
         accelerations: ArrayLike | None = None,
     ) -> list[tuple[float, float]]:
         """The (start_s, end_s) of each contact in a recording. A copy follows its payloads, and this model stays."""
-        return self.copy().learn(times_s, positions, torques, velocities, accelerations)
+        twin = self.copy()
+        twin.notices_pick_ups = self.notices_pick_ups
+        return twin.learn(times_s, positions, torques, velocities, accelerations)
 
     def new_motion(self) -> Motion:
         """The memory that `predict_one` needs along one motion, such as a controller's desired one."""
@@ -196,6 +198,15 @@ class Dynamics(Model):
     @property
     def payload_kg(self) -> float:
         return self.payload.mass_kg
+
+    @property
+    def notices_pick_ups(self) -> bool:
+        """Set it to False, and a force straight down on the hand is a contact unless a payload was announced."""
+        return self._observer.may_gain
+
+    @notices_pick_ups.setter
+    def notices_pick_ups(self, value: bool) -> None:
+        self._observer.may_gain = value
 
     @property
     def external_torques(self) -> Floats:

@@ -225,6 +225,7 @@ cdef class Model:
 
         if self._physics.payload >= 0:
             entry.weighing = self._observer.weigh()
+            self._observer.follow_hand(parts + VELOCITY * n, entry.elapsed_s)
             self.watch_payload()
         self.for_physics = self.release(&self.n_released, self.n_frames, HOLD_S)
         self.for_fields = self.release(&self.n_taught, self.n_released, UNSEEN_S)
@@ -262,6 +263,7 @@ cdef class Model:
             entry = &self.entries[i % self.capacity]
             entry.is_usable, entry.span_s, entry.weighing = True, entry.elapsed_s, Weighing(0, 0, 0)
         self._physics.doubt_payload()
+        self._observer.has_gained, self._observer.lift_j_kg = halves[1].moment > 0, 0
         self.n_payload_changes += 1
         self.rested_s = 0
 
@@ -323,7 +325,7 @@ cdef class Model:
             return BUSY
         self.drop_frames(0, self.capacity)  # They are of the old payload.
         self._physics.set_payload(mass_kg, centre_m)
-        self.rested_s = 0
+        self._observer.has_gained, self.rested_s = False, 0
         give_back(&self.in_use)
         return OK
 

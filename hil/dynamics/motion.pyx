@@ -59,7 +59,7 @@ cdef double breakaway(const double* parameters, double load) noexcept nogil:
 
 
 cdef void remember(Memory* memory, double elapsed_s, double velocity) noexcept nogil:
-    """A coarse encoder's jitter would wipe the memory at rest, so all rungs but the first count travel beyond a band."""
+    """An encoder's jitter would wipe the memory at rest, so all rungs but the first count travel beyond a band."""
     cdef double moved = memory.slack + velocity * elapsed_s
     cdef int k
     memory.slack = fmax(-JITTER_RAD, fmin(moved, JITTER_RAD))

@@ -21,6 +21,10 @@ cdef class Observer:
     cdef readonly double excess  # The largest ratio of the two,
     cdef readonly int culprit  # and its joint.
 
+    cdef public bint may_gain  # Whether mass may be added without being announced.
+    cdef bint has_gained  # The last change of payload added mass, and the hand has stayed at that height.
+    cdef double lift_j_kg  # The work on each kilogram at the hand since then.
+
     cdef double[:, ::1] rows  # The regressor, without the dry friction of joints that stick.
     cdef double[::1] spread  # The parameters' part of the variance, as last computed.
     cdef double[::1] held  # What static friction may hold.
@@ -31,6 +35,8 @@ cdef class Observer:
         self, const double* rows, const double* newer_rows, const double* torque, const double* sticking,
         double gain, bint is_exact
     ) noexcept nogil
+    cdef void follow_hand(self, const double* velocity, double elapsed_s) noexcept nogil
+    cdef double addable_kg(self) noexcept nogil
     cdef bint exceeds(self) noexcept nogil
     cdef bint is_payload(self, double sign, double most_kg) noexcept nogil
     cdef Weighing weigh(self) noexcept nogil

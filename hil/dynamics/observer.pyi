@@ -5,4 +5,5 @@ class Observer:
     threshold: memoryview
     excess: float
     culprit: int
+    may_gain: bool
     def __init__(self, physics: Physics, stride: int) -> None: ...

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs, fmax, fmin, sqrt
 from libc.string cimport memcpy
 
-from hil.dynamics.kalman cimport Columns
+from hil.dynamics.kalman cimport Columns, dot
 from hil.dynamics.motion cimport scale_dry_friction
 
 import numpy as np
@@ -16,7 +16,8 @@ cdef double FAMILIAR_S = 2  # Of sliding, before a joint's noise is known.
 cdef double LEAST_THRESHOLD = 0.2  # Of the first noise, for exact data from a simulation.
 cdef double STICTION = 1.1  # Breaking away takes a little more than sliding.
 cdef double MISTIMED = 1.5  # Stages of the filter: stamps, and a drive's answer to a jolt, may be some 20 ms off.
-cdef double STEADY = 0.35  # Of a change of payload. A mass is constant, and the force of a push or an obstacle grows.
+cdef double STEADY = 0.1  # Of a change of payload. A mass is constant, and the force of a push or an obstacle grows.
+cdef double FREE_LIFT_J_KG = 0.3  # Some 3 cm up or down: more than an obstacle gives way.
 cdef double MASS_ERROR = 0.25  # Of a payload's estimate, when it is put down again.
 
 
@@ -27,7 +28,7 @@ cdef class Observer:
         self.physics, self.n_joints = physics, physics.n_joints
         self.external, self.spread, self.held, self.mistimed = np.zeros((4, self.n_joints))
         self.per_kg, self.off_centre = np.zeros((2, self.n_joints))
-        self.threshold = np.full(self.n_joints, np.inf)
+        self.threshold, self.may_gain = np.full(self.n_joints, np.inf), True
 
     cdef Verdict judge(
         self, const double* rows, const double* newer_rows, const double* torque, const double* sticking,
@@ -40,7 +41,7 @@ cdef class Observer:
         cdef const Columns* at
         cdef double* row
         cdef const double* payload
-        cdef double mass_kg, change
+        cdef double change
         cdef Py_ssize_t j, stride = self.rows.shape[1]
         memcpy(&self.rows[0, 0], rows, self.n_joints * stride * sizeof(double))
         for j in range(self.n_joints):
@@ -67,10 +68,23 @@ cdef class Observer:
             return FREE
         if self.physics.payload < 0:
             return TOUCHED
-        mass_kg = self.physics.kalman.mean[self.physics.payload]
-        if self.is_payload(1, self.physics.heaviest_kg - mass_kg) or self.is_payload(-1, self.physics.removable_kg()):
+        if self.is_payload(1, self.addable_kg()) or self.is_payload(-1, self.physics.removable_kg()):
             return LOADED
         return TOUCHED
+
+    cdef void follow_hand(self, const double* velocity, double elapsed_s) noexcept nogil:
+        """After an exact `judge`."""
+        self.lift_j_kg -= elapsed_s * dot(&self.per_kg[0], velocity, self.n_joints)
+        self.has_gained &= fabs(self.lift_j_kg) < FREE_LIFT_J_KG
+
+    cdef double addable_kg(self) noexcept nogil:
+        """An obstacle above the hand weighs like a payload, and more each time that the drives make up for one.
+
+        So a hand that has gained weight must change its height before it can gain more.
+        """
+        if self.has_gained or not self.may_gain:
+            return 0
+        return self.physics.heaviest_kg - self.physics.kalman.mean[self.physics.payload]
 
     cdef bint exceeds(self) noexcept nogil:
         """Set the thresholds, and say whether some joint is over its own."""
@@ -134,6 +148,7 @@ cdef class Observer:
         cdef double change_kg = late.moment / late.precision, deviation_kg = sqrt(late.n_frames / late.precision)
         return (
             fabs(change_kg) > PAYLOAD_SIGMAS * deviation_kg
-            and fabs(change_kg - early.moment / early.precision) < STEADY * fabs(change_kg)
+            and fabs(change_kg - early.moment / early.precision) < STEADY * fabs(change_kg) + deviation_kg / 2
+            and change_kg < self.addable_kg()
             and (1 - MASS_ERROR) * change_kg + deviation_kg > -self.physics.removable_kg()
         )

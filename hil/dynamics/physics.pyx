@@ -53,7 +53,8 @@ cdef class Physics:
         cdef const Columns* at = &self.columns[j]
         set_load(at, row, &self.kalman.mean[0])  # The payload may have become known while this row was held.
         cdef double error = torque - self.kalman.predict(at, row), noise = self.noise[j]
-        self.upset[j] *= sticking > 0.5
+        if sticking <= 0.5:
+            self.upset[j] = 0
         cdef double held = fmax(STICKING_ERROR, self.upset[j]) * sticking * self.static_friction(j, row)
         cdef double spread = self.kalman.observe(
             at, row, error, (noise + held * held) * fmax(CORRELATION_S / span_s, 1)

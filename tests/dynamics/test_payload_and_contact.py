@@ -105,6 +105,20 @@ def test_a_push_is_found_and_not_learned(joint, rests_from_s, seed):
     assert error(dynamics, test) < 1.2 * error(free, test)
 
 
+def test_weight_is_gained_only_once_without_moving(seed):
+    """So that an obstacle above the hand cannot be lifted ever harder."""
+    dynamics, recording = trained(seed), record(seed, 10, rests_from_s=2, payloads=[(4, 2.5), (7, 7.5)])
+    ((start_s, _),) = dynamics.learn(*recording.rows)
+    assert 7 < start_s < 7.3
+    assert 1 < dynamics.payload_kg < 3.5
+
+
+def test_pick_ups_can_be_made_contacts(seed):
+    dynamics = trained(seed)
+    dynamics.notices_pick_ups = False
+    assert 2 < dynamics.contacts(*record(seed, 4, payloads=[(2, 2.5)]).rows)[0][0] < 2.1
+
+
 def test_pressing_on_a_table_is_no_payload(seed):
     free, loaded = (record(seed, 7, rests_from_s=2, payloads=[(4, mass_kg)]) for mass_kg in (0, 3))
     ((start_s, end_s),) = trained(seed).contacts(
