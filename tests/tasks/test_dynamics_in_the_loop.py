@@ -133,6 +133,17 @@ def test_as_a_signal_a_push_is_measured_and_not_learned(model, seed):
     assert np.abs(behaviour(model) - before).max() < 0.2
 
 
+def test_what_the_rig_allows_static_friction_is_no_contact(model, seed):
+    def script(robot):
+        robot.perform(2)
+        robot.inject("push", "turn", amount=3)
+        robot.perform(1)
+
+    rows, fault = record(load("desk_arm", guard={"breakaway_share": 0.6}), model, script, seed)
+    assert fault is None
+    assert rows["contact_threshold"].min() == pytest.approx(0.3 * 15)
+
+
 def test_a_blocked_wrist_is_not_taken_for_a_payload():
     rig = load("arm", **SIGNAL_ONLY)
     model, j = new_model(rig), rig.joint_names.index("wrist_flexion")

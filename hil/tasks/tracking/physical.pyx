@@ -28,9 +28,9 @@ cdef class PhysicalDynamics(Adaptive):
     cdef Model model
     cdef Motion desired
     cdef Stalls stalls
-    cdef const double[::1] largest_weights
+    cdef const double[::1] largest_weights, least_thresholds
     cdef bint has_links, stops_on_contact
-    cdef int touched  # The joint that was furthest over its threshold when the contact began.
+    cdef int touched  # The joint that was last furthest over its threshold.
     cdef double* samples_skipped
     cdef double* fields
     cdef double* external
@@ -44,6 +44,9 @@ cdef class PhysicalDynamics(Adaptive):
         self.model, self.desired, self.has_links = model, model.new_motion(), bool(model.robot.links)
         self.largest_weights, self.stops_on_contact = carried_by_feedback(joints, limits), guard.stop_on_contact
         self.stalls = Stalls(joints, limits, guard.breakaway_share)
+        # The model learns friction in sliding, and breaking away can take much more. By the rig, `breakaway_share`
+        # takes a joint from sticking one way to sliding the other, so static friction may hold half of that.
+        self.least_thresholds = guard.breakaway_share / 2 * limits["torque"]
         self.samples_skipped = joints.signals.claim("samples_skipped", "")
         self.fields = joints.signals.claim("fields", "")
         self.external = joints.claim("torque_external", "N·m")
@@ -80,7 +83,8 @@ cdef class PhysicalDynamics(Adaptive):
         cdef const double* row = self.smoother.newest_row()
         cdef bint was_learning = self.model.is_learning, is_taken = False
         cdef int n = self.joints.count
-        cdef bint learns = not self.stalls.update(self.external, self.threshold) and self.learning[0] != 0
+        cdef bint is_stalled = self.stalls.update(self.external, &self.model._observer.threshold[0])
+        cdef bint learns = self.learning[0] != 0 and not is_stalled
         if not learns:
             self.forget_unlearned()
         if row:
@@ -91,7 +95,7 @@ cdef class PhysicalDynamics(Adaptive):
             self.interrupt()
         elif self.model.is_filtering and self.model.since_frame_s >= 0:
             self.report_contact()
-        if learns and is_taken and not self.contact[0]:
+        if learns and is_taken and not self.model.in_contact:
             self.samples_learned[0] += 1
         elif self.learning[0]:
             self.samples_skipped[0] += 1
@@ -125,12 +129,14 @@ cdef class PhysicalDynamics(Adaptive):
         self.model.drop_frames(0, self.model.capacity)
 
     cdef void report_contact(self) noexcept nogil:
+        cdef double excess = 1
         cdef int j
         for j in range(self.joints.count):
-            self.external[j], self.threshold[j] = self.model._observer.external[j], self.model._observer.threshold[j]
-        if not self.contact[0]:
-            self.touched = self.model._observer.culprit
-        self.contact[0] = self.model.in_contact
+            self.external[j] = self.model._observer.external[j]
+            self.threshold[j] = fmax(self.model._observer.threshold[j], self.least_thresholds[j])
+            if fabs(self.external[j]) > excess * self.threshold[j]:
+                self.touched, excess = j, fabs(self.external[j]) / self.threshold[j]
+        self.contact[0] = self.model.in_contact and (self.contact[0] != 0 or excess > 1)
 
 
 cdef class PayloadExchange(Observer):
