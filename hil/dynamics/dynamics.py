@@ -160,7 +160,9 @@ class Dynamics(Model):
         accelerations: ArrayLike | None = None,
     ) -> list[tuple[float, float]]:
         """The (start_s, end_s) of each contact in a recording. A copy follows its payloads, and this model stays."""
-        return self.copy().learn(times_s, positions, torques, velocities, accelerations)
+        twin = self.copy()
+        twin.notices_pick_ups = self.notices_pick_ups
+        return twin.learn(times_s, positions, torques, velocities, accelerations)
 
     def new_motion(self) -> Motion:
         """The memory that `predict_one` needs along one motion, such as a controller's desired one."""
@@ -198,6 +200,15 @@ class Dynamics(Model):
         return self.payload.mass_kg
 
     @property
+    def notices_pick_ups(self) -> bool:
+        """Set it to False, and a force straight down on the hand is a contact unless a payload was announced."""
+        return self._observer.may_gain
+
+    @notices_pick_ups.setter
+    def notices_pick_ups(self, value: bool) -> None:
+        self._observer.may_gain = value
+
+    @property
     def external_torques(self) -> Floats:
         """What the surroundings exerted on each joint at the last sample."""
         return np.array(self._observer.external)
@@ -206,6 +217,10 @@ class Dynamics(Model):
     def contact_thresholds(self) -> Floats:
         """The most of `external_torques` that the model's own errors can explain. Infinite until it knows those."""
         return np.array(self._observer.threshold)
+
+    @property
+    def n_fields(self) -> int:
+        return 0 if self._fields is None else self._fields.lwpr.n_fields
 
     @property
     def field_shares(self) -> Floats:
