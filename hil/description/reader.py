@@ -30,17 +30,20 @@ class Description(NamedTuple):
     followers: list[Coupling]  # Each leader is a driven joint, or None.
     closed_loop: list[str]  # Joints that only a simulation can place.
     notes: Notes
+    urdf: str  # The whole file with its xacro expanded, or nothing for MJCF.
 
 
-def _read_spec(path: Path, notes: Notes) -> tuple[Any, list[Coupling]]:
+def _read_spec(path: Path, notes: Notes) -> tuple[Any, list[Coupling], str]:
     markup = read_markup(path)
     # MuJoCo's parser is the more forgiving, so plain MJCF goes straight to it.
     if re.match(rb"[^<]*(<\?[^<]*)?<mujoco\b", markup) and b"<xacro:" not in markup and path.suffix == ".xml":
-        return mujoco.MjSpec.from_file(str(path)), []
+        return mujoco.MjSpec.from_file(str(path)), [], ""
     root = parse(markup)
     if any(element.tag.startswith("xacro:") for element in root.iter()) or has_substitutions(root):
         root = expand_xacro(path)
+    urdf = ""
     if root.tag == "robot":
+        urdf = tostring(root, encoding="unicode")
         spec, couplings = read_urdf(root, path, notes)
     elif root.tag == "mujoco":
         inline_includes(root, path.parent, set())
@@ -51,7 +54,7 @@ def _read_spec(path: Path, notes: Notes) -> tuple[Any, list[Coupling]]:
             f"it is not a valid MJCF or URDF file: it begins <{root.tag}>, not <robot> or <mujoco>"
         )
     spec.modelfiledir = f"{path.parent}/"
-    return spec, couplings
+    return spec, couplings, urdf
 
 
 def _compile(spec: Any) -> Any:
@@ -109,7 +112,7 @@ def _check_masses(model: Any, joints: Sequence[str], notes: Notes) -> None:
 
 def _describe(path: Path, joints: Sequence[str] | None) -> Description:
     notes = Notes()
-    spec, couplings = _read_spec(path, notes)
+    spec, couplings, urdf = _read_spec(path, notes)
     spec.compiler.fusestatic = False  # A URDF's tool frame is usually a fixed link.
     spec.compiler.LRopt.mode = mujoco.mjtLRMode.mjLRMODE_NONE  # Muscles' ranges take a simulation to find.
     for element in (*spec.sensors, *spec.keys, *spec.pairs, *spec.tuples):  # They may name what is deleted.
@@ -129,7 +132,7 @@ def _describe(path: Path, joints: Sequence[str] | None) -> Description:
     _settle_gravity(spec, whole, notes)
     model = _compile(spec)
     _check_masses(model, joints, notes)
-    return Description(spec, model, list(joints), *roles, notes)
+    return Description(spec, model, list(joints), *roles, notes, urdf)
 
 
 def read_description(path: Path, joints: Sequence[str] | None = None) -> Description:

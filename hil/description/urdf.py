@@ -164,6 +164,8 @@ def _take_couplings(robot: Element, notes: Notes) -> list[Coupling]:
 def _to_spec(robot: Element) -> Any:
     """Each link or joint gets a line, so that the line in MuJoCo's message can be turned into a name."""
     robot.attrib = {"name": robot.get("name", "robot")}
+    for element in robot.iter():
+        element.text = element.tail = None
     parts = list(robot)
     for part in parts:
         part.tail = "\n"

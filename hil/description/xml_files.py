@@ -32,7 +32,7 @@ def parse(markup: bytes) -> Element:
     """Prefixes stay part of names, because published files use ones that they never declare."""
     builder, parser = TreeBuilder(), expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
-    parser.EntityDeclHandler = _refuse_entity
+    parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, _refuse_entity
     content = markup.lstrip()
     try:
         parser.Parse(content, True)

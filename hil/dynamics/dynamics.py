@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hil.dynamics import file
-from hil.dynamics.layout import PER_LINK, lay_out
+from hil.dynamics.layout import PER_LINK, body_like_parameters, lay_out
 from hil.dynamics.model import LONGEST_GAP_S, Model
 from hil.dynamics.motion import Motion
 from hil.dynamics.robot import MAX_JOINTS, Joint, Robot
@@ -227,15 +227,23 @@ class Dynamics(Model):
         """For each joint, how much of the fields' prediction counts, from 0 to 1."""
         return np.zeros(self.n_joints) if self._fields is None else np.sum(self._fields.shares, axis=1)
 
-    def inertial_parameters(self) -> tuple[Floats, Floats]:
+    def inertial_parameters(self, *, alone: bool = False) -> tuple[Floats, Floats]:
         """Ten values for each of `robot.links`, as in its `inertial`, and the covariance of them all.
 
         Motion determines only some of their combinations, so a link's own need not be physically possible.
+        With `alone` they are the best for a model that has no rotors, springs, offsets or gains, such as a URDF.
         """
-        count = PER_LINK * len(self.robot.links)
+        if not self.robot.links:
+            return np.zeros((0, PER_LINK)), np.zeros((0, 0))
         with self._reading() as model:
-            kalman = model._physics.kalman
-            return np.array(kalman.mean[:count]).reshape(-1, PER_LINK), kalman.covariance(0, count)
+            mean = np.array(model._physics.kalman.mean)
+            covariance = model._physics.kalman.covariance(0, len(mean))
+        if alone:
+            absent = body_like_parameters(self._layout)
+            gain = np.linalg.solve(covariance[np.ix_(absent, absent)], covariance[absent]).T
+            mean, covariance = mean - gain @ mean[absent], covariance - gain @ covariance[absent]
+        count = PER_LINK * len(self.robot.links)
+        return mean[:count].reshape(-1, PER_LINK), covariance[:count, :count]
 
     @contextmanager
     def lent(self) -> Iterator[Self]:

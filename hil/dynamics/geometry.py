@@ -118,6 +118,7 @@ def read_robot(path: Path, joints: Sequence[str] | None, hand: str | None) -> Ro
         _, leader, multiplier, offset = moved[joint.name] if joint else Coupling("", None, 0, 0)
         return Link(
             name=model.body(joint.bodyid[0]).name if joint else "payload",
+            joint_name=joint.name if joint else "",
             parent=frame.parent,
             joint=names.index(leader) if leader else -1,
             is_slide=bool(joint) and _is_slide(joint),
@@ -136,4 +137,5 @@ def read_robot(path: Path, joints: Sequence[str] | None, hand: str | None) -> Ro
         links=tuple(map(describe, frames, inertials)),
         payload_link=payload_link,
         gravity=tuple(model.opt.gravity * has_gravity),
+        urdf=description.urdf,
     )

@@ -40,6 +40,8 @@ TERMS = (
     Term("delay", 1, RARE, per_load=True),  # A command comes before its motion, and a filtered reading after.
     Term("drift", 3, 1),  # The noise includes what drift there was.
 )
+# Of those, the ones that rigid bodies can partly stand in for.
+LIKE_BODIES = ("offset", "rotor inertia", "spring", "eccentricity", "gain")
 # Without links, each joint offers four angles, by their sine and cosine, its velocity and its acceleration.
 STRUCTURE_SIZES = (1.0,) * 9 + (0.3,)
 STRUCTURE_GROUPS = (0, 0, 1, 1, 2, 2, 3, 3, 4, 5)
@@ -69,6 +71,11 @@ class Layout:
     # Of an unknown payload:
     payload_variance: Floats
     payload_radius_m: float
+
+
+def body_like_parameters(layout: Layout) -> Ints:
+    is_like = np.repeat([term.name in LIKE_BODIES for term in TERMS], [term.n_parameters for term in TERMS])
+    return np.add.outer(layout.columns[:, 2], np.flatnonzero(is_like)).ravel()
 
 
 def _body_spread(mass_kg: float, length_m: float) -> Floats:

@@ -32,6 +32,7 @@ class Link(_Record):
     """What one hinge or slide moves. Its frame has its body's axes and its origin on the joint, as in a URDF."""
 
     name: str
+    joint_name: str = ""  # Of its own hinge or slide, which may mimic the driven one.
     parent: int  # An earlier link, or -1 for the base.
     joint: int  # The driven joint that moves it, or -1 for none.
     is_slide: bool
@@ -51,6 +52,9 @@ class Robot(_Record):
     links: Annotated[tuple[Link, ...], Field(max_length=MAX_LINKS)] = ()
     payload_link: int = -1
     gravity: Vector = (0, 0, 0)  # m/s²
+    urdf: str = Field(
+        "", repr=False
+    )  # The one that it was made from, so that an export keeps all else in it.
 
     @model_validator(mode="after")
     def _check_indices(self) -> Self:

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import hil
-from benchmarks.dynamics.recordings import Floats
 from benchmarks.results import write_table
+from hil_tools.identification.scoring import Floats
 
 RIGS = Path(hil.__file__).parent / "rigs"
 RATE_HZ = 480

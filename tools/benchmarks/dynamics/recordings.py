@@ -4,13 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import signal
 
-Floats = NDArray[np.float64]
-
-CUTOFF_HZ = 6
-EDGE_S = 0.2
+from hil_tools.identification.scoring import Floats, evenly, filtered, inside
 
 
 class Recording(NamedTuple):
@@ -46,25 +41,9 @@ def read(shared: Path, name: str) -> Recording:
         return Recording(path.with_name("robot.urdf"), file["name"].tolist(), *columns, file.get("velocity"))
 
 
-def evenly(times_s: Floats, values: Floats) -> tuple[Floats, Floats]:
-    even_s = np.linspace(times_s[0], times_s[-1], len(times_s))
-    return even_s, np.column_stack([np.interp(even_s, times_s, column) for column in values.T])
-
-
-def low_pass(even_s: Floats, values: Floats, cutoff_hz: float = CUTOFF_HZ) -> Floats:
-    """A zero-phase Butterworth filter of the fourth order."""
-    sections = signal.butter(4, cutoff_hz, fs=1 / (even_s[1] - even_s[0]), output="sos")
-    return np.asarray(signal.sosfiltfilt(sections, values, axis=0))
-
-
-def inside(times_s: Floats) -> NDArray[np.bool_]:
-    return (times_s > times_s[0] + EDGE_S) & (times_s < times_s[-1] - EDGE_S)
-
-
 def errors(recording: Recording, predicted: Floats) -> Floats:
     """Resampled evenly, low-passed, and without the ends."""
-    even_s, error = evenly(recording.times_s, predicted - recording.torques)
-    return low_pass(even_s, error)[inside(even_s)]
+    return filtered(recording.times_s, predicted - recording.torques)[1]
 
 
 def rms_error(recording: Recording, predicted: Floats) -> float:

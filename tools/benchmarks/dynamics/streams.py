@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 import hil
-from benchmarks.dynamics.recordings import Floats
 from hil_tools.fit_settings import new_model
+from hil_tools.identification.scoring import Floats
 from hil_tools.scoring import Score, score
 
 FILES = ("sarcos_slow", "sarcos_fast", "wam", "baxter", "ur10")

@@ -1,15 +1,13 @@
-"""What an engineer would do instead: least squares on Pinocchio's regressor, with friction, in one batch."""
+"""The textbook fit on Pinocchio's regressor, solved directly, so that it shares no numerics with what it judges."""
 
 from itertools import product
 
 import numpy as np
 import pinocchio
 
-from benchmarks.dynamics.recordings import Floats, Recording, evenly, inside, low_pass, rms_error
-
-RIDGES = (1e-5, 1e-3, 1e-1)  # Towards the URDF's values, against the mean squared error of a row.
-FRICTION_WIDTHS_RAD_S = (0.001, 0.01, 0.05)
-DERIVATIVE_CUTOFF_HZ = 20
+from benchmarks.dynamics.recordings import Recording, rms_error
+from hil_tools.identification.scoring import Floats, evenly, inside, low_pass
+from hil_tools.identification.textbook import DERIVATIVE_CUTOFF_HZ, FRICTION_WIDTHS_RAD_S, RIDGES
 
 
 class Regression:

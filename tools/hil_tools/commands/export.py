@@ -62,7 +62,7 @@ def _export_urdf(source: Path, destination: Path, as_json: bool) -> None:
     from lwpr_c.files import atomic_write
 
     dynamics = Dynamics.load(source)
-    text = as_urdf(dynamics, destination.stem)
+    text = as_urdf(dynamics)
     with atomic_write(destination) as file:
         file.write(text)
     if as_json:

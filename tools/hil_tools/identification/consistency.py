@@ -7,26 +7,13 @@ Slotine, 2018). That set is convex, so Newton's method with a barrier finds the 
 import numpy as np
 from scipy.linalg import block_diag
 
+from hil_tools.identification.inertials import pseudo_inertia
 from hil_tools.identification.scoring import Floats
 
 # The barrier's last weight leaves a clear margin: lower ones make links that are nearly rods or plates.
 BARRIER_WEIGHTS = np.geomspace(1e3, 0.1, 13)
 NEWTON_STEPS = 100  # For each weight. About ten are needed.
 CLOSE_ENOUGH = 1e-3  # Newton's decrement, in standard deviations.
-INERTIA_ORDER = np.tril_indices(3)
-
-
-def inertia_matrix(parameters: Floats) -> Floats:
-    matrix = np.zeros((3, 3))
-    matrix[INERTIA_ORDER] = matrix[INERTIA_ORDER[::-1]] = parameters[4:]
-    return matrix
-
-
-def pseudo_inertia(parameters: Floats) -> Floats:
-    """The body's moments of order zero to two."""
-    inertia, moment = inertia_matrix(parameters), parameters[1:4]
-    second = np.trace(inertia) / 2 * np.eye(3) - inertia
-    return np.block([[second, moment[:, None]], [moment, parameters[0]]])
 
 
 def nearest_consistent(estimates: Floats, covariance: Floats) -> Floats:

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from hil.dynamics import Dynamics
-from hil.dynamics.motion import link_regressor
 from hil.recordings import JointRecording, recorded_joints
 from hil.rig_files import built_in_rigs, load_rig
 from hil_tools.identification.scoring import Floats, filtered, part_of, rms, scored_stretches
@@ -24,9 +22,8 @@ class Identification:
     spreads: Floats  # Of each joint's torque in the test rows, about its mean.
     errors: Floats
     textbook_errors: Floats | None  # None without a model file.
-    shown: tuple[
-        Floats, Floats, Floats
-    ]  # The longest test stretch, filtered: times, torques and predictions.
+    # The longest test stretch, filtered: times, torques and predictions.
+    shown: tuple[Floats, Floats, Floats]
     notes: list[str]
 
 
@@ -68,11 +65,8 @@ def identify(dynamics: Dynamics, training: Sequence[Named], tests: Sequence[Name
     stretches = [each for path, recording in tests for each in _predict(dynamics, path, recording)]
     notes += [note for path, recording in held_out for note in _learn(dynamics, path, recording)]
 
-    textbook = None
-    if links := dynamics.robot.links:
-        inertials = np.ravel([link.inertial for link in links])
-        recordings = ([recording for _, recording in named] for named in (training, tests))
-        textbook = textbook_errors(*recordings, partial(link_regressor, dynamics.robot), inertials)
+    recordings = ([recording for _, recording in named] for named in (training, tests))
+    textbook = textbook_errors(*recordings, dynamics.robot) if dynamics.robot.links else None
     return Identification(
         spreads=np.concatenate([torques for _, torques, _ in stretches]).std(axis=0),
         errors=rms([predicted - torques for _, torques, predicted in stretches]),

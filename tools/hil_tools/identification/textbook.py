@@ -1,15 +1,15 @@
 """What an engineer would do instead: least squares on the rigid-body regressor, with friction, in one batch."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
 
+from hil.dynamics.layout import PER_LINK
+from hil.dynamics.motion import link_regressor
+from hil.dynamics.robot import Robot
 from hil.recordings import JointRecording
 from hil_tools.identification.scoring import Floats, evenly, inside, low_pass, scored_stretches
-
-# From rows of positions, velocities and accelerations to rows × joints × the links' parameters.
-LinkRegressor = Callable[[Floats, Floats, Floats], Floats]
 
 RIDGES = (1e-5, 1e-3, 1e-1)  # Towards the file's values, against the mean squared error of a row.
 FRICTION_WIDTHS_RAD_S = (0.001, 0.01, 0.05)
@@ -35,14 +35,17 @@ def _windows(recording: JointRecording) -> Iterator[tuple[Floats, list[Floats]]]
             yield even_s[::step], [each[::step] for each in (positions, velocities, accelerations, torques)]
 
 
-def _moments(recordings: Sequence[JointRecording], regressor: LinkRegressor, inertials: Floats) -> Floats:
+def _moments(recordings: Sequence[JointRecording], robot: Robot) -> Floats:
     """For each joint, the mean products of its columns: the links', its own, and what the file leaves of the torque."""
+    is_in_file = np.repeat(np.arange(len(robot.links)) != robot.payload_link, PER_LINK)
+    inertials = np.ravel([link.inertial for link in robot.links])[is_in_file]
     total, n_rows = np.zeros(()), 0
     for recording in recordings:
         for even_s, (positions, velocities, accelerations, torques) in _windows(recording):
             frictions = [np.tanh(velocities / width) for width in FRICTION_WIDTHS_RAD_S]
             own = [accelerations, velocities, np.ones_like(velocities), *frictions]
-            columns = low_pass(even_s, np.dstack([regressor(positions, velocities, accelerations), *own]))
+            links = link_regressor(robot, positions, velocities, accelerations)[..., is_in_file]
+            columns = low_pass(even_s, np.dstack([links, *own]))
             left = torques - columns[..., : len(inertials)] @ inertials
             by_joint = np.dstack([columns, left])[inside(even_s)].swapaxes(0, 1)
             total, n_rows = total + by_joint.mT @ by_joint, n_rows + by_joint.shape[1]
@@ -52,15 +55,14 @@ def _moments(recordings: Sequence[JointRecording], regressor: LinkRegressor, ine
 def textbook_errors(
     training: Sequence[JointRecording],
     tests: Sequence[JointRecording],
-    regressor: LinkRegressor,
-    inertials: Floats,
+    robot: Robot,
 ) -> Floats:
     """Each joint's RMS error on `tests`, with the best of nine settings, chosen with those errors in view.
 
     Beside the links' parameters, each joint has a rotor inertia, viscous friction, an offset and dry friction.
     """
-    trained, tested = (_moments(each, regressor, inertials) for each in (training, tests))
-    n_joints, n_links = len(trained), len(inertials)
+    trained, tested = (_moments(each, robot) for each in (training, tests))
+    n_joints, n_links = len(robot.joints), PER_LINK * (len(robot.links) - 1)
     candidates = []
     for ridge, width in product(RIDGES, range(len(FRICTION_WIDTHS_RAD_S))):
         used = np.r_[: n_links + 3, n_links + 3 + width]
