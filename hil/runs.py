@@ -46,6 +46,8 @@ class RunResult:
         Why the task ended early without a fault: its next motion would have broken a limit.
     shortfalls : tuple of Shortfall
         Joints that did not follow, and targets that were not seen.
+    remarks : tuple of str
+        What else the task has to say, such as what `excite` has left poorly known.
     model : lwpr_c.LWPR, hil.Dynamics or None
         What was learned. `save_model` keeps a doubtful one from replacing a good one.
     summary : Summary
@@ -75,6 +77,7 @@ class RunResult:
     log_error: OSError | None
     refusal: ValueError | None
     shortfalls: tuple[Shortfall, ...]
+    remarks: tuple[str, ...]
     checkpoint: Path | None
     earlier_log: Path | None
 
@@ -165,6 +168,7 @@ def run_task(
         log_error=log.error if log else None,
         refusal=refusal,
         shortfalls=shortfalls.found(),
+        remarks=tuple(session.task.remarks()),
         checkpoint=robot.checkpoints.path if robot.checkpoints else None,
         earlier_log=log.earlier_log if log else None,
     )

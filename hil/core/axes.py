@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+TORQUE_UNITS = {"rad": "N·m", "m": "N"}  # By the unit of the position.
 
 
 @dataclass(frozen=True)

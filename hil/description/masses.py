@@ -1,5 +1,6 @@
 """Leaves each body with a mass and an inertia that a real one could have, and no mesh that it does not need."""
 
+from collections.abc import Collection
 from pathlib import PurePath
 from typing import Any
 
@@ -81,9 +82,13 @@ def _bodies_that_weigh(spec: Any) -> list[Any]:
     return found
 
 
-def drop_assets(spec: Any) -> None:
-    """Keep only the meshes that a moving body takes its mass from."""
-    needed = {
+def mesh_name(mesh: Any) -> str:
+    return str(mesh.name or PurePath(mesh.file).stem)
+
+
+def drop_assets(spec: Any, wanted_meshes: Collection[str] = ()) -> None:
+    """Keep only those meshes, and the ones that a moving body takes its mass from."""
+    needed = {*wanted_meshes} | {
         geom.meshname for body in _bodies_that_weigh(spec) for geom in body.geoms if _gives_mass(geom, body)
     }
     for geom in spec.geoms:
@@ -91,14 +96,14 @@ def drop_assets(spec: Any) -> None:
             spec.delete(geom)
     for element in (*spec.geoms, *spec.sites, *spec.tendons, *spec.meshes):
         element.material = ""
-    unused = [mesh for mesh in spec.meshes if (mesh.name or PurePath(mesh.file).stem) not in needed]
+    unused = [mesh for mesh in spec.meshes if mesh_name(mesh) not in needed]
     for asset in (*unused, *spec.hfields, *spec.skins, *spec.materials, *spec.textures, *spec.lights):
         spec.delete(asset)
 
 
 def links_with_mesh(spec: Any, message: str) -> list[str]:
     """The links whose mesh MuJoCo's message names."""
-    files = {mesh.name or PurePath(mesh.file).stem: PurePath(mesh.file).name for mesh in spec.meshes}
+    files = {mesh_name(mesh): PurePath(mesh.file).name for mesh in spec.meshes}
     named = {name for name, file in files.items() if f"'{name}'" in message or (file and file in message)}
     return sorted({geom.parent.name for geom in spec.geoms if geom.meshname in named})
 

@@ -1,7 +1,7 @@
 """From a file to the model of the joints that a rig drives."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import tostring
@@ -10,12 +10,13 @@ import mujoco
 import numpy as np
 
 from hil.description.joints import Coupling, assign_roles, linear_equalities
-from hil.description.masses import LEAST_MASS_KG, drop_assets, links_with_mesh, mend_masses
+from hil.description.masses import LEAST_MASS_KG, drop_assets, links_with_mesh, mend_masses, mesh_name
 from hil.description.notes import Notes
 from hil.description.urdf import has_substitutions, read_urdf
 from hil.description.xml_files import expand_xacro, inline_includes, parse, read_markup
 
 EARTH_GRAVITY_M_S2 = (0, 0, -9.81)
+MESH_SUFFIXES = (".stl", ".obj", ".msh")  # Those that MuJoCo reads.
 
 # Left alone, MuJoCo appends its warnings to MUJOCO_LOG.TXT in the working folder.
 _log = mujoco.MjLogConfig.get()
@@ -33,7 +34,7 @@ class Description(NamedTuple):
     urdf: str  # The whole file with its xacro expanded, or nothing for MJCF.
 
 
-def _read_spec(path: Path, notes: Notes) -> tuple[Any, list[Coupling], str]:
+def _read_spec(path: Path, notes: Notes, *, keeps_shapes: bool = False) -> tuple[Any, list[Coupling], str]:
     markup = read_markup(path)
     # MuJoCo's parser is the more forgiving, so plain MJCF goes straight to it.
     if re.match(rb"[^<]*(<\?[^<]*)?<mujoco\b", markup) and b"<xacro:" not in markup and path.suffix == ".xml":
@@ -44,7 +45,7 @@ def _read_spec(path: Path, notes: Notes) -> tuple[Any, list[Coupling], str]:
     urdf = ""
     if root.tag == "robot":
         urdf = tostring(root, encoding="unicode")
-        spec, couplings = read_urdf(root, path, notes)
+        spec, couplings = read_urdf(root, path, notes, keeps_shapes=keeps_shapes)
     elif root.tag == "mujoco":
         inline_includes(root, path.parent, set())
         root.attrib = {"model": root.get("model", "robot")}
@@ -67,6 +68,16 @@ def _compile(spec: Any) -> Any:
                 f"or OBJ, or give the link an <inertial> ({error})"
             ) from None
         raise
+
+
+def _compile_whole(spec: Any, notes: Notes, meshes: Collection[str] = ()) -> Any:
+    spec.compiler.fusestatic = False  # A URDF's tool frame is usually a fixed link.
+    spec.compiler.LRopt.mode = mujoco.mjtLRMode.mjLRMODE_NONE  # Muscles' ranges take a simulation to find.
+    for element in (*spec.sensors, *spec.keys, *spec.pairs, *spec.tuples):  # They may name what is deleted.
+        spec.delete(element)
+    drop_assets(spec, meshes)
+    mend_masses(spec, notes)
+    return _compile(spec)
 
 
 def _settle_gravity(spec: Any, model: Any, notes: Notes) -> None:
@@ -113,13 +124,7 @@ def _check_masses(model: Any, joints: Sequence[str], notes: Notes) -> None:
 def _describe(path: Path, joints: Sequence[str] | None) -> Description:
     notes = Notes()
     spec, couplings, urdf = _read_spec(path, notes)
-    spec.compiler.fusestatic = False  # A URDF's tool frame is usually a fixed link.
-    spec.compiler.LRopt.mode = mujoco.mjtLRMode.mjLRMODE_NONE  # Muscles' ranges take a simulation to find.
-    for element in (*spec.sensors, *spec.keys, *spec.pairs, *spec.tuples):  # They may name what is deleted.
-        spec.delete(element)
-    drop_assets(spec)
-    mend_masses(spec, notes)
-    whole = _compile(spec)
+    whole = _compile_whole(spec, notes)
     _check_numbers(whole)
     couplings += linear_equalities(whole)
     if joints is None:
@@ -141,3 +146,32 @@ def read_description(path: Path, joints: Sequence[str] | None = None) -> Descrip
         return _describe(path.absolute(), joints)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"model: {path}: {' '.join(str(error).split())}") from None
+
+
+def read_shapes(path: Path) -> tuple[Any, set[str]]:
+    """For a file that `read_description` takes: MuJoCo's editable model with every joint and collision shape.
+
+    Also the bodies that have lost a shape, because MuJoCo cannot read its mesh.
+    """
+
+    def read(with_meshes: bool) -> tuple[Any, set[str]]:
+        spec = _read_spec(path.absolute(), Notes(), keeps_shapes=True)[0]
+        spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+        files = {mesh_name(mesh): Path(spec.modelfiledir, spec.meshdir, mesh.file) for mesh in spec.meshes}
+        meshes = {
+            name
+            for name, file in files.items()
+            if with_meshes and file.suffix.lower() in MESH_SUFFIXES and file.is_file()
+        }
+        for mesh in spec.meshes:  # Otherwise it must be closed.
+            mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+        lost = {
+            geom.parent.name for geom in spec.geoms if geom.meshname not in ("", *meshes) and geom.contype
+        }
+        _compile_whole(spec, Notes(), meshes)
+        return spec, lost
+
+    try:
+        return read(with_meshes=True)
+    except ValueError:
+        return read(with_meshes=False)

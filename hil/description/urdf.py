@@ -178,7 +178,9 @@ def _to_spec(robot: Element) -> Any:
         raise ValueError(f"{str(error)[: found.start()]} in {part.tag} {part.get('name', '')!r}") from None
 
 
-def read_urdf(robot: Element, path: Path, notes: Notes) -> tuple[Any, list[Coupling]]:
+def read_urdf(
+    robot: Element, path: Path, notes: Notes, *, keeps_shapes: bool = False
+) -> tuple[Any, list[Coupling]]:
     """MuJoCo's editable model, and the mimic joints."""
     _prune(robot, "the robot", notes)
     if len(robot.findall("link")) > MAX_LINKS:
@@ -188,7 +190,8 @@ def read_urdf(robot: Element, path: Path, notes: Notes) -> tuple[Any, list[Coupl
     for joint in robot.findall("joint[@type='floating']"):  # MuJoCo takes one only directly below the world.
         joint.set("type", "fixed")
         notes.add(FLOATING, joint.get("name", ""))
-    _drop_shapes(robot, notes)
+    if not keeps_shapes:
+        _drop_shapes(robot, notes)
     _locate_meshes(robot, path)
     _drop_empty_limits(robot)
     couplings = _take_couplings(robot, notes)

@@ -151,6 +151,24 @@ class Dynamics(Model):
         self._predict(rows, deviations)
         return deviations
 
+    def parameter_uncertainty(
+        self, positions: ArrayLike, velocities: ArrayLike, accelerations: ArrayLike
+    ) -> Floats:
+        """The part of `uncertainty` that more data can remove, at states that need not follow on from each other."""
+        n_rows = len(np.atleast_2d(positions))
+        states = [
+            check_table(self.robot, name, values, n_rows)
+            for name, values in (
+                ("positions", positions),
+                ("velocities", velocities),
+                ("accelerations", accelerations),
+            )
+        ]
+        variances = np.empty_like(states[0])
+        with self._reading() as model:
+            model._spread_rows(model.new_motion(), states[0], states[1], states[2], variances)
+        return np.sqrt(variances)
+
     def contacts(
         self,
         times_s: ArrayLike,
@@ -217,6 +235,11 @@ class Dynamics(Model):
     def contact_thresholds(self) -> Floats:
         """The most of `external_torques` that the model's own errors can explain. Infinite until it knows those."""
         return np.array(self._observer.threshold)
+
+    @property
+    def noise(self) -> Floats:
+        """For each joint, the standard deviation of what physics leaves however much it learns."""
+        return np.sqrt(self._physics.noise)
 
     @property
     def n_fields(self) -> int:

@@ -425,6 +425,19 @@ cdef class Model:
             check(outcome)
             PyErr_CheckSignals()
 
+    def _spread_rows(
+        self, Motion motion, const double[:, ::1] positions, const double[:, ::1] velocities,
+        const double[:, ::1] accelerations, double[:, ::1] variances
+    ):
+        cdef Py_ssize_t i, j
+        with nogil:
+            for i in range(positions.shape[0]):
+                motion.has_begun = False
+                motion.advance(0, &positions[i, 0], &velocities[i, 0], &accelerations[i, 0])
+                for j in range(self.n_joints):
+                    set_load(&self._physics.columns[j], &motion.rows[j, 0], &self._physics.kalman.mean[0])
+                    variances[i, j] = self._physics.kalman.spread(&self._physics.columns[j], &motion.rows[j, 0])
+
     def _announce(self, double mass_kg, const double[:, ::1] centre_m):
         check(self.announce(mass_kg, row_of(centre_m, 0)))
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from hil.core.axes import TORQUE_UNITS
 from hil.recordings.channels import Channel, Quantity
 from hil.recordings.choice import UR_JOINTS, Family
 from hil.recordings.effort_units import EffortUnit, parse_effort_unit
@@ -35,10 +36,10 @@ def effort_sizes(
         text, unit = _stated_unit(channel, sheet, base)
         if scales is None and (channel.quantity == Quantity.CURRENT or not unit.base):
             kind = "a motor current" if channel.quantity == Quantity.CURRENT else f"in {text!r}"
-            raise ValueError(f"column {channel.heading!r} is {kind}, and not in {_symbol(base)}; {CURE}")
+            raise ValueError(f"column {channel.heading!r} is {kind}, and not in {TORQUE_UNITS[base]}; {CURE}")
         if scales is None and unit.base != base:
             raise ValueError(
-                f"column {channel.heading!r} is in {text!r}, but the effort of {channel.joint} is in {_symbol(base)}"
+                f"column {channel.heading!r} is in {text!r}, but the effort of {channel.joint} is in {TORQUE_UNITS[base]}"
             )
         sizes.append(unit.size)
     if scales is None:
@@ -46,10 +47,6 @@ def effort_sizes(
     factors = ", ".join(f"{scale:g}" for scale in scales)
     notes.append(f"The torques are the columns like {efforts[0].heading!r}, times {factors}.")
     return np.multiply(sizes, scales, dtype=np.float64)
-
-
-def _symbol(base: str) -> str:
-    return "N·m" if base == "rad" else "N"
 
 
 def _texts(channel: Channel, sheet: Sheet) -> set[str]:

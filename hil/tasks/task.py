@@ -61,6 +61,10 @@ class Task(ABC):
         """The inputs that tell its model of a payload."""
         raise ValueError("only a tracking task whose model is a hil.Dynamics can be told of a payload")
 
+    def remarks(self) -> list[str]:
+        """What a person should know once the run is over, as whole sentences."""
+        return []
+
     @abstractmethod
     def begin(self, now: Rows) -> None:
         """The joints have just been armed."""

@@ -24,6 +24,7 @@ def as_json(rig: Rig, result: RunResult, files: RunFiles) -> dict[str, object]:
         "fault_report": fault and {key: getattr(fault, key) for key in ("device", "cause", "cure", "time_s")},
         "clean": result.is_clean,
         "shortfalls": [asdict(shortfall) for shortfall in result.shortfalls],
+        "remarks": result.remarks,
         "error_rms": result.error_rms,
         "error_unit": result.error_unit,
         "wake_us": summary.wake.summary(),
@@ -65,6 +66,7 @@ def as_text(rig: Rig, result: RunResult, files: RunFiles) -> str:
         lines["picture"] = str(files.picture)
     if result.fault:
         lines["FAULT"] = str(result.fault)
-    rows = [*lines.items(), *(("NOT CLEAN", str(shortfall)) for shortfall in result.shortfalls)]
+    rows = [*lines.items(), *(("remark", remark) for remark in result.remarks)]
+    rows += [("NOT CLEAN", str(shortfall)) for shortfall in result.shortfalls]
     width = max(len(label) for label, _ in rows)
     return "\n".join(f"{label:<{width}}  {text}" for label, text in rows)

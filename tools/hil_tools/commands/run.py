@@ -21,6 +21,10 @@ def run(
         str | None,
         typer.Option(help="auto, rls, pls, linear, none, or the task's own: rigid-body, nominal, analytic."),
     ] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(help="Another kind of task than the rig's, with its defaults, such as excite."),
+    ] = None,
     motion: Annotated[str | None, typer.Option(help="The gaze task's: sine or irregular.")] = None,
     load: Annotated[
         Path | None, typer.Option(help="Go on from this model: an LWPR or a hil.Dynamics.")
@@ -47,7 +51,11 @@ def run(
     from hil_tools.run_files import RunFiles
 
     changes = {"learner": {"name": learner.lower()}} if learner else {}
-    rig = load_rig(source, **changes, **({"task": {"motion": motion.lower()}} if motion else {}))
+    if task and task.lower() != load_rig(source).task.kind:  # The rig's own keeps its settings.
+        changes["task"] = {"kind": task.lower()}
+    if motion:
+        changes.setdefault("task", {})["motion"] = motion.lower()
+    rig = load_rig(source, **changes)
     rig = rig.mocked() if mock else rig
     shared.require_permission(rig, allow_motion or fast)
     if save and rig.learner.name not in MODELS:

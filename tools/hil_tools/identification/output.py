@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from hil.core.axes import TORQUE_UNITS
 from hil.tasks.picture import ACTUAL, DESIRED
 from hil_tools.identification.fitting import Identification
 from hil_tools.identification.scoring import CUTOFF_HZ, Floats
 from lwpr_c.files import atomic_write
 
 SHOWN_S = 20  # More would blur a motion's detail.
-TORQUE_UNITS = {"rad": "N·m", "m": "N"}
 
 
 def _overall(values: Floats | None) -> float | None:
