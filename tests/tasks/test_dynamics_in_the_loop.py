@@ -144,10 +144,25 @@ def test_what_the_rig_allows_static_friction_is_no_contact(model, seed):
     assert rows["contact_threshold"].min() == pytest.approx(0.3 * 15)
 
 
-def test_a_blocked_wrist_is_not_taken_for_a_payload():
+@pytest.fixture(scope="module")
+def arm():
     rig = load("arm", **SIGNAL_ONLY)
-    model, j = new_model(rig), rig.joint_names.index("wrist_flexion")
-    hil.run_task(rig, 15, fast=True, model=model)
+    return rig, hil.run_task(rig, 15, fast=True, model=new_model(rig)).model
+
+
+def test_a_heavy_payload_is_not_taken_for_a_stall(arm):
+    def script(robot):
+        robot.perform(3)
+        robot.inject("payload", amount=2.5)
+        robot.perform(3)
+
+    rows, _ = record(arm[0], arm[1].copy(), script)
+    assert not rows["contact"].any()
+    assert rows["payload_mass"][-1] == pytest.approx(2.5, rel=0.1)
+
+
+def test_a_blocked_wrist_is_not_taken_for_a_payload(arm):
+    rig, model, j = arm[0], arm[1].copy(), arm[0].joint_names.index("wrist_flexion")
 
     def script(robot):
         robot.wait(1)

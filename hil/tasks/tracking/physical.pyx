@@ -83,7 +83,7 @@ cdef class PhysicalDynamics(Adaptive):
         cdef const double* row = self.smoother.newest_row()
         cdef bint was_learning = self.model.is_learning, is_taken = False
         cdef int n = self.joints.count
-        cdef bint is_stalled = self.stalls.update(self.external, &self.model._observer.threshold[0])
+        cdef bint is_stalled = self.stalls.update(self.external, &self.model._observer.threshold[0], cycle.elapsed_s)
         cdef bint learns = self.learning[0] != 0 and not is_stalled
         if not learns:
             self.forget_unlearned()
