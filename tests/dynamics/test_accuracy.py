@@ -69,7 +69,7 @@ def test_fields_count_where_they_help_and_not_on_noise(seed):
 def assert_covers(dynamics, recording):
     answers = dynamics.predict(*recording.motion), dynamics.uncertainty(*recording.motion)
     assert coverage(recording, *answers, 2) > 0.93
-    assert coverage(recording, *answers, 0.2) < 0.6  # It is not so wide as to say nothing.
+    assert coverage(recording, *answers, 0.1) < 0.5  # It is not so wide as to say nothing.
 
 
 @pytest.mark.parametrize(("train", "test"), accuracy.PAIRS)

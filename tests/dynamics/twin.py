@@ -55,7 +55,8 @@ def record(
     )  # The path's clock stops within a second.
     clock_s = np.minimum(times_s, rests_from_s) - braked_s**2 / 2
     pace, slowing = 1 - braked_s[:, None], ((braked_s > 0) & (braked_s < 1))[:, None]
-    positions, velocities, accelerations = waves(seed, clock_s)
+    # It rests reaching out. Upright, friction hides a weight, and a push on the wrist is like one off centre.
+    positions, velocities, accelerations = waves(seed if rests_from_s == np.inf else 0, clock_s)
     states = positions, velocities * pace, accelerations * pace**2 - velocities * slowing
     loads = rigid_torques(states, mass_factor)
     for from_s, mass_kg in payloads:
