@@ -22,7 +22,7 @@ FLOOR = -1  # In place of a part.
 class Clearance:
     """A part is all that one joint moves rigidly. Parts that share a joint are left to that joint's limits.
 
-    The floor is the plane z = 0, for the parts that are above it at home.
+    The floor is the plane z = 0, unless a moving part is well below that at home.
     """
 
     def __init__(self, path: Path, joints: list[str], home: Floats) -> None:
@@ -48,6 +48,8 @@ class Clearance:
         self._model = spec.compile()
         self._data = mujoco.MjData(self._model)
         self._least_m = self._allowances(home)
+        if any(first == FLOOR and least_m < -self.margin_m for (first, _), least_m in self._least_m.items()):
+            self._least_m |= {(FLOOR, part): -np.inf for part in self._part}
 
     def first_conflict(self, poses: Floats) -> NDArray[np.bool_] | None:
         """For the first two parts that come too close in these rows, which joints move one against the other."""
@@ -134,6 +136,6 @@ class Clearance:
             if distance_m > 0:
                 allowed_m = distance_m / 2
             else:  # Shapes often overlap around a wrist or a hip, and then slide over each other.
-                allowed_m = -np.inf if first == FLOOR else distance_m - OVERLAP * self.margin_m
+                allowed_m = distance_m - OVERLAP * self.margin_m
             least_m[first, second] = min(least_m.get((first, second), self.margin_m), allowed_m)
         return least_m
