@@ -4,15 +4,15 @@ from pathlib import Path
 
 import lwpr_c
 from hil.dynamics import Dynamics
-from lwpr_c import LWPR
+from lwpr_c import LWPR, model_file
 
 Model = LWPR | Dynamics
 ZIP_MAGIC = b"PK\x03\x04"
 
 
-def is_dynamics_file(start: bytes) -> bool:
-    """By its first 64 bytes: a ZIP archive, whose first member is the header."""
-    return start.startswith(ZIP_MAGIC) and b"header.npy" in start
+def is_model_file(start: bytes) -> bool:
+    """By its first 64 bytes. That of a Dynamics is a ZIP archive, whose first member is the header."""
+    return start.startswith(model_file.MAGIC) or (start.startswith(ZIP_MAGIC) and b"header.npy" in start)
 
 
 def load_model(path: Path) -> Model:

@@ -57,7 +57,9 @@ class Clearance:
             for (first, second), distance_m in self._near(pose):
                 if distance_m < self._least_m.get((first, second), self.margin_m):
                     between = self._chain(first) ^ self._chain(second)
-                    return np.any(self._multipliers[np.isin(self._moved_bodies, list(between))], axis=0)
+                    return np.asarray(
+                        self._multipliers[np.isin(self._moved_bodies, list(between))].any(axis=0)
+                    )
         return None
 
     def _chain(self, part: int) -> set[int]:
@@ -76,7 +78,9 @@ class Clearance:
                 data.xanchor[model.body_jntadr[body]] if model.body_jntnum[body] else data.xpos[body]
             )
 
-        ends = [root(child) for child in np.flatnonzero(model.body_parentid == body) if child != body]
+        ends = [
+            root(child) for child in np.flatnonzero(model.body_parentid == body).tolist() if child != body
+        ]
         if not ends and model.body_mass[body] > 0:
             ends = [2 * data.xipos[body] - root(body)]
         return [root(body), *ends]
@@ -84,7 +88,7 @@ class Clearance:
     def _reach_m(self) -> float:
         """The longest chain from a first joint."""
         lengths, longest = np.zeros(self._model.nbody), 1e-3
-        for body in np.flatnonzero(self._part):
+        for body in np.flatnonzero(self._part).tolist():
             root, *ends = self._bone(body)
             if self._part[parent := self._model.body_parentid[body]]:
                 lengths[body] = lengths[parent] + np.linalg.norm(root - self._bone(parent)[0])
@@ -133,9 +137,7 @@ class Clearance:
         """How close those pairs may come that are within the margin even at home."""
         least_m: dict[Pair, float] = {}
         for (first, second), distance_m in self._near(home):
-            if distance_m > 0:
-                allowed_m = distance_m / 2
-            else:  # Shapes often overlap around a wrist or a hip, and then slide over each other.
-                allowed_m = distance_m - OVERLAP * self.margin_m
+            # Shapes often overlap around a wrist or a hip, and then slide over each other.
+            allowed_m = distance_m / 2 if distance_m > 0 else distance_m - OVERLAP * self.margin_m
             least_m[first, second] = min(least_m.get((first, second), self.margin_m), allowed_m)
         return least_m

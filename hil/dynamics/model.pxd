@@ -35,6 +35,7 @@ cdef class Model:
     cdef public double _last_s  # The time of the last sample; NaN before a stretch.
     cdef readonly bint in_contact
     cdef double suspected_s  # When the present run of ticks that look like a contact began.
+    cdef double loaded_s  # For how long some joint has been over its threshold.
     cdef double touched_s  # The last tick that was one.
     cdef readonly long n_samples  # Those taken since it was made or loaded.
     cdef readonly long n_payload_changes  # Those that the model noticed by itself.

@@ -46,6 +46,7 @@ cdef double UNSEEN_S = 1  # The fields learn this late, so that they are judged 
 cdef double RESTING_RAD = 0.01  # A robot that stays within this shows nothing new,
 cdef double RESTING_S = 1  # and its whole rest counts for this long.
 cdef double SHORTEST_CONTACT_S = 0.008  # One tick alone may be a glitch, or a drive's jolt.
+cdef double LONGEST_WEIGHING_S = 3 * HOLD_S  # What could be a payload, but has not proved steady by then, is a contact.
 cdef double RELEASE = 0.8  # Of the threshold: a contact ends only below this, so that a weak one counts once.
 cdef double LONGEST_CONTACT_S = 5  # Of sliding against it. What lasts longer is a change in the robot.
 cdef Py_ssize_t ROWS_PER_SIGNAL_CHECK = 4096
@@ -170,6 +171,9 @@ cdef class Model:
         verdict = self._observer.judge(
             &self.stages[1, 0], &self.stages[0, 0], second + TORQUE * n, sticking, gain, is_due
         )
+        self.loaded_s = 0 if verdict == FREE or not self.is_learning else self.loaded_s + self.ticks.span_s
+        if self.loaded_s > LONGEST_WEIGHING_S:
+            verdict = TOUCHED
         self.suspected_s = fmin(self.suspected_s, self.ticks.time_s) if verdict == TOUCHED else INFINITY
         goes_on = self.in_contact and self._observer.excess > RELEASE
         if goes_on or self.ticks.time_s - self.suspected_s >= SHORTEST_CONTACT_S:
@@ -225,7 +229,7 @@ cdef class Model:
 
         if self._physics.payload >= 0:
             entry.weighing = self._observer.weigh()
-            self._observer.follow_hand(parts + VELOCITY * n, entry.elapsed_s)
+            self._observer.follow_hand(parts + VELOCITY * n, entry.weighing, entry.elapsed_s)
             self.watch_payload()
         self.for_physics = self.release(&self.n_released, self.n_frames, HOLD_S)
         self.for_fields = self.release(&self.n_taught, self.n_released, UNSEEN_S)
@@ -263,7 +267,7 @@ cdef class Model:
             entry = &self.entries[i % self.capacity]
             entry.is_usable, entry.span_s, entry.weighing = True, entry.elapsed_s, Weighing(0, 0, 0)
         self._physics.doubt_payload()
-        self._observer.has_gained, self._observer.lift_j_kg = halves[1].moment > 0, 0
+        self._observer.note_payload(halves[1].moment > 0)
         self.n_payload_changes += 1
         self.rested_s = 0
 
@@ -325,7 +329,8 @@ cdef class Model:
             return BUSY
         self.drop_frames(0, self.capacity)  # They are of the old payload.
         self._physics.set_payload(mass_kg, centre_m)
-        self._observer.has_gained, self.rested_s = False, 0
+        self._observer.note_payload(False)
+        self.rested_s = 0
         give_back(&self.in_use)
         return OK
 

@@ -24,18 +24,25 @@ cdef class Observer:
     cdef public bint may_gain  # Whether mass may be added without being announced.
     cdef bint has_gained  # The last change of payload added mass, and the hand has stayed at that height.
     cdef double lift_j_kg  # The work on each kilogram at the hand since then.
+    cdef double balanced_s  # For how long it has seemed no heavier than the model says.
 
     cdef double[:, ::1] rows  # The regressor, without the dry friction of joints that stick.
     cdef double[::1] spread  # The parameters' part of the variance, as last computed.
     cdef double[::1] held  # What static friction may hold.
     cdef double[::1] mistimed  # What a small error in time makes of a changing torque.
     cdef double[::1] per_kg, off_centre  # The torque for 1 kg at the hand, and the most that its centre adds.
+    # What the desired motion asks for, with its peaks held. These are infinite unless `expect` is called.
+    cdef double[::1] expected_spread, expected_change, mean_expected
+    cdef int n_expectations
+    cdef double settling_s  # For this long the robot may still be off its path, after a change of payload.
 
+    cdef void expect(self, const double* rows, const double* torque, double elapsed_s) noexcept nogil
     cdef Verdict judge(
         self, const double* rows, const double* newer_rows, const double* torque, const double* sticking,
         double gain, bint is_exact
     ) noexcept nogil
-    cdef void follow_hand(self, const double* velocity, double elapsed_s) noexcept nogil
+    cdef void note_payload(self, bint has_gained) noexcept nogil
+    cdef void follow_hand(self, const double* velocity, Weighing weighing, double elapsed_s) noexcept nogil
     cdef double addable_kg(self) noexcept nogil
     cdef bint exceeds(self) noexcept nogil
     cdef bint is_payload(self, double sign, double most_kg) noexcept nogil

@@ -12,12 +12,17 @@ import numpy as np
 cdef double CONTACT_SIGMAS = 6  # Real errors have long tails, and a false contact stops a robot.
 cdef double EXPLAINED_SIGMAS = 4.5  # What a payload may leave. It can be less, since that test is rare and brief.
 cdef double PAYLOAD_SIGMAS = 3  # A false change of payload costs little: the estimate returns to where it was.
-cdef double FAMILIAR_S = 2  # Of sliding, before a joint's noise is known.
+cdef double FAMILIAR_S = 1  # Of sliding, before a joint's noise is known.
 cdef double LEAST_THRESHOLD = 0.2  # Of the first noise, for exact data from a simulation.
 cdef double STICTION = 1.1  # Breaking away takes a little more than sliding.
 cdef double MISTIMED = 1.5  # Stages of the filter: stamps, and a drive's answer to a jolt, may be some 20 ms off.
 cdef double STEADY = 0.1  # Of a change of payload. A mass is constant, and the force of a push or an obstacle grows.
 cdef double FREE_LIFT_J_KG = 0.3  # Some 3 cm up or down: more than an obstacle gives way.
+cdef double EXPECTED_S = 0.1  # A peak in the desired motion is held until it has passed the drives and the filter.
+cdef double CHANGE_S = 0.015  # A desired torque's change is taken over one stage of that filter,
+cdef double EXPECTED_CHANGE = 0.3  # and this much of it may be amiss: the loop knows when its commands act, to 5 ms.
+cdef double SETTLING_S = 1.5  # For a robot with low gains to return to its path after a change of payload.
+cdef double BALANCED_S = 2  # An obstacle answers the drives' extra torque well within this.
 cdef double MASS_ERROR = 0.25  # Of a payload's estimate, when it is put down again.
 
 
@@ -28,7 +33,28 @@ cdef class Observer:
         self.physics, self.n_joints = physics, physics.n_joints
         self.external, self.spread, self.held, self.mistimed = np.zeros((4, self.n_joints))
         self.per_kg, self.off_centre = np.zeros((2, self.n_joints))
-        self.threshold, self.may_gain = np.full(self.n_joints, np.inf), True
+        self.threshold, self.expected_spread, self.expected_change = np.full((3, self.n_joints), np.inf)
+        self.mean_expected, self.may_gain = np.zeros(self.n_joints), True
+
+    cdef void expect(self, const double* rows, const double* torque, double elapsed_s) noexcept nogil:
+        """Take the regressor and the torques of the motion that a controller asks for, in every cycle.
+
+        A push jolts a joint into states that the model does not know, and would so raise its own threshold. But a robot
+        that nothing touches goes only where it is sent, so the errors along the desired motion bound all others.
+        """
+        cdef double gain = elapsed_s / (EXPECTED_S + elapsed_s), change
+        cdef int j, n = self.n_joints
+        for j in range(n):
+            if self.n_expectations == 0:
+                self.expected_spread[j], self.expected_change[j], self.mean_expected[j] = 0, 0, torque[j]
+            self.mean_expected[j] += elapsed_s / (CHANGE_S + elapsed_s) * (torque[j] - self.mean_expected[j])
+            change = EXPECTED_CHANGE * fabs(torque[j] - self.mean_expected[j])
+            self.expected_change[j] = fmax((1 - gain) * self.expected_change[j], change) + 1e-100
+            self.expected_spread[j] *= 1 - gain
+            if self.n_expectations == 0 or j == self.n_expectations % n:  # It is costly, so the joints take turns.
+                change = self.physics.kalman.spread(&self.physics.columns[j], rows + j * self.rows.shape[1])
+                self.expected_spread[j] = fmax(self.expected_spread[j], change)
+        self.n_expectations, self.settling_s = self.n_expectations % n + 1, self.settling_s - elapsed_s
 
     cdef Verdict judge(
         self, const double* rows, const double* newer_rows, const double* torque, const double* sticking,
@@ -41,7 +67,7 @@ cdef class Observer:
         cdef const Columns* at
         cdef double* row
         cdef const double* payload
-        cdef double change
+        cdef double change, leeway = INFINITY if self.settling_s > 0 else 0
         cdef Py_ssize_t j, stride = self.rows.shape[1]
         memcpy(&self.rows[0, 0], rows, self.n_joints * stride * sizeof(double))
         for j in range(self.n_joints):
@@ -49,6 +75,7 @@ cdef class Observer:
             change = self.physics.kalman.predict(at, newer_rows + j * stride) - self.physics.kalman.predict(at, row)
             # A peak is held, and fades as slowly as the filter's answer to it.
             self.mistimed[j] = fmax((1 - gain / 2) * self.mistimed[j], MISTIMED * fabs(change)) + 1e-100
+            self.mistimed[j] = fmin(self.mistimed[j], self.expected_change[j] + leeway)
             # A joint that sticks may have any friction within its limits, whatever the model remembers.
             scale_dry_friction(row + at.n_body, 1 - sticking[j])
             self.external[j] = self.physics.kalman.predict(at, row) - torque[j]
@@ -57,7 +84,7 @@ cdef class Observer:
             return FREE
         for j in range(self.n_joints):
             at, row = &self.physics.columns[j], &self.rows[j, 0]
-            self.spread[j] = self.physics.kalman.spread(at, row)
+            self.spread[j] = fmin(self.physics.kalman.spread(at, row), self.expected_spread[j] + leeway)
             if at.body <= self.physics.payload < at.body + at.n_body:
                 payload = row + self.physics.payload - at.body
                 self.per_kg[j] = -payload[0]
@@ -72,15 +99,19 @@ cdef class Observer:
             return LOADED
         return TOUCHED
 
-    cdef void follow_hand(self, const double* velocity, double elapsed_s) noexcept nogil:
+    cdef void note_payload(self, bint has_gained) noexcept nogil:
+        self.has_gained, self.lift_j_kg, self.balanced_s, self.settling_s = has_gained, 0, 0, SETTLING_S
+
+    cdef void follow_hand(self, const double* velocity, Weighing weighing, double elapsed_s) noexcept nogil:
         """After an exact `judge`."""
         self.lift_j_kg -= elapsed_s * dot(&self.per_kg[0], velocity, self.n_joints)
-        self.has_gained &= fabs(self.lift_j_kg) < FREE_LIFT_J_KG
+        self.balanced_s = 0 if weighing.moment > sqrt(weighing.precision) * PAYLOAD_SIGMAS else self.balanced_s + elapsed_s
+        self.has_gained &= fabs(self.lift_j_kg) < FREE_LIFT_J_KG and self.balanced_s < BALANCED_S
 
     cdef double addable_kg(self) noexcept nogil:
         """An obstacle above the hand weighs like a payload, and more each time that the drives make up for one.
 
-        So a hand that has gained weight must change its height before it can gain more.
+        So a hand that has gained weight must change its height, or stay in balance for a while, before it can gain more.
         """
         if self.has_gained or not self.may_gain:
             return 0

@@ -14,6 +14,9 @@ import numpy as np
 cdef double CORRELATION_S = 0.6
 cdef double NOISE_WINDOW_S = 20  # Some thirty such measurements.
 cdef double FIRST_NOISE_S = 0.2  # What the guess from a model file counts for.
+# That guess and the first errors are far too large, so the noise's window starts at this share of all that is known,
+cdef double FIRST_WINDOW = 0.3
+cdef double WINDOW_OPENS_S = 2  # and opens at this pace.
 cdef double LEAST_NOISE = 1e-6  # Of the first: exact data from a simulation must not make the filter singular.
 cdef double STICKING_ERROR = 0.1  # Of static friction. Left alone, a joint holds about what its travel says.
 cdef double PAST_S = 2  # About the age of what the fields are judged on.
@@ -66,7 +69,7 @@ cdef class Physics:
         cdef Py_ssize_t i
         if weight_s <= 0:
             return
-        factor = weight_s / (fmin(known_s, NOISE_WINDOW_S) + weight_s)
+        factor = weight_s / (fmin(known_s * fmin(FIRST_WINDOW + known_s / WINDOW_OPENS_S, 1), NOISE_WINDOW_S) + weight_s)
         self.noise[j] = fmax(noise + factor * (error * error - noise), LEAST_NOISE * self.first_noise[j])
         self.evidence_s[j] += weight_s
         if self.payload < 0:  # With no file to give a scale, all variances are in units of the noise.

@@ -75,7 +75,7 @@ cdef Vector vector(values):
 
 @cython.final
 cdef class Tree:
-    def __cinit__(self, robot):
+    def __init__(self, robot):
         cdef Link* link
         cdef Py_ssize_t i
         self.n_links = len(robot.links)

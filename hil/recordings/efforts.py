@@ -39,7 +39,8 @@ def effort_sizes(
             raise ValueError(f"column {channel.heading!r} is {kind}, and not in {TORQUE_UNITS[base]}; {CURE}")
         if scales is None and unit.base != base:
             raise ValueError(
-                f"column {channel.heading!r} is in {text!r}, but the effort of {channel.joint} is in {TORQUE_UNITS[base]}"
+                f"column {channel.heading!r} is in {text!r}, but the effort of {channel.joint} "
+                f"is in {TORQUE_UNITS[base]}"
             )
         sizes.append(unit.size)
     if scales is None:

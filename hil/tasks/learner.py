@@ -24,3 +24,8 @@ class LearnerSettings(Settings):
     window_s: Annotated[float, Field(gt=0, le=0.5)] = 0.035
     lead_s: Annotated[float, Field(ge=0, le=0.05)] = 0.006
     memory_s: Annotated[float, Field(ge=0, le=1)] = 0.05
+
+    @property
+    def asks_for_physics(self) -> bool:
+        """Whether a tracking task may use a hil.Dynamics. The other keys here are for LWPR alone."""
+        return self.name == "auto" and not self.residual and not self.options

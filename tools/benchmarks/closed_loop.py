@@ -61,10 +61,10 @@ def new_dynamics(rig: hil.Rig, fields: bool = True) -> hil.Dynamics:
 # The rig's learner, and the model that it is given.
 FEEDFORWARDS: dict[str, tuple[str, Callable[[hil.Rig], hil.Dynamics | None]]] = {
     "`rigid-body`": ("rigid-body", lambda rig: None),
+    "`rls`": ("rls", lambda rig: None),
     "`auto`": ("auto", lambda rig: None),
-    "Dynamics": ("auto", new_dynamics),
-    "Without fields": ("auto", lambda rig: new_dynamics(rig, fields=False)),
-    "Without a file": ("auto", lambda rig: hil.Dynamics(joints=rig.joint_names)),
+    "`auto` without fields": ("auto", lambda rig: new_dynamics(rig, fields=False)),
+    "A Dynamics without a file": ("auto", lambda rig: hil.Dynamics(joints=rig.joint_names)),
 }
 
 

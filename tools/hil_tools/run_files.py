@@ -8,15 +8,13 @@ from pathlib import Path
 from typing import Self
 
 from hil.checkpoints import save_as_new
-from hil.dynamics import Dynamics
 from hil.file_names import numbered, require_writable
 from hil.log.format import NAME_IN_FOLDER
 from hil.log.ownership import refuse_log_in_use
-from hil.models import Model, is_dynamics_file
+from hil.models import Model, is_model_file
 from hil.rig.schema import Rig
 from hil.runs import MODEL_NAME, RunResult, beside
 from hil_tools.destinations import require_free
-from lwpr_c import model_file
 from lwpr_c.files import refuse_other_files
 
 RUNS_FOLDER = Path("hil-runs")
@@ -43,7 +41,6 @@ class RunFiles:
         log: Path | None,
         model: Path | None,
         force: bool,
-        loaded: Model | None = None,
     ) -> Self:
         """Find out now, and not after the run, that something cannot be written."""
         if log and log != Path(os.devnull):
@@ -57,12 +54,7 @@ class RunFiles:
                 raise ValueError(f"{option} names another of the run's files, {path}; choose another name")
         if model:
             require_writable(model)
-            if isinstance(loaded, Dynamics):
-                refuse_other_files(model, "a model of this kind (hil.Dynamics)", is_dynamics_file)
-            else:
-                refuse_other_files(
-                    model, "a model of this kind (LWPR)", lambda start: start.startswith(model_file.MAGIC)
-                )
+            refuse_other_files(model, "a model", is_model_file)
         is_new = folder is None or not folder.exists()
         folder = folder or _new_folder(f"{rig.name.replace('/', '-')}-{time.strftime('%Y%m%d-%H%M%S')}")
         folder.mkdir(parents=True, exist_ok=True)

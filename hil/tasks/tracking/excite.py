@@ -5,14 +5,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from hil.bodies import Bodies
 from hil.core.axes import TORQUE_UNITS, Axes
 from hil.description.clearance import Clearance
 from hil.dynamics import Dynamics
 from hil.tasks.context import TaskContext
 from hil.tasks.motions import Motion
 from hil.tasks.tracking.excitation import Excitation
-from hil.tasks.tracking.task import Tracking, TrackingSettings
+from hil.tasks.tracking.task import Tracking, TrackingSettings, has_rigid_bodies
 
 TORQUE_SHARE = 0.7  # Of what the guard lets a learner give. The rest is for friction and the file's errors.
 POORLY_KNOWN = 2  # Times a joint's noise. Below this, more data could hardly halve the error.
@@ -39,7 +38,7 @@ class ExciteTask(TrackingSettings):
 
     def motion(self, context: TaskContext) -> Motion:
         axes, source = context.axes, context.nominal_file
-        path = source.path if source.path and not Bodies(source).closed_loop else None
+        path = source.path if has_rigid_bodies(context) else None
         shapes = context.model_file.path or source.path
         clearance = Clearance(shapes, axes.names, axes.home) if shapes else None
         low, high = axes.limits["position_low"], axes.limits["position_high"]

@@ -6,6 +6,7 @@ from hil.control.learning cimport Adaptive
 from hil.core.controller cimport Observer
 from hil.dynamics.model cimport BUSY, OK, Model, Motion
 from hil.tasks.tracking.lookahead cimport STATE_PARTS, Lookahead
+from hil.tasks.tracking.reference cimport ReferenceVelocity
 from hil.tasks.tracking.smoother cimport Smoother
 from hil.tasks.tracking.stalls cimport Stalls
 from hil_drivers.cycle cimport CONTACT, Cycle, latch
@@ -17,6 +18,7 @@ from hil.tasks.tracking.arming_load import carried_by_feedback
 # Of the model's evidence, where no file can be believed meanwhile. By then it does better than feedback alone
 # even from masses that were twenty times too large, and waiting longer only lets the robot sag.
 cdef double TRUSTED_AFTER_S = 0.1
+cdef double FILTER_MEMORY_S = 0.075  # For this long a sample still shows in the model's filter.
 
 
 cdef class PhysicalDynamics(Adaptive):
@@ -28,8 +30,10 @@ cdef class PhysicalDynamics(Adaptive):
     cdef Model model
     cdef Motion desired
     cdef Stalls stalls
+    cdef ReferenceVelocity reference
     cdef const double[::1] largest_weights, least_thresholds
     cdef bint has_links, stops_on_contact
+    cdef double sound_s  # Since the last suspect cycle.
     cdef int touched  # The joint that was last furthest over its threshold.
     cdef double* samples_skipped
     cdef double* fields
@@ -43,6 +47,7 @@ cdef class PhysicalDynamics(Adaptive):
         self.joints, self.lookahead, self.smoother = joints, lookahead, smoother
         self.model, self.desired, self.has_links = model, model.new_motion(), bool(model.robot.links)
         self.largest_weights, self.stops_on_contact = carried_by_feedback(joints, limits), guard.stop_on_contact
+        self.reference = ReferenceVelocity(joints)
         self.stalls = Stalls(joints, limits, guard.breakaway_share)
         # The model learns friction in sliding, and breaking away can take much more. By the rig, `breakaway_share`
         # takes a joint from sticking one way to sliding the other, so static friction may hold half of that.
@@ -59,7 +64,7 @@ cdef class PhysicalDynamics(Adaptive):
         cdef bint is_plausible = self.has_links
         cdef int j
         self.desired.has_begun = False
-        self.predict(0)
+        self.predict(0, &self.lookahead.state[self.joints.count])
         for j in range(self.joints.count):
             is_plausible &= fabs(self.joints.torque_learned[j]) <= self.largest_weights[j]
         self.joints.trust[0] = fmax(is_plausible, self.experience())
@@ -75,7 +80,9 @@ cdef class PhysicalDynamics(Adaptive):
     cdef void control(self, Cycle* cycle) noexcept nogil:
         if self.contact[0] and self.stops_on_contact:
             latch(cycle, CONTACT, self.joints.culprits[self.touched], self.external[self.touched])
-        self.predict(cycle.elapsed_s)
+        self.reference.update(&self.lookahead.state[self.joints.count], self.model._observer.settling_s > 0)
+        self.predict(cycle.elapsed_s, &self.reference.values[0])
+        self.model._observer.expect(&self.desired.rows[0, 0], self.joints.torque_learned, cycle.elapsed_s)
         self.joints.trust[0] = fmax(self.joints.trust[0], self.experience())
 
     cdef void learn(self, Cycle* cycle) noexcept nogil:
@@ -87,6 +94,8 @@ cdef class PhysicalDynamics(Adaptive):
         cdef bint learns = self.learning[0] != 0 and not is_stalled
         if not learns:
             self.forget_unlearned()
+        self.sound_s = self.sound_s + cycle.elapsed_s if self.smoother.is_row_sound() else 0
+        learns &= self.sound_s > FILTER_MEMORY_S  # Suspect cycles are still watched.
         if row:
             self.model.is_learning = learns
             is_taken = self.model.learn_sample(cycle.now_s, row, row + STATE_PARTS * n, row + n, NULL) == OK
@@ -102,12 +111,12 @@ cdef class PhysicalDynamics(Adaptive):
         if self.model._fields is not None:
             self.fields[0] = self.model._fields.lwpr.count_fields()
 
-    cdef void predict(self, double elapsed_s) noexcept nogil:
+    cdef void predict(self, double elapsed_s, const double* velocity) noexcept nogil:
         """It refuses only a desired state that is not finite, which the guard stops the robot for."""
         cdef const double* state = &self.lookahead.state[0]
         cdef int n = self.joints.count
         self.model.predict_sample(
-            self.desired, elapsed_s, state, state + n, state + 2 * n, self.joints.torque_learned, NULL
+            self.desired, elapsed_s, state, velocity, state + 2 * n, self.joints.torque_learned, NULL
         )
 
     cdef double experience(self) noexcept nogil:

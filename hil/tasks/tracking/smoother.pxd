@@ -14,10 +14,12 @@ cdef class Smoother(Controller):
     cdef double[:, ::1] previous  # Position, its time, and the slope up to it.
     cdef double[::1] mean_velocity
     cdef double mean_share
+    cdef long n_rows  # Cycles since the start.
     cdef long n_clean  # Cycles since the last suspect one.
     cdef double* state  # The sample: signals in a row, laid out as Lookahead's state,
     cdef double* torques  # and right after them these.
     cdef double* is_valid  # 1 if it rests on sound cycles alone.
 
     cdef const double* newest_row(self) noexcept nogil
+    cdef bint is_row_sound(self) noexcept nogil
     cdef void add_row(self, Cycle* cycle) noexcept nogil

@@ -34,7 +34,7 @@ cdef class Smoother(Controller):
         self.is_valid = joints.signals.claim("sample_valid", "")
 
     cdef void start(self, Cycle* cycle) noexcept nogil:
-        self.n_clean = 0
+        self.n_clean = self.n_rows = 0
         self.mean_velocity[:] = 0
 
     cdef void learn(self, Cycle* cycle) noexcept nogil:
@@ -48,6 +48,7 @@ cdef class Smoother(Controller):
         if delay != self.delay:
             self.delay, self.n_clean = min(delay, LONGEST_DELAY), 0
         self.add_row(cycle)
+        self.n_rows += 1
         self.n_clean = 0 if cycle.suspect else self.n_clean + 1
         self.is_valid[0] = self.n_clean >= window + 1 + self.lead_cycles + self.delay
         if not self.is_valid[0]:
@@ -55,21 +56,25 @@ cdef class Smoother(Controller):
         for j in range(width):
             sample[j] = 0
         for i in range(window):
-            weight, row = self.kernel[i], &self.history[(self.n_clean + i) % window, 0]
+            weight, row = self.kernel[i], &self.history[(self.n_rows + i) % window, 0]
             for j in range(width):
                 sample[j] += weight * row[j]
 
     cdef const double* newest_row(self) noexcept nogil:
-        """This cycle's sample before smoothing, or NULL unless it rests on sound cycles alone."""
-        if self.n_clean < 2 + self.lead_cycles + self.delay:
+        """This cycle's sample before smoothing, or NULL if the command that made it came before the start."""
+        if self.n_rows < 2 + self.lead_cycles + self.delay:
             return NULL
-        return &self.history[(self.n_clean - 1) % self.history.shape[0], 0]
+        return &self.history[(self.n_rows - 1) % self.history.shape[0], 0]
+
+    cdef bint is_row_sound(self) noexcept nogil:
+        """Whether that rests on sound cycles alone."""
+        return self.n_clean >= 2 + self.lead_cycles + self.delay
 
     cdef void add_row(self, Cycle* cycle) noexcept nogil:
         cdef int j, n = self.joints.count
         cdef long depth = self.commands.shape[0]
-        cdef long paired = self.n_clean + depth - self.lead_cycles - self.delay  # The command that made this motion.
-        cdef double* row = &self.history[self.n_clean % self.history.shape[0], 0]
+        cdef long paired = self.n_rows + depth - self.lead_cycles - self.delay  # The command that made this motion.
+        cdef double* row = &self.history[self.n_rows % self.history.shape[0], 0]
         cdef double* before
         cdef double* reading
         cdef long n_kept = self.readings.shape[0], wait
@@ -77,19 +82,19 @@ cdef class Smoother(Controller):
         cdef bint is_gap
         for j in range(n):
             before = &self.previous[j, 0]
-            reading = &self.readings[self.n_clean % n_kept, j, 0]
+            reading = &self.readings[self.n_rows % n_kept, j, 0]
             reading[0], reading[1] = self.joints.position_measured[j], self.joints.sampled_at_s[j]
             wait = min(max(self.delay - <long>self.joints.reply_delay[j], 0), self.n_clean)
-            reading = &self.readings[(self.n_clean - wait) % n_kept, j, 0]
+            reading = &self.readings[(self.n_rows - wait) % n_kept, j, 0]
             slope = (reading[0] - before[0]) / (reading[1] - before[1])
-            row[j] = before[0]
-            # The mean outlasts a gap in the readings, so the estimator's velocity bridges that.
+            # The mean and the watch for contacts outlast a gap in the readings, so the estimator bridges that.
             is_gap = cycle.suspect or self.n_clean < 2 + wait
+            row[j] = self.joints.position[j] if is_gap else before[0]
             row[n + j] = self.joints.velocity[j] if is_gap else (slope + before[2]) / 2
             row[2 * n + j] = (slope - before[2]) / cycle.period_s
             self.mean_velocity[j] += self.mean_share * (row[n + j] - self.mean_velocity[j])
             row[3 * n + j] = row[n + j] - self.mean_velocity[j]
-            self.commands[self.n_clean % depth, j] = self.joints.torque_applied[j]
+            self.commands[self.n_rows % depth, j] = self.joints.torque_applied[j]
             row[STATE_PARTS * n + j] = self.commands[paired % depth, j]
             before[0], before[1], before[2] = reading[0], reading[1], slope
 

@@ -32,7 +32,7 @@ def check_dynamics(dynamics: Dynamics, context: TaskContext) -> None:
     check_kinds(
         [(joint.name, "slide" if joint.is_slide else "hinge") for joint in robot.joints], context.axes.kinds
     )
-    if source.path and (link := _first_difference(robot, read_robot(source.path, names, source.hand))):
+    if source.path and (link := first_difference(robot, read_robot(source.path, names, source.hand))):
         raise ValueError(
             f"{source.key}: the model has another geometry than {source.path}, from the link {link} on; "
             f"go back to the file that it was made from, {START_AFRESH}"
@@ -62,7 +62,7 @@ def _torques_by_link(robot: Robot) -> list[tuple[str, Array]]:
     return [(robot.links[index].name, torques[:, index]) for _, index in driven]
 
 
-def _first_difference(known: Robot, wanted: Robot) -> str | None:
+def first_difference(known: Robot, wanted: Robot) -> str | None:
     """The name of the first link that moves otherwise."""
     old, new = _torques_by_link(known), _torques_by_link(wanted)
     for (_, was), (name, now) in zip(old, new, strict=False):

@@ -69,6 +69,9 @@ class Tracking(Following):
             self.sample_settings = defaults | {"metadata": subject.as_metadata()}
             if (dynamics := context.dynamics) is not None:
                 check_dynamics(dynamics, context)
+            elif context.model is None and context.learner.asks_for_physics and has_rigid_bodies(context):
+                source = context.nominal_file
+                dynamics = Dynamics(source.path, context.axes.names, hand=source.hand)
             self.model = dynamics or context.make_model(subject, defaults, BASELINES)
             self.controllers = [follower, Feedback(context.joints), *_feedforward(context, self.model)]
             if dynamics and dynamics.robot.links:
@@ -83,6 +86,11 @@ class Tracking(Following):
     def score(self, position: str) -> Observer:
         joints, source = self.context.joints, self.context.model_file
         return HandScore(joints, position, Bodies(source)) if source.path else JointScore(joints, position)
+
+
+def has_rigid_bodies(context: TaskContext) -> bool:
+    """Whether there is a model file, and its torques can be computed."""
+    return bool(context.nominal_file.path) and not Bodies(context.nominal_file).closed_loop
 
 
 def _nominal_dynamics(context: TaskContext) -> RigidBodyDynamics:
@@ -125,8 +133,9 @@ def _feedforward(context: TaskContext, model: Model | None) -> list[Controller]:
         elif learner.name == "rigid-body":
             stages.append(FittedDynamics(lookahead, smoother, _nominal_dynamics(context), limits))
     if learner.name != "none":
-        has_dynamics = context.nominal_file.path and not Bodies(context.nominal_file).closed_loop
-        stages.append(ArmingLoad(lookahead, _nominal_dynamics(context) if has_dynamics else None, limits))
+        stages.append(
+            ArmingLoad(lookahead, _nominal_dynamics(context) if has_rigid_bodies(context) else None, limits)
+        )
     if learner.name not in ("none", "nominal"):
         stages.append(Withdrawal(context.joints, limits, context.learned_share))
     return stages

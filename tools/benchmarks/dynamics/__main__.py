@@ -5,7 +5,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks import dynamics
-from benchmarks.dynamics import accuracy, cost
+from benchmarks.dynamics import accuracy, cost, exported
 from benchmarks.results import FOLDER
 
 SECTIONS = {
@@ -14,6 +14,7 @@ SECTIONS = {
     "payload": accuracy.run_payload,
     "contacts": accuracy.run_contacts,
     "streams": accuracy.run_streams,
+    "urdf": exported.run,
     "cost": cost.run,
 }
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hil.dynamics import Dynamics
 from hil.recordings import read_joint_recording
+from hil.tasks.tracking.suitability import first_difference
 from hil_tools.destinations import choose_destination, require_free, require_writable
 from hil_tools.identification import output
 from hil_tools.identification.fitting import Named, identify, new_dynamics
@@ -36,8 +37,16 @@ def fit_robot(
     dynamics, units, notes = new_dynamics(robot, paths[0], topic)
     if load:
         fresh, dynamics = dynamics, Dynamics.load(load)
-        if dynamics.robot != fresh.robot:
-            raise ValueError(f"{load} is of another robot than {robot}, or of other joints")
+        if dynamics.joints != fresh.joints:
+            raise ValueError(
+                f"{load} has the joints {', '.join(dynamics.joints)}, not {', '.join(fresh.joints)}"
+            )
+        if (
+            dynamics.robot.links
+            and fresh.robot.links
+            and (link := first_difference(dynamics.robot, fresh.robot))
+        ):
+            raise ValueError(f"{load} has another geometry than {robot}, from the link {link} on")
 
     def read(path: Path) -> Named:
         recording = read_joint_recording(path, units, topic=topic, torque_scales=scales)

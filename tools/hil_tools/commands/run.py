@@ -61,7 +61,7 @@ def run(
     if save and rig.learner.name not in MODELS:
         raise ValueError(f"there is no model to --save when the learner is {rig.learner.name}")
     model = load_model(load) if load else None
-    files = RunFiles.prepare(rig, out, log, save, force, model)
+    files = RunFiles.prepare(rig, out, log, save, force)
     try:
         with live_view(seconds) as view:
             result = run_task(

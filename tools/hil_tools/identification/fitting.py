@@ -65,8 +65,8 @@ def identify(dynamics: Dynamics, training: Sequence[Named], tests: Sequence[Name
     stretches = [each for path, recording in tests for each in _predict(dynamics, path, recording)]
     notes += [note for path, recording in held_out for note in _learn(dynamics, path, recording)]
 
-    recordings = ([recording for _, recording in named] for named in (training, tests))
-    textbook = textbook_errors(*recordings, dynamics.robot) if dynamics.robot.links else None
+    learned, tested = ([recording for _, recording in named] for named in (training, tests))
+    textbook = textbook_errors(learned, tested, dynamics.robot) if dynamics.robot.links else None
     return Identification(
         spreads=np.concatenate([torques for _, torques, _ in stretches]).std(axis=0),
         errors=rms([predicted - torques for _, torques, predicted in stretches]),

@@ -50,7 +50,7 @@ def low_pass(even_s: Floats, values: Floats, cutoff_hz: float = CUTOFF_HZ) -> Fl
 
 
 def inside(times_s: Floats) -> NDArray[np.bool_]:
-    return (times_s > times_s[0] + EDGE_S) & (times_s < times_s[-1] - EDGE_S)
+    return np.asarray((times_s > times_s[0] + EDGE_S) & (times_s < times_s[-1] - EDGE_S))
 
 
 def filtered(times_s: Floats, values: Floats) -> tuple[Floats, Floats]:

@@ -75,4 +75,4 @@ def textbook_errors(
         weights = np.zeros(tested.shape[:2])
         weights[:, used], weights[:, -1] = changes[places], -1
         candidates.append(np.sqrt(np.maximum(np.einsum("ja,jab,jb->j", weights, tested, weights), 0)))
-    return min(candidates, key=np.linalg.norm)
+    return np.asarray(min(candidates, key=np.linalg.norm))

@@ -1,0 +1,83 @@
+"""Self-collision and the floor, judged by Pinocchio and Coal."""
+
+import struct
+from itertools import pairwise, product
+
+import numpy as np
+import pinocchio
+import pytest
+from scipy.spatial import ConvexHull
+
+from hil.description.clearance import Clearance
+
+pytestmark = pytest.mark.filterwarnings("ignore::hil.description.notes.ModelWarning")
+
+JOINTS = ["pan", "shoulder", "elbow", "wrist"]
+HOME = np.array([0, 0.3, 0.5, 0.3])
+BOX = '<box size="0.06 0.06 0.24"/>'
+
+
+def write_robot(folder, shape):
+    """A pillar with four links of 0.3 m that can fold onto each other. A finger mimics the wrist."""
+    links = ["base", *JOINTS, "finger"]
+    collision = shape and f'<collision><origin xyz="0 0 0.15"/><geometry>{shape}</geometry></collision>'
+    text = "".join(
+        f"""<link name="{name}"><inertial><origin xyz="0 0 0.15"/><mass value="1"/>
+        <inertia ixx="0.01" iyy="0.01" izz="0.001" ixy="0" ixz="0" iyz="0"/></inertial>{collision}</link>"""
+        for name in links
+    )
+    for parent, child in pairwise(links):
+        text += f"""<joint name="{child}" type="revolute"><parent link="{parent}"/><child link="{child}"/>
+        <origin xyz="0 0 0.3"/><axis xyz="{"0 0 1" if child == "pan" else "0 1 0"}"/>
+        <limit lower="-3" upper="3" effort="1" velocity="1"/>
+        {'<mimic joint="wrist" multiplier="0.8" offset="0.2"/>' if child == "finger" else ""}</joint>"""
+    corners = np.array(list(product([-0.03, 0.03], [-0.03, 0.03], [-0.12, 0.12])))
+    faces = [struct.pack("<12fH", 0, 0, 0, *corners[face].flat, 0) for face in ConvexHull(corners).simplices]
+    (folder / "box.stl").write_bytes(bytes(80) + struct.pack("<I", len(faces)) + b"".join(faces))
+    (path := folder / f"robot{len(shape)}.urdf").write_text(f'<robot name="r">{text}</robot>')
+    return path
+
+
+def true_distances(path, poses):
+    """The least between links that share no joint, and between a moving link's corners and the floor."""
+    model = pinocchio.buildModelFromUrdf(str(path))
+    shapes = pinocchio.buildGeomFromUrdf(model, str(path), pinocchio.GeometryType.COLLISION)
+    for first, second in product(range(6), repeat=2):
+        if second > first + 1:
+            shapes.addCollisionPair(pinocchio.CollisionPair(first, second))
+    data, placed = model.createData(), shapes.createData()
+    corners = np.array(list(product([-0.03, 0.03], [-0.03, 0.03], [-0.12, 0.12])))
+    for pose in poses:
+        nearest = pinocchio.computeDistances(
+            model, data, shapes, placed, np.append(pose, 0.8 * pose[3] + 0.2)
+        )
+        heights = [
+            (corners @ each.rotation.T + each.translation)[:, 2].min() for each in list(placed.oMg)[1:]
+        ]
+        yield min(placed.distanceResults[nearest].min_distance, *heights)
+
+
+@pytest.mark.parametrize("shape", [BOX, '<mesh filename="box.stl"/>'])
+def test_a_pose_is_clear_exactly_if_it_keeps_the_margin(shape, tmp_path, seed):
+    clearance = Clearance(write_robot(tmp_path, shape), JOINTS, HOME)
+    poses = np.random.default_rng(seed).uniform(-3, 3, (300, 4))
+    distances = np.array(list(true_distances(write_robot(tmp_path, BOX), poses)))
+    is_clear = np.array([clearance.first_conflict(pose[None]) is None for pose in poses])
+    is_plain = np.abs(distances - clearance.margin_m) > 1e-3
+    assert clearance.margin_m == pytest.approx(0.04 * 1.5)
+    assert 0.2 < is_clear.mean() < 0.8
+    np.testing.assert_array_equal(is_clear[is_plain], (distances > clearance.margin_m)[is_plain])
+
+
+@pytest.mark.parametrize("shape", ["", '<mesh filename="missing.stl"/>', '<mesh filename="box.dae"/>'])
+def test_links_without_a_usable_shape_are_rods(shape, tmp_path, seed):
+    clearance = Clearance(write_robot(tmp_path, shape), JOINTS, HOME)
+    poses = np.random.default_rng(seed).uniform(-3, 3, (300, 4))
+    clear = [pose for pose in poses if clearance.first_conflict(pose[None]) is None]
+    assert len(clear) > 30
+    assert min(true_distances(write_robot(tmp_path, BOX), clear)) > 0
+
+
+def test_a_conflict_names_the_joints_between_its_links(tmp_path):
+    clearance = Clearance(write_robot(tmp_path, BOX), JOINTS, HOME)
+    assert clearance.first_conflict(np.array([HOME, [0, 0, 0, 2.9]])).tolist() == [False, False, False, True]
