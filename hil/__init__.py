@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hil.dynamics import Dynamics
     from hil.faults import FaultError, FaultReport
     from hil.log.reader import Log
+    from hil.models import load_model
     from hil.rig.schema import Rig
     from hil.rig_files import load_rig
     from hil.robot import Robot
@@ -24,6 +25,7 @@ __all__ = [
     "Rig",
     "Robot",
     "cython_paths",
+    "load_model",
     "load_rig",
     "run_task",
 ]
@@ -37,6 +39,7 @@ _HOMES = {
     "Mode": "hil_drivers.cycle",
     "Rig": "hil.rig.schema",
     "Robot": "hil.robot",
+    "load_model": "hil.models",
     "load_rig": "hil.rig_files",
     "run_task": "hil.runs",
 }

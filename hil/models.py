@@ -1,5 +1,6 @@
 """The two kinds of model that a run can go on from, and how their files are told apart."""
 
+import os
 from pathlib import Path
 
 import lwpr_c
@@ -15,7 +16,9 @@ def is_model_file(start: bytes) -> bool:
     return start.startswith(model_file.MAGIC) or (start.startswith(ZIP_MAGIC) and b"header.npy" in start)
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Open what a run saved: a `hil.Dynamics` or an `lwpr_c.LWPR`. A damaged file raises ValueError."""
+    path = Path(path)
     if path.is_file():  # A pipe can be read only once.
         with path.open("rb") as file:
             if file.read(len(ZIP_MAGIC)) == ZIP_MAGIC:

@@ -42,7 +42,9 @@ def _reader(start: bytes) -> Callable[[bytes, int | None], Arena]:
     if xml_text.is_xml(start):
         return lambda data, max_fields: convert.to_arena(xml_text.parse(data), max_fields)
     if start.startswith(b"PK"):
-        raise ValueError("this is not a model file of LWPR; if a robot learned it, try hil.Dynamics.load")
+        raise ValueError(
+            "this is not a model file of LWPR; if a robot learned it, open it with hil.load_model"
+        )
     raise ValueError("this is not a model file")
 
 

@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import lwpr_c
+import hil
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -22,7 +22,7 @@ def test_streaming_from_python_learns_and_saves(tmp_path):
     errors = joint_errors(run(tmp_path, EXAMPLES / "stream_waypoints.py", "--fast"))
     assert len(errors) == 8
     assert errors[-1] < 0.03
-    assert lwpr_c.load(tmp_path / "arm.lwpr").n_samples > 3000
+    assert hil.load_model(tmp_path / "arm.lwpr").n_samples > 3000
 
 
 def test_a_cython_controller_runs_in_the_loop(tmp_path):

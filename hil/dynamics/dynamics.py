@@ -355,6 +355,7 @@ class Dynamics(Model):
         with self._turn, self._paused():
             arrays = {name: array.copy() for name, array in self._learned().items()}
             arrays["last_time_s"] = np.array(self._last_s if self._measured.has_begun else np.nan)
+            arrays["n_samples"] = np.array(float(self.n_samples))
             return file.Contents(
                 self.robot, arrays, None if self._fields is None else self._fields.lwpr.copy()
             )
@@ -365,8 +366,8 @@ class Dynamics(Model):
         layout = lay_out(contents.robot)
         Model.__init__(self, layout, contents.lwpr)
         self._turn = threading.RLock()
-        last_s = np.zeros(())
-        for name, array in (self._learned() | {"last_time_s": last_s}).items():
+        last_s, n_samples = np.zeros(()), np.zeros(())
+        for name, array in (self._learned() | {"last_time_s": last_s, "n_samples": n_samples}).items():
             stored = contents.arrays.get(name)
             if stored is None or stored.shape != array.shape or stored.dtype.kind != "f":
                 raise ValueError(f"its {name} must be numbers of shape {array.shape}")
@@ -377,12 +378,14 @@ class Dynamics(Model):
             raise ValueError("its fields are missing")
         physics, shares = self._physics, self.field_shares
         if not (
-            np.min(physics.noise) > 0
+            0 <= n_samples < 2**53
+            and np.min(physics.noise) > 0
             and np.min(physics.evidence_s) >= 0
             and np.all(np.asarray(physics.prior)[layout.group >= 0] > 0)
             and np.all((shares >= 0) & (shares <= 1 + 1e-9))
         ):
-            raise ValueError("it holds a variance or a share that no learning leads to")
+            raise ValueError("it holds a count, a variance or a share that no learning leads to")
+        self.n_samples = int(n_samples)
         np.asarray(physics.past)[:] = physics.kalman.mean
         self._last_s, self._measured.has_begun = float(last_s), bool(np.isfinite(last_s))
         return self

@@ -37,7 +37,7 @@ cdef class Model:
     cdef double suspected_s  # When the present run of ticks that look like a contact began.
     cdef double loaded_s  # For how long some joint has been over its threshold.
     cdef double touched_s  # The last tick that was one.
-    cdef readonly long n_samples  # Those taken since it was made or loaded.
+    cdef public long n_samples  # Those that were taken to be learned.
     cdef readonly long n_payload_changes  # Those that the model noticed by itself.
     # While false, the model watches for contacts but stays as it is.
     cdef public bint is_learning

@@ -126,7 +126,6 @@ cdef class Model:
             self._measured.has_begun = self.is_filtering = self.in_contact = False
             self.suspected_s, self.touched_s, elapsed_s = INFINITY, -INFINITY, 0
         self._last_s = time_s
-        self.n_samples += 1
         self.pace = FINE if acceleration and self._physics.payload < 0 else 1
         self.job_credit += self.n_jobs * elapsed_s * self.pace / self.frame_s
         while self.job_credit >= 1 and self.next_job < self.n_jobs:
@@ -134,6 +133,7 @@ cdef class Model:
             self.run_job()
         if self.ticks.add(time_s, position, velocity, acceleration, torque):
             self.take_tick()
+        self.n_samples += self.is_learning and not self.in_contact
         give_back(&self.in_use)
         return OK
 

@@ -105,12 +105,18 @@ def test_a_push_is_found_and_not_learned(joint, rests_from_s, seed):
     assert error(dynamics, test) < 1.2 * error(free, test)
 
 
-def test_weight_is_gained_only_once_without_moving(seed):
+def test_weight_is_not_gained_twice_in_a_row_without_moving(seed):
     """So that an obstacle above the hand cannot be lifted ever harder."""
-    dynamics, recording = trained(seed), record(seed, 10, rests_from_s=2, payloads=[(4, 2.5), (7, 7.5)])
+    dynamics, recording = trained(seed), record(seed, 10, rests_from_s=2, payloads=[(4, 2.5), (5.5, 7.5)])
     ((start_s, _),) = dynamics.learn(*recording.rows)
-    assert 7 < start_s < 7.3
+    assert 5.5 < start_s < 5.8
     assert 1 < dynamics.payload_kg < 3.5
+
+
+def test_a_second_load_after_a_pause_is_a_payload(seed):
+    dynamics, recording = trained(seed), record(seed, 10, rests_from_s=2, payloads=[(4, 2), (7.5, 5)])
+    assert dynamics.learn(*recording.rows) == []
+    assert dynamics.payload_kg == pytest.approx(5, abs=1.2)
 
 
 def test_pick_ups_can_be_made_contacts(seed):

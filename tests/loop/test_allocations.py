@@ -16,6 +16,7 @@ HERE = Path(__file__).parent
 RUNS = {
     **{name: (name, {}, True) for name in built_in_rigs()},
     "arm, real clock": ("arm", {}, False),
+    "arm, rls": ("arm", {"name": "rls"}, True),
     "arm, pls": ("arm", {"name": "pls"}, True),
     "arm, residual": ("arm", {"residual": True}, True),
     "arm, nominal": ("arm", {"name": "nominal"}, True),

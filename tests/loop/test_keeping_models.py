@@ -56,7 +56,7 @@ def test_a_fault_that_does_not_name_the_learner_replaces_no_model(command, good)
     for name in ("good.suspect.lwpr", "good.suspect-2.lwpr"):
         status, result = command(*AGAIN)
         assert (status, result["fault"], result["model"]) == (1, "bus_off", name)
-        assert lwpr_c.load(name).n_samples > lwpr_c.from_bytes(good).n_samples
+        assert hil.load_model(name).n_samples > hil.load_model("good.lwpr").n_samples
     assert Path("good.lwpr").read_bytes() == good
     assert models() == ["good.lwpr", "good.suspect-2.lwpr", "good.suspect.lwpr"]
 
@@ -69,7 +69,7 @@ def test_a_stopped_run_saves_its_model_and_replaces_none(tmp_path, fault):
     path = tmp_path / "arm.lwpr"
     assert result.save_model(path) == path
     path.write_bytes(b"earlier")
-    assert lwpr_c.load(result.save_model(path)).n_samples == result.model.n_samples > 0
+    assert hil.load_model(result.save_model(path)).n_samples == result.model.n_samples > 0
     assert sorted(each.name for each in tmp_path.iterdir()) == ["arm.lwpr", "arm.unfinished.lwpr"]
     assert path.read_bytes() == b"earlier"
 
@@ -105,7 +105,9 @@ def test_a_killed_run_leaves_a_checkpoint_beside_the_checkpoint_that_it_loaded(g
         == -signal.SIGKILL
     )
     assert Path("good.lwpr").read_bytes() == Path("good.checkpoint.lwpr").read_bytes() == good
-    assert lwpr_c.load("good.checkpoint-2.lwpr").n_samples > lwpr_c.from_bytes(good).n_samples + 7 * 480
+    assert (
+        hil.load_model("good.checkpoint-2.lwpr").n_samples > hil.load_model("good.lwpr").n_samples + 7 * 480
+    )
 
 
 def test_a_checkpoint_is_never_far_behind_on_the_virtual_clock(tmp_path):
@@ -114,14 +116,16 @@ def test_a_checkpoint_is_never_far_behind_on_the_virtual_clock(tmp_path):
     for second in range(1, 300):
         model.update([second], [0])
         keeper.keep_up(second)
-        assert second - lwpr_c.load(path).n_samples <= 20
+        assert second - hil.load_model(path).n_samples <= 20
 
 
 def test_checkpoints_leave_a_virtual_run_exactly_as_it_was(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "INTERVAL_S", 0.1)
     path = tmp_path / "checkpoint.lwpr"
     plain, kept = (hil.run_task(load("desk_arm"), 2, fast=True, checkpoint=each) for each in (None, path))
-    assert plain.model.to_bytes() == kept.model.to_bytes() == path.read_bytes()
+    plain.model.save(tmp_path / "plain")
+    kept.model.save(tmp_path / "kept")
+    assert (tmp_path / "plain").read_bytes() == (tmp_path / "kept").read_bytes() == path.read_bytes()
 
 
 def test_a_failing_checkpoint_is_reported_once_and_stops_nothing(tmp_path, monkeypatch, caplog):
@@ -150,4 +154,4 @@ def test_a_stalled_disk_holds_up_neither_the_plan_nor_learning_on_the_real_clock
             assert not robot.read("holding")
         finally:
             released.set()
-    assert lwpr_c.load(path).n_samples == np.max(tape.rows()["samples_learned"])
+    assert hil.load_model(path).n_samples == np.max(tape.rows()["samples_learned"])

@@ -10,12 +10,17 @@ from hil.log.tape import Tape
 
 
 @pytest.mark.parametrize(
-    ("name", "seconds", "gain"), [("arm", 60, 10), ("desk_arm", 30, 5), ("gantry", 30, 5), ("boom", 30, 5)]
+    ("name", "learner", "seconds", "gain"),
+    [
+        *((name, "auto", 20, 20) for name in ("arm", "desk_arm", "gantry", "boom")),
+        ("arm", "rls", 30, 10),
+        ("desk_arm", "rls", 30, 5),
+    ],
 )
-def test_learning_cuts_the_error_of_feedback_alone(name, seconds, gain, seed):
+def test_learning_cuts_the_error_of_feedback_alone(name, learner, seconds, gain, seed):
     learned, alone = (
-        hil.run_task(load(name, learner={"name": learner}), seconds, fast=True, seed=11 + seed)
-        for learner in ("auto", "none")
+        hil.run_task(load(name, learner={"name": each}), seconds, fast=True, seed=11 + seed)
+        for each in (learner, "none")
     )
     assert (learned.fault, alone.fault) == (None, None)
     assert learned.error_rms < alone.error_rms / gain
@@ -40,7 +45,7 @@ def test_no_seed_leads_a_built_in_motion_near_a_limit(name):
 
 
 def test_a_payload_is_noticed_and_most_of_it_is_learned_in_ten_seconds(seed):
-    rig = load("arm", mock={"faults": [{"kind": "payload", "at_s": 60}]})
+    rig = load("arm", learner={"name": "rls"}, mock={"faults": [{"kind": "payload", "at_s": 60}]})
     n_changes = {}
 
     def count_changes(robot, summary):
@@ -68,6 +73,7 @@ def test_ten_seconds_after_a_payload_the_arm_tracks_as_if_it_had_always_carried_
 def test_work_elsewhere_leaves_what_the_arm_knew(seed):
     def rig_at(shift):
         def edit(data):
+            data["learner"] = {"name": "rls"}
             data["task"] = {"kind": "sweep", "frequency_hz": 1.2, "range_share": 0.35}
             for joint, direction in zip(data["joints"], [1, 0.7, -0.6, -0.7, 0.5, 0.3, 0.3], strict=True):
                 joint["home"] += shift * direction

@@ -23,7 +23,8 @@ RESIDUAL = {"residual": True}
 
 @cache
 def _learned(name, residual):
-    return hil.run_task(load(name, learner={"residual": residual}), 0.7, fast=True).model.to_bytes()
+    learner = {"residual": residual} | ({} if name in ("gaze", "reach") else {"name": "rls"})
+    return hil.run_task(load(name, learner=learner), 0.7, fast=True).model.to_bytes()
 
 
 def learned(name, residual=False):
@@ -97,7 +98,7 @@ def test_a_joint_of_another_kind_is_refused():
 def test_another_task_with_the_same_sizes_is_refused():
     tracking, reach = (
         rig.model_copy(update={"joints": rig.joints[:1]})
-        for rig in (load("gantry"), load("gantry", task={"kind": "reach"}))
+        for rig in (load("gantry", learner={"name": "rls"}), load("gantry", task={"kind": "reach"}))
     )
     model = hil.run_task(tracking, 0.3, fast=True).model
     assert (model.n_inputs, model.n_outputs) == (4, 1)
@@ -135,7 +136,7 @@ def test_a_residual_is_tied_to_its_nominal_dynamics_and_not_to_the_file(tmp_path
 
 
 def test_every_copy_keeps_the_record():
-    with hil.Robot("desk_arm", fast=True) as robot:
+    with hil.Robot(load("desk_arm", learner={"name": "rls"}), fast=True) as robot:
         robot.arm()
         robot.perform(0.3)
         snapshot = robot.snapshot()

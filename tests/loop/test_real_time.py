@@ -15,7 +15,6 @@ import pytest
 from rig_samples import PATIENT, load, path_of
 
 import hil
-import lwpr_c
 from hil.log.tape import Tape
 from hil.mock.backend import MockBackend
 from hil.mock.settings import MockJointSettings
@@ -72,7 +71,7 @@ def test_a_signal_ends_in_the_safe_state_with_log_and_model_intact(tmp_path, num
     assert "Traceback" not in errors
     assert log["drive_active"].any()
     assert not log["drive_active"][-1].any()
-    assert lwpr_c.load(tmp_path / "model.lwpr").n_samples == log["samples_learned"][-1]
+    assert hil.load_model(tmp_path / "model.lwpr").n_samples == log["samples_learned"][-1]
 
 
 def test_without_privileges_the_mock_runs_and_says_so(tmp_path):

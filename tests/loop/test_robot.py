@@ -29,7 +29,8 @@ def test_gains_learning_and_snapshots_change_while_it_runs(mock_robot):
     frozen = robot.snapshot()
     robot.perform(1)
     assert robot.read("kp")[0] == 375
-    assert robot.snapshot().to_bytes() == frozen.to_bytes()
+    motion = np.arange(100) / 50 - 9, robot.rig.home + np.linspace(0, 0.3, 100)[:, None]
+    np.testing.assert_array_equal(robot.snapshot().predict(*motion), frozen.predict(*motion))
     assert robot.read("torque_learned").any()
     n_skipped = robot.read("samples_skipped")
     robot.set_learning(True)

@@ -8,7 +8,6 @@ import pytest
 from rig_samples import path_of
 
 import hil
-import lwpr_c
 
 
 def test_the_summary_agrees_with_the_log_and_the_files_exist(command, tmp_path):
@@ -20,7 +19,7 @@ def test_the_summary_agrees_with_the_log_and_the_files_exist(command, tmp_path):
     assert result["compute_us"]["p50"] == pytest.approx(np.median(log["compute_us"]), rel=0.3)
     assert np.allclose(np.diff(log["time_s"]), 1 / 480)
     assert (tmp_path / result["picture"]).read_bytes().startswith(b"\x89PNG")
-    assert lwpr_c.load(result["model"]).n_fields == result["n_fields"]
+    assert hil.load_model(result["model"]).n_fields == result["n_fields"]
 
 
 def test_the_same_seed_gives_the_same_log(tmp_path):
@@ -36,13 +35,13 @@ def test_the_same_seed_gives_the_same_log(tmp_path):
 def test_a_loaded_model_goes_on_learning_and_a_diverged_one_does_not_replace_it(command, tmp_path):
     command("copy-rig", "arm")
     assert command("run", "arm.toml", "--fast", "--seconds", 2, "--save", "arm.lwpr")[0] == 0
-    n_first = lwpr_c.load("arm.lwpr").n_samples
+    n_first = hil.load_model("arm.lwpr").n_samples
     again = ("run", "arm.toml", "--fast", "--seconds", 2, "--load", "arm.lwpr", "--save", "arm.lwpr")
     assert command(*again, "--log", "again.mcap")[0] == 0
     n_second = hil.Log("again.mcap")["samples_learned"][-1]
     good = (tmp_path / "arm.lwpr").read_bytes()
     assert n_second == pytest.approx(n_first, rel=0.1)
-    assert lwpr_c.from_bytes(good).n_samples == n_first + n_second
+    assert hil.load_model("arm.lwpr").n_samples == n_first + n_second
     with (tmp_path / "arm.toml").open("a") as rig:
         rig.write('[[mock.faults]]\nkind = "diverging_learner"\nat_s = 1\n')
     status, output = command(*again)
@@ -85,10 +84,10 @@ def test_a_real_rig_is_refused_without_the_flag_and_rehearsed_with_mock(command,
 
 @pytest.mark.parametrize("residual", [False, True])
 def test_a_whole_model_and_a_residual_are_never_mistaken_for_each_other(command, residual):
-    rig = hil.load_rig("arm", learner={"residual": residual})
+    rig = hil.load_rig("arm", learner={"name": "rls", "residual": residual})
     learned = hil.run_task(rig, 2, fast=True, log="run.mcap").model
     assert command("fit", "run.mcap")[0] == 0
-    fitted = lwpr_c.load("run.lwpr")
+    fitted = hil.load_model("run.lwpr")
     assert fitted.settings == learned.settings
     assert hil.run_task(rig, 0.1, fast=True, model=fitted).fault is None
     with pytest.raises(ValueError, match=f"set this key to {str(residual).lower()}"):

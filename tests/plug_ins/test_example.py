@@ -73,7 +73,8 @@ def test_without_it_the_rig_is_refused_with_the_known_kinds(command):
     assert code == 2
     assert "links.line: 'kind' must be one of 'can', not 'servo_line'" in output
     assert (
-        "task: 'kind' must be one of 'csv', 'figure_eight', 'gaze', 'reach', 'sweep', not 'poses'" in output
+        "task: 'kind' must be one of 'csv', 'excite', 'figure_eight', 'gaze', 'reach', 'sweep', not 'poses'"
+        in output
     )
 
 

@@ -7,6 +7,7 @@ import pytest
 from rig_samples import load
 
 import hil
+import lwpr_c
 from hil.bodies import Bodies
 from hil.log.tape import Tape
 
@@ -177,7 +178,48 @@ def test_a_blocked_wrist_is_not_taken_for_a_payload(arm):
     assert abs(model.payload_kg) < 0.1
 
 
-def test_suspect_cycles_are_neither_learned_nor_watched(model):
+@pytest.mark.parametrize("joint", ["shoulder_flexion", "shoulder_abduction", "humeral_rotation"])
+def test_a_push_does_not_raise_its_own_threshold(arm, joint, seed):
+    rig, model = load("arm"), arm[1]
+    with hil.Robot(rig, fast=True, seed=seed, model=model.copy()) as robot:
+        robot.arm()
+        robot.perform(3)
+        pushed_s = robot.time_s
+        robot.inject("push", joint, amount=0.15 * rig.joints[rig.joint_names.index(joint)].torque_limit)
+        with pytest.raises(hil.FaultError, match="contact"):
+            robot.perform(0.2)
+    assert robot.fault.time_s - pushed_s < 0.06
+
+
+def test_at_rest_the_hand_returns_after_each_change_of_load_and_then_keeps_still(arm, seed):
+    def script(robot):
+        robot.wait(2)
+        for mass_kg in (1, 0, 2.5, 0.3):
+            robot.inject("payload", amount=mass_kg)
+            robot.wait(4)
+            errors_m.append(robot.read("task_error"))
+        robot.wait(4)
+
+    errors_m = []
+    rows, fault = record(arm[0], arm[1].copy(), script, seed)
+    assert fault is None
+    assert max(errors_m) < 0.005
+    assert np.ptp(rows["position_true"][-960:], axis=0).max() < 0.003
+
+
+def test_a_push_is_found_on_a_bus_that_loses_frames(model, seed):
+    def script(robot):
+        robot.inject("lost_frames", "motors", amount=0.01)
+        robot.perform(2)
+        robot.inject("push", "lift", amount=4)
+        robot.perform(0.3)
+
+    rows, fault = record(RIG, model, script, seed)
+    assert rows["suspect"][-200:].mean() > 0.5
+    assert (fault.name, len(rows["suspect"]) > 960) == ("contact", True)
+
+
+def test_suspect_cycles_are_watched_but_not_learned(model):
     def script(robot):
         robot.perform(1)
         robot.inject("lost_frames", "motors", amount=0.05, duration_s=0.5)
@@ -188,8 +230,7 @@ def test_suspect_cycles_are_neither_learned_nor_watched(model):
     assert fault is None
     assert suspect.sum() > 100
     assert not np.diff(rows["samples_learned"])[suspect].any()
-    assert np.isinf(rows["contact_threshold"][1:][suspect]).all()
-    assert np.isfinite(rows["contact_threshold"][-1]).all()
+    assert np.isfinite(rows["contact_threshold"][100:]).all()
 
 
 def test_with_learning_off_the_model_stays_as_it_is():
@@ -248,7 +289,7 @@ def test_other_orders_and_geometries_are_refused_but_not_other_masses_or_hands(t
         (new_model, (1, [0, 0]), "three numbers"),
         (new_model, (1, [0, 0, 50]), "in m"),
         (lambda: hil.Dynamics(n_joints=3), (1,), "model file"),
-        (lambda: None, (1,), "hil.Dynamics"),
+        (lambda: lwpr_c.LWPR(12, 3), (1,), "hil.Dynamics"),
     ],
 )
 def test_bad_announcements_are_refused(make, arguments, message):
@@ -270,6 +311,7 @@ def test_the_command_loads_saves_and_reports(command, tmp_path):
     assert not np.allclose(behaviour(saved), behaviour(new_model()), atol=0.05)
     assert (tmp_path / result["picture"]).exists()
     assert command("report", "run")[0] == 0
-    assert "not a model of this kind" in command(*run, "--save", "desk.lwpr")[1]
+    np.savez("recording.npz", time=[1])
+    assert "not a model" in command(*run, "--save", "recording.npz")[1]
     (tmp_path / "cut").write_bytes((tmp_path / "desk.lwpr").read_bytes()[:1000])
     assert "cut short" in command(*run, "--load", "cut")[1]

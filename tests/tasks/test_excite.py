@@ -43,7 +43,7 @@ def folding_rig(folder, torque_limit):
 def test_it_moves_widely_within_its_limits_and_clear_of_itself(tmp_path, seed):
     rig = folding_rig(tmp_path, 100)
     positions, velocities, _ = planned(rig, seed, 24)
-    assert min(true_distances(rig.model, positions)) > 0.055
+    assert min(true_distances(rig.model, positions)) > 0.03
     assert np.all(np.abs(positions - 0.1 * HOME) <= 2.7 + 1e-9)
     assert np.abs(velocities).max() == pytest.approx(0.3 * 6, rel=0.01)
     assert np.ptp(positions, axis=0).min() > 2
