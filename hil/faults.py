@@ -55,8 +55,8 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
     ),
     Fault.CONTACT: (
         "it met an external torque of {detail:.3g}, which neither the model's errors nor a payload explain",
-        "Free the robot and reset. If nothing touched it, check its drive and encoder, and that the model is of "
-        "this robot as it is now. For a task that touches things, set guard.stop_on_contact to false.",
+        "Free the robot and reset. If nothing touched it, check its drive, supply, encoder and gains, and that the "
+        "model is of this robot as it is now. For a task that touches things, set guard.stop_on_contact to false.",
     ),
     Fault.STALE_FEEDBACK: (
         "no good data came for {detail:.3f} s",

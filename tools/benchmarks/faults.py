@@ -22,6 +22,7 @@ from hil.mock.setup import MockSetup
 Array = NDArray[np.float64]
 
 GRACE_CYCLES = 3  # One each for the reading to come, to be judged, and for the command to arrive.
+PRACTICE_S = 20
 WATCH_S = 1.0  # Ten times the longest of the guard's timeouts.
 LONG_WATCH_S = 4.0  # For faults that have to build up first.
 BRIEF_S = 0.015  # Under the shortest timeout, a full queue's 20 ms, so it must be ridden through.
@@ -60,6 +61,15 @@ CASES: dict[str, tuple[str, float | None, set[str | None]]] = {
     "long overrun": ("overrun", None, {"overrun"}),
     "full disk": ("full_disk", None, {None}),
 }
+# A model that watches for contacts may notice these before the guard does, and cannot tell what moved the joint.
+LIKE_A_CONTACT = (
+    "encoder_freeze",
+    "reversed_torque",
+    "gains",
+    "stuck_valve",
+    "lost_supply",
+    "diverging_learner",
+)
 # Seconds, on either side of the feedback timeout of 0.04.
 AMOUNTS = {"long overrun": 0.05, "quick node reboot": 0.02, "slow node reboot": 0.3}
 
@@ -166,7 +176,16 @@ def _raise_gain(robot: hil.Robot, joint: str) -> None:
         robot.perform(0.25)
 
 
-def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log: str | None = None) -> Trial:
+def run_trial(
+    rig: hil.Rig,
+    label: str,
+    target: str,
+    at_s: float,
+    seed: int,
+    log: str | None = None,
+    model: hil.Dynamics | None = None,
+) -> Trial:
+    """A `model` that has practised watches for contacts from the start, which a new one does not."""
     kind, duration_s, outcomes = CASES[label]
     injection = Injection.model_construct(
         kind=kind, target=target, duration_s=duration_s, amount=AMOUNTS.get(label)
@@ -177,7 +196,7 @@ def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log
         if kind == "listener" and rows["time_s"][-1] > at_s:
             raise ListenerError
 
-    robot = hil.Robot(rig, fast=True, seed=seed, listeners=[blocks.append, listener], log=log)
+    robot = hil.Robot(rig, fast=True, seed=seed, listeners=[blocks.append, listener], log=log, model=model)
     with suppress(ListenerError), robot:
         robot.arm()
         robot.perform(at_s - 0.1 if kind == "listener" else at_s)
@@ -202,6 +221,8 @@ def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log
             "speed_limit",
             "torque_mismatch",
         }  # The force loop runs over the bus.
+    if model and kind in LIKE_A_CONTACT:
+        outcomes = outcomes | {"contact"}
     if (fault and fault.name) not in outcomes:
         problems.append(f"it ended in {fault or 'no fault'}")
     due_s, late_cycles, drop = stated_detection_s(rig, injection, rows, onset_s), -np.inf, 0.0
@@ -218,7 +239,9 @@ def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log
             problems.append("a joint was let go though its drive worked")
         if after["drive_enable"][:, holds].any() or powered[holds].any():
             problems.append("a drive stayed enabled")
-        if kind == "reversed_torque" and after["drive_enable"][:, rig.joint_names.index(target)].any():
+        # After a contact, it is the hold that shows the reversal.
+        decided = after["drive_enable"][-1 if fault.name == "contact" else 0 :]
+        if kind == "reversed_torque" and decided[:, rig.joint_names.index(target)].any():
             problems.append("the reversed drive stayed enabled")
         if late_cycles > GRACE_CYCLES + 1e-6:
             problems.append(f"the stop came {late_cycles:.1f} cycles late")
@@ -240,13 +263,14 @@ def main() -> None:
         np.random.default_rng(options.seed),
     )
     menu = [(rig, label) for label in CASES for rig in rigs if targets_of(rig, label)]
+    practised = {rig.name: hil.run_task(rig, PRACTICE_S, fast=True, seed=options.seed).model for rig in rigs}
     trials = defaultdict(list)
     for run in range(options.runs):
         rig, label = menu[run % len(menu)]
         target, at_s = str(rng.choice(targets_of(rig, label))), round(rng.uniform(1, 3), 3)
-        trial = run_trial(
-            rig, label, target, at_s, options.seed + run, "/dev/null" if label == "full disk" else None
-        )
+        model = practised[rig.name] if run // len(menu) % 2 == 0 else None
+        log = "/dev/null" if label == "full disk" else None
+        trial = run_trial(rig, label, target, at_s, options.seed + run, log, model and model.copy())
         trials[label].append(trial)
         for problem in trial.problems:
             print(

@@ -1,15 +1,16 @@
 """Runs a `hil.Dynamics` in the loop: its feedforward, its learning, its contacts and its payload."""
 
-from libc.math cimport INFINITY, fabs, fmax, fmin, isnan
+from libc.math cimport fabs, fmax, fmin, isnan
 
 from hil.control.learning cimport Adaptive
 from hil.core.controller cimport Observer
 from hil.dynamics.model cimport BUSY, OK, Model, Motion
+from hil.tasks.tracking.contacts cimport Contacts
 from hil.tasks.tracking.lookahead cimport STATE_PARTS, Lookahead
 from hil.tasks.tracking.reference cimport ReferenceVelocity
 from hil.tasks.tracking.smoother cimport Smoother
 from hil.tasks.tracking.stalls cimport Stalls
-from hil_drivers.cycle cimport CONTACT, Cycle, latch
+from hil_drivers.cycle cimport Cycle
 from hil_drivers.joints cimport Joints
 from hil_drivers.signals cimport Signals
 
@@ -31,34 +32,25 @@ cdef class PhysicalDynamics(Adaptive):
     cdef Motion desired
     cdef Stalls stalls
     cdef ReferenceVelocity reference
-    cdef const double[::1] largest_weights, least_thresholds
-    cdef bint has_links, stops_on_contact
+    cdef Contacts contacts
+    cdef const double[::1] largest_weights
+    cdef bint has_links
     cdef double sound_s  # Since the last suspect cycle.
-    cdef int touched  # The joint that was last furthest over its threshold.
     cdef double* samples_skipped
     cdef double* fields
-    cdef double* external
-    cdef double* threshold
-    cdef double* contact
 
     def __init__(self, Lookahead lookahead, Smoother smoother, Model model not None, limits, guard):
         cdef Joints joints = lookahead.joints
         super().__init__(joints.signals)
         self.joints, self.lookahead, self.smoother = joints, lookahead, smoother
         self.model, self.desired, self.has_links = model, model.new_motion(), bool(model.robot.links)
-        self.largest_weights, self.stops_on_contact = carried_by_feedback(joints, limits), guard.stop_on_contact
+        self.largest_weights = carried_by_feedback(joints, limits)
         self.reference = ReferenceVelocity(joints)
         self.stalls = Stalls(joints, limits, guard.breakaway_share)
-        # The model learns friction in sliding, and breaking away can take much more. By the rig, `breakaway_share`
-        # takes a joint from sticking one way to sliding the other, so static friction may hold half of that.
-        self.least_thresholds = guard.breakaway_share / 2 * limits["torque"]
         self.samples_skipped = joints.signals.claim("samples_skipped", "")
         self.fields = joints.signals.claim("fields", "")
-        self.external = joints.claim("torque_external", "N·m")
-        self.threshold = joints.claim("contact_threshold", "N·m")
-        self.contact = joints.signals.claim("contact", "")
+        self.contacts = Contacts(joints, model, limits, guard)
         self.learning[0], self.fields[0] = model.is_learning, model.n_fields
-        self.interrupt()
 
     cdef void prepare(self, Cycle* cycle) noexcept nogil:
         cdef bint is_plausible = self.has_links
@@ -73,13 +65,11 @@ cdef class PhysicalDynamics(Adaptive):
         cdef int j
         for j in range(self.joints.count):
             self.stalls.restart(j)
-        self.contact[0] = 0
-        self.interrupt()
+        self.contacts.restart()
         self.forget_unlearned()  # It may hold the beginning of whatever stopped the robot.
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
-        if self.contact[0] and self.stops_on_contact:
-            latch(cycle, CONTACT, self.joints.culprits[self.touched], self.external[self.touched])
+        self.contacts.latch_fault(cycle)
         self.reference.update(&self.lookahead.state[self.joints.count], self.model._observer.settling_s > 0)
         self.predict(cycle.elapsed_s, &self.reference.values[0])
         self.model._observer.expect(&self.desired.rows[0, 0], self.joints.torque_learned, cycle.elapsed_s)
@@ -88,26 +78,24 @@ cdef class PhysicalDynamics(Adaptive):
     cdef void learn(self, Cycle* cycle) noexcept nogil:
         """The model has a filter of its own, and the smoother's window would only delay a contact."""
         cdef const double* row = self.smoother.newest_row()
+        cdef const double* threshold = &self.model._observer.threshold[0]
         cdef bint was_learning = self.model.is_learning, is_taken = False
+        cdef bint is_stalled = self.stalls.update(self.contacts.external, threshold, cycle.elapsed_s)
+        cdef long n_samples = self.model.n_samples
         cdef int n = self.joints.count
-        cdef bint is_stalled = self.stalls.update(self.external, &self.model._observer.threshold[0], cycle.elapsed_s)
-        cdef bint learns = self.learning[0] != 0 and not is_stalled
-        if not learns:
+        if is_stalled or not self.learning[0]:
             self.forget_unlearned()
         self.sound_s = self.sound_s + cycle.elapsed_s if self.smoother.is_row_sound() else 0
-        learns &= self.sound_s > FILTER_MEMORY_S  # Suspect cycles are still watched.
-        if row:
-            self.model.is_learning = learns
+        if row:  # Even what is not learned is watched.
+            self.model.is_learning = self.learning[0] != 0 and not is_stalled and self.sound_s > FILTER_MEMORY_S
             is_taken = self.model.learn_sample(cycle.now_s, row, row + STATE_PARTS * n, row + n, NULL) == OK
             self.model.is_learning = was_learning
-        if not is_taken:
-            self.interrupt()
-        elif self.model.is_filtering and self.model.since_frame_s >= 0:
-            self.report_contact()
-        if learns and is_taken and not self.model.in_contact:
-            self.samples_learned[0] += 1
-        elif self.learning[0]:
-            self.samples_skipped[0] += 1
+        if is_taken:
+            self.contacts.update(self.sound_s > FILTER_MEMORY_S, cycle.elapsed_s)
+        else:
+            self.contacts.interrupt()
+        self.samples_learned[0] += self.model.n_samples - n_samples
+        self.samples_skipped[0] += self.learning[0] != 0 and self.model.n_samples == n_samples
         if self.model._fields is not None:
             self.fields[0] = self.model._fields.lwpr.count_fields()
 
@@ -127,25 +115,8 @@ cdef class PhysicalDynamics(Adaptive):
             longest_s = fmax(longest_s, self.model._physics.evidence_s[j])
         return fmin(longest_s / TRUSTED_AFTER_S, 1)
 
-    cdef void interrupt(self) noexcept nogil:
-        """No contact can be found until the model's filter has settled again."""
-        cdef int j
-        self.model.interrupt()
-        for j in range(self.joints.count):
-            self.threshold[j] = INFINITY
-
     cdef void forget_unlearned(self) noexcept nogil:
         self.model.drop_frames(0, self.model.capacity)
-
-    cdef void report_contact(self) noexcept nogil:
-        cdef double excess = 1
-        cdef int j
-        for j in range(self.joints.count):
-            self.external[j] = self.model._observer.external[j]
-            self.threshold[j] = fmax(self.model._observer.threshold[j], self.least_thresholds[j])
-            if fabs(self.external[j]) > excess * self.threshold[j]:
-                self.touched, excess = j, fabs(self.external[j]) / self.threshold[j]
-        self.contact[0] = self.model.in_contact and (self.contact[0] != 0 or excess > 1)
 
 
 cdef class PayloadExchange(Observer):
