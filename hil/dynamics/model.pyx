@@ -41,6 +41,7 @@ cdef double FRAME_S_PER_JOINT = 0.004  # Large robots get fewer frames, so that 
 # Both are this much faster where accelerations are given and there are no links: the fields then do much of the work,
 # and what is not linear does not pass through a filter intact.
 cdef double FINE = 4
+cdef double WORKING_SHARE = 0.85  # Of a frame's time. Its jobs are then done before the sample that makes the next.
 cdef double HOLD_S = 0.3  # A hand's push takes about this long to build up.
 cdef double UNSEEN_S = 1  # The fields learn this late, so that they are judged away from what they have just learned.
 cdef double RESTING_RAD = 0.01  # A robot that stays within this shows nothing new,
@@ -125,9 +126,10 @@ cdef class Model:
             self.ticks.restart(time_s)
             self._measured.has_begun = self.is_filtering = self.in_contact = False
             self.suspected_s, self.touched_s, elapsed_s = INFINITY, -INFINITY, 0
+            self._observer.n_expectations, self.loaded_s = 0, 0
         self._last_s = time_s
         self.pace = FINE if acceleration and self._physics.payload < 0 else 1
-        self.job_credit += self.n_jobs * elapsed_s * self.pace / self.frame_s
+        self.job_credit += self.n_jobs * elapsed_s * self.pace / (WORKING_SHARE * self.frame_s)
         while self.job_credit >= 1 and self.next_job < self.n_jobs:
             self.job_credit -= 1
             self.run_job()

@@ -33,8 +33,8 @@ cdef class Observer:
         self.physics, self.n_joints = physics, physics.n_joints
         self.external, self.spread, self.held, self.mistimed = np.zeros((4, self.n_joints))
         self.per_kg, self.off_centre = np.zeros((2, self.n_joints))
-        self.threshold, self.expected_spread, self.expected_change = np.full((3, self.n_joints), np.inf)
-        self.mean_expected, self.may_gain = np.zeros(self.n_joints), True
+        self.expected_spread, self.expected_change, self.mean_expected = np.zeros((3, self.n_joints))
+        self.threshold, self.may_gain = np.full(self.n_joints, np.inf), True
 
     cdef void expect(self, const double* rows, const double* torque, double elapsed_s) noexcept nogil:
         """Take the regressor and the torques of the motion that a controller asks for, in every cycle.
@@ -67,7 +67,8 @@ cdef class Observer:
         cdef const Columns* at
         cdef double* row
         cdef const double* payload
-        cdef double change, leeway = INFINITY if self.settling_s > 0 else 0
+        cdef double change
+        cdef bint is_expected = self.n_expectations > 0 and self.settling_s <= 0
         cdef Py_ssize_t j, stride = self.rows.shape[1]
         memcpy(&self.rows[0, 0], rows, self.n_joints * stride * sizeof(double))
         for j in range(self.n_joints):
@@ -75,7 +76,8 @@ cdef class Observer:
             change = self.physics.kalman.predict(at, newer_rows + j * stride) - self.physics.kalman.predict(at, row)
             # A peak is held, and fades as slowly as the filter's answer to it.
             self.mistimed[j] = fmax((1 - gain / 2) * self.mistimed[j], MISTIMED * fabs(change)) + 1e-100
-            self.mistimed[j] = fmin(self.mistimed[j], self.expected_change[j] + leeway)
+            if is_expected:
+                self.mistimed[j] = fmin(self.mistimed[j], self.expected_change[j])
             # A joint that sticks may have any friction within its limits, whatever the model remembers.
             scale_dry_friction(row + at.n_body, 1 - sticking[j])
             self.external[j] = self.physics.kalman.predict(at, row) - torque[j]
@@ -84,7 +86,7 @@ cdef class Observer:
             return FREE
         for j in range(self.n_joints):
             at, row = &self.physics.columns[j], &self.rows[j, 0]
-            self.spread[j] = fmin(self.physics.kalman.spread(at, row), self.expected_spread[j] + leeway)
+            self.spread[j] = self.expected_spread[j] if is_expected else self.physics.kalman.spread(at, row)
             if at.body <= self.physics.payload < at.body + at.n_body:
                 payload = row + self.physics.payload - at.body
                 self.per_kg[j] = -payload[0]
