@@ -109,14 +109,12 @@ cdef class CanBus(Device):
         return True
 
     cdef void write(self, Cycle* cycle) noexcept nogil:
-        cdef Frame frame
         cdef Py_ssize_t i
         cdef int relay_fd = self.relay_fd
         if relay_fd < 0 and self.pauses(cycle):
             return
         for i in range(tuple_size(self.drives)):
-            (<CanDriver>tuple_item(self.drives, i)).compose(&frame, cycle)
-            self.port.queue(&frame)
+            (<CanDriver>tuple_item(self.drives, i)).send(self.port, cycle)
         if self.has_trigger:
             self.port.queue(&self.trigger.blank)
         if relay_fd >= 0:

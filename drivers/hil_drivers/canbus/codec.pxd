@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint32_t
 
 from hil_drivers.canbus.port cimport MAX_PAYLOAD, Frame
 
@@ -10,6 +10,9 @@ cdef enum:
     STATUS_WORD
     POSITION
     TORQUE
+    ERROR_CODE
+    PRESSURE_A
+    PRESSURE_B
     N_QUANTITIES
 
 
@@ -19,6 +22,8 @@ cdef struct BitField:
     int low_bit  # at this place.
     int byte_step  # Towards the more significant bytes: +1 little-endian, -1 big-endian.
     int width
+    int n_bytes  # That a frame needs to hold it.
+    bint in_identifier
     bint is_signed
     bint is_float
     double scale
@@ -29,6 +34,8 @@ cdef struct BitField:
 
 cdef struct Layout:
     Frame blank  # Identifier, length and constant bits.
+    uint32_t id_mask  # The bits of an identifier that name the message.
+    int shortest
     uint8_t selector[MAX_PAYLOAD]
     int selector_length
     int quantities  # One bit for each quantity that the message carries.
@@ -38,5 +45,5 @@ cdef struct Layout:
 
 cdef int compile_layout(object message, Layout* layout) except -1
 cdef bint matches(const Layout* layout, const Frame* frame) noexcept nogil
-cdef void decode(const Layout* layout, const Frame* frame, double* values) noexcept nogil
+cdef int decode(const Layout* layout, const Frame* frame, double* values) noexcept nogil
 cdef void encode(const Layout* layout, const double* values, Frame* frame) noexcept nogil

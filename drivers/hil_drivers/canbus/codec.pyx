@@ -29,7 +29,10 @@ cdef int compile_field(object source, int length, BitField* field) except -1:
     if source.big_endian:
         first = first // 8 * 8 + 7 - first % 8  # Counted from the top of byte 0.
     cdef int last = first + width - 1
-    if not (source.start_bit >= 0 and 1 <= width <= 64 and last < 8 * length):
+    if source.in_identifier:
+        if source.big_endian or not 0 <= first <= last < 29:
+            raise ValueError(f"the {source.quantity} field does not fit in an identifier")
+    elif not (source.start_bit >= 0 and 1 <= width <= 64 and last < 8 * length):
         raise ValueError(f"the {source.quantity} field does not fit in a frame of {length} bytes")
     if source.is_float and width not in (32, 64):
         raise ValueError(f"the {source.quantity} field is a float of {width} bits, not 32 or 64")
@@ -38,6 +41,8 @@ cdef int compile_field(object source, int length, BitField* field) except -1:
     field.low_bit = 7 - last % 8 if source.big_endian else first % 8
     field.byte_step = -1 if source.big_endian else 1
     field.width = width
+    field.n_bytes = 0 if source.in_identifier else last // 8 + 1
+    field.in_identifier = source.in_identifier
     field.is_signed = source.signed
     field.is_float = source.is_float
     field.scale = source.scale
@@ -58,7 +63,9 @@ cdef int compile_layout(object message, Layout* layout) except -1:
     layout.blank.length = length
     layout.blank.flags = FD_FLAGS if message.is_fd else 0
     memcpy(layout.blank.data, <char*>template, length)
-    layout.selector_length = len(selector)
+    layout.id_mask = 0xFFFF_FFFF & ~message.free_id_bits
+    layout.selector_length = len(selector.rstrip(b"\0"))
+    layout.shortest = max(length if message.shortest is None else message.shortest, layout.selector_length)
     memcpy(layout.selector, <char*>selector, len(selector))
     layout.n_fields = len(message.fields)
     for i in range(layout.n_fields):
@@ -68,9 +75,9 @@ cdef int compile_layout(object message, Layout* layout) except -1:
 
 
 cdef bint matches(const Layout* layout, const Frame* frame) noexcept nogil:
-    """Devices may pad a frame, so it can be longer than its layout but never shorter."""
+    """Devices may pad a frame, so it can be longer than its layout."""
     cdef int i
-    if frame.can_id != layout.blank.can_id or not layout.blank.length <= frame.length <= MAX_PAYLOAD:
+    if (frame.can_id ^ layout.blank.can_id) & layout.id_mask or not layout.shortest <= frame.length <= MAX_PAYLOAD:
         return False
     for i in range(layout.selector_length):
         if (frame.data[i] ^ layout.blank.data[i]) & layout.selector[i]:
@@ -82,19 +89,26 @@ cdef inline uint64_t low_bits(int width) noexcept nogil:
     return (~<uint64_t>0) >> (64 - width)
 
 
-cdef uint64_t extract(const BitField* field, const uint8_t* data) noexcept nogil:
+cdef uint64_t extract(const BitField* field, const Frame* frame) noexcept nogil:
+    if field.in_identifier:
+        return frame.can_id >> (8 * field.low_byte + field.low_bit) & low_bits(field.width)
     cdef int byte = field.low_byte, done = 8 - field.low_bit
-    cdef uint64_t raw = data[byte] >> field.low_bit
+    cdef uint64_t raw = frame.data[byte] >> field.low_bit
     while done < field.width:
         byte += field.byte_step
-        raw |= <uint64_t>data[byte] << done
+        raw |= <uint64_t>frame.data[byte] << done
         done += 8
     return raw & low_bits(field.width)
 
 
-cdef void insert(const BitField* field, uint64_t raw, uint8_t* data) noexcept nogil:
+cdef void insert(const BitField* field, uint64_t raw, Frame* frame) noexcept nogil:
     cdef int byte = field.low_byte, shift = field.low_bit
     cdef uint64_t mask = low_bits(field.width)
+    cdef uint8_t* data = frame.data
+    if field.in_identifier:
+        shift += 8 * byte
+        frame.can_id = <uint32_t>((frame.can_id & ~(mask << shift)) | ((raw & mask) << shift))
+        return
     while mask:
         data[byte] = <uint8_t>((data[byte] & ~(mask << shift)) | ((raw & mask) << shift))
         raw >>= 8 - shift
@@ -103,15 +117,19 @@ cdef void insert(const BitField* field, uint64_t raw, uint8_t* data) noexcept no
         shift = 0
 
 
-cdef void decode(const Layout* layout, const Frame* frame, double* values) noexcept nogil:
+cdef int decode(const Layout* layout, const Frame* frame, double* values) noexcept nogil:
+    """Returns one bit for each quantity that the frame was long enough to hold."""
     cdef const BitField* field
     cdef Bits bits
     cdef ShortBits short_bits
     cdef double number
-    cdef int i
+    cdef int i, quantities = 0
     for i in range(layout.n_fields):
         field = &layout.fields[i]
-        bits.raw = extract(field, frame.data)
+        if field.n_bytes > frame.length:
+            continue
+        quantities |= 1 << field.quantity
+        bits.raw = extract(field, frame)
         if field.is_float:
             short_bits.raw = <uint32_t>bits.raw
             number = short_bits.as_float if field.width == 32 else bits.as_double
@@ -120,6 +138,7 @@ cdef void decode(const Layout* layout, const Frame* frame, double* values) noexc
         else:
             number = bits.raw
         values[field.quantity] = number * field.scale + field.offset
+    return quantities
 
 
 cdef void encode(const Layout* layout, const double* values, Frame* frame) noexcept nogil:
@@ -143,18 +162,22 @@ cdef void encode(const Layout* layout, const double* values, Frame* frame) noexc
             bits.raw = <uint64_t><int64_t>rint(number)
         else:
             bits.raw = <uint64_t>rint(number)
-        insert(field, bits.raw, frame.data)
+        insert(field, bits.raw, frame)
 
 
 def pack(message, values):
-    """The payload that the loop would send for a mapping from quantity to value."""
+    return pack_frame(message, values)[1]
+
+
+def pack_frame(message, values):
+    """The identifier and the payload that the loop would send for a mapping from quantity to value."""
     cdef Layout layout
     cdef Frame frame
     cdef double slots[N_QUANTITIES]
     compile_layout(message, &layout)
     slots = [values.get(quantity, 0.0) for quantity in QUANTITIES]
     encode(&layout, slots, &frame)
-    return (<char*>frame.data)[:frame.length]
+    return frame.can_id, (<char*>frame.data)[:frame.length]
 
 
 def unpack(message, can_id, bytes payload):
@@ -168,5 +191,5 @@ def unpack(message, can_id, bytes payload):
     memcpy(frame.data, <char*>payload, frame.length)
     if not matches(&layout, &frame):
         return None
-    decode(&layout, &frame, slots)
-    return {field.quantity: slots[QUANTITIES.index(field.quantity)] for field in message.fields}
+    found = decode(&layout, &frame, slots)
+    return {quantity: slots[<int>slot] for slot, quantity in enumerate(QUANTITIES) if found >> slot & 1}

@@ -90,7 +90,10 @@ class CanConnection(Connection):
     def _filter(self, wire: socket.socket) -> None:
         """Let the kernel drop other devices' traffic, so that it cannot use up a cycle's reading."""
         if self._plan.link.interface == "socketcan":
-            filters = b"".join(struct.pack("=II", can_id, EXACT_ID) for can_id in self._plan.incoming_ids)
+            filters = b"".join(
+                struct.pack("=II", can_id, EXACT_ID & ~free_bits)
+                for can_id, free_bits in self._plan.incoming_ids
+            )
             wire.setsockopt(socket.SOL_CAN_RAW, socket.CAN_RAW_FILTER, filters)
 
     def _check_queue(self) -> None:

@@ -1,9 +1,9 @@
 """What the loop does for every drive on a CAN link: feedback into signals, and a watch on its replies."""
 
-from libc.math cimport isfinite, rint
+from libc.math cimport fmax, isfinite, rint
 
 from hil_drivers.canbus.codec cimport POSITION, STATUS_WORD, TORQUE, compile_layout, decode, matches
-from hil_drivers.cycle cimport NOT_FINITE, latch
+from hil_drivers.cycle cimport NOT_FINITE, clamp, latch
 
 # With a reply outstanding. A pause costs a cycle's commands, and until it nothing is learned.
 cdef double PAUSE_AFTER_S = 0.5
@@ -19,6 +19,9 @@ cdef class CanDriver(JointDriver):
         self.n_feedback = len(traffic.feedback)
         for i, message in enumerate(traffic.feedback):
             compile_layout(message, &self.feedback[<int>i])
+            self.periods_s[<int>i] = message.period_s
+            if message.field("position"):
+                self.position_period_s, self.is_position_requested = message.period_s, message.is_requested
         self.sample_delay_s = plan.sample_delay_s
         self.range_middle = plan.range_middle
         field = traffic.field("position")
@@ -26,45 +29,59 @@ cdef class CanDriver(JointDriver):
         self.encoder_period = settings.encoder_period or overflow_period
 
     cdef void restart(self, double now_s) noexcept nogil:
+        cdef int i
         JointDriver.restart(self, now_s)
-        self.heard_at_s[0] = self.heard_at_s[1] = now_s
+        for i in range(self.n_feedback):
+            self.heard_at_s[i] = now_s
         self.n_outstanding = 0
         self.caught_up_at_s, self.n_since_pause = now_s, -1
 
     cdef bint accept(self, const Frame* frame, double asked_at_s, Cycle* cycle) noexcept nogil:
         """Take a frame if it is this drive's. It answers what the host sent at `asked_at_s`."""
         cdef int i, j = self.joint
-        cdef double position, near
         for i in range(self.n_feedback):
             if matches(&self.feedback[i], frame):
                 break
         else:
             return False
-        decode(&self.feedback[i], frame, self.values)
+        cdef int quantities = decode(&self.feedback[i], frame, self.values)
+        self.convert(quantities)
         if not isfinite(self.values[POSITION] + self.values[TORQUE]):
             latch(cycle, NOT_FINITE, self.culprit, 0)
             return True
         self.heard_at_s[i] = cycle.now_s
-        if self.feedback[i].quantities & (1 << POSITION):
-            self.n_outstanding, self.has_replied = max(self.n_outstanding - 1, 0), True
-            position = self.values[POSITION]
-            if self.encoder_period > 0:
-                near = self.range_middle if self.joints.sampled_at_s[j] < 0 else self.joints.position[j]
-                position += self.encoder_period * rint((near - position) / self.encoder_period)
-            self.joints.position_measured[j] = position
-            self.joints.sampled_at_s[j] = asked_at_s + self.sample_delay_s
+        if quantities & (1 << POSITION):
+            self.take_position(asked_at_s, cycle)
         self.joints.torque_measured[j] = self.values[TORQUE]
         self.joints.status_word[j] = self.values[STATUS_WORD]
-        self.follow_status(self.feedback[i].quantities, cycle)
+        self.follow_status(quantities, cycle)
         return True
 
+    cdef void take_position(self, double asked_at_s, Cycle* cycle) noexcept nogil:
+        cdef int j = self.joint
+        cdef double position = self.values[POSITION], last_s = self.joints.sampled_at_s[j], near, n_periods
+        self.n_outstanding, self.has_replied = max(self.n_outstanding - 1, 0), True
+        if self.encoder_period > 0:
+            near = self.range_middle if last_s < 0 else self.joints.position[j]
+            position += self.encoder_period * rint((near - position) / self.encoder_period)
+        self.joints.position_measured[j] = position
+        if self.is_position_requested:
+            self.joints.sampled_at_s[j] = asked_at_s + self.sample_delay_s
+            return
+        # It came at some time since the last cycle. The drive's steady period tells when, better than that.
+        n_periods = fmax(rint((cycle.now_s - cycle.period_s / 2 - last_s) / self.position_period_s), 1)
+        self.joints.sampled_at_s[j] = clamp(
+            last_s + n_periods * self.position_period_s, cycle.now_s - cycle.elapsed_s, cycle.now_s
+        )
+
     cdef void note_request(self) noexcept nogil:
-        self.n_outstanding += 1
+        """Replies are counted only where each cycle asks for one."""
+        self.n_outstanding += self.position_period_s == 0
 
     cdef void check_silence(self, Cycle* cycle) noexcept nogil:
         cdef int i
         for i in range(self.n_feedback):
-            self.check_heard(self.heard_at_s[i], cycle)
+            self.check_heard(self.heard_at_s[i] + self.periods_s[i], cycle)
         self.count_replies(cycle)
 
     cdef bint wants_pause(self, Cycle* cycle) noexcept nogil:
@@ -90,8 +107,17 @@ cdef class CanDriver(JointDriver):
         self.has_replied = False
         cycle.suspect |= self.n_outstanding > delay[0] or self.n_since_pause >= 0
 
+    cdef void convert(self, int quantities) noexcept nogil:
+        """Make the joint's position and torque of what was decoded, where a scale and an offset do not."""
+
     cdef void follow_status(self, int quantities, Cycle* cycle) noexcept nogil:
         pass
+
+    cdef void send(self, FramePort port, Cycle* cycle) noexcept nogil:
+        """Queue this cycle's frames: any of the traffic's `sent`, or none. By default, the one of compose()."""
+        cdef Frame frame
+        self.compose(&frame, cycle)
+        port.queue(&frame)
 
     cdef void compose(self, Frame* frame, Cycle* cycle) noexcept nogil:
         pass

@@ -5,13 +5,14 @@ from functools import cached_property
 from itertools import combinations
 from typing import cast
 
-from hil_drivers.canbus.message import ID_BITS, Message, Service, Traffic
+from hil_drivers.canbus.message import ID_BITS, OCCASIONAL, Message, Service, Traffic
 from hil_drivers.canbus.port import wire_time_s
 from hil_drivers.canbus.settings import BusSettings, CanDriveSettings, DrivePlan
 from hil_drivers.links import LinkPlan
 
 MAX_LOAD = 0.8  # The rest is for retransmissions, emergencies and the drives' reply time.
 MAX_DRIVES = 32  # With two replies each, they fill half of what a cycle can read.
+MAX_FRAMES = 128  # What a cycle can send, and what it can read.
 SLCAN_BITS_PER_FRAME = 220  # A full frame is 22 characters of ten bits.
 
 
@@ -40,17 +41,22 @@ class BusPlan(LinkPlan):
 
     @property
     def outgoing(self) -> list[Message]:
-        """The trigger goes last, so that the replies do not hold the commands up."""
-        return [*(traffic.command for traffic in self.traffic.values()), *filter(None, [self.trigger])]
+        """The most that a cycle sends. The trigger goes last, so that the replies do not hold the commands up."""
+        sent = (message for traffic in self.traffic.values() for message in traffic.sent)
+        return [
+            *(message for message in sent if message.period_s != OCCASIONAL),
+            *filter(None, [self.trigger]),
+        ]
 
     @property
     def incoming(self) -> list[Message]:
         return [message for traffic in self.traffic.values() for message in traffic.feedback]
 
     @property
-    def incoming_ids(self) -> set[int]:
+    def incoming_ids(self) -> set[tuple[int, int]]:
+        """Each identifier that the host listens to, with those of its bits that may differ."""
         services = [service.message for service in self.services if service.is_incoming]
-        return {message.can_id for message in self.incoming + services}
+        return {(message.can_id, message.free_id_bits) for message in self.incoming + services}
 
     def wire_time_s(self, messages: list[Message]) -> float:
         data_bitrate = self.link.data_bitrate or self.link.bitrate
@@ -59,17 +65,18 @@ class BusPlan(LinkPlan):
     @property
     def load(self) -> float:
         """The share of the time for which the bus is busy, with worst-case bit stuffing."""
-        return self.wire_time_s(self.outgoing + self.incoming) * self.rate_hz + sum(
-            self.wire_time_s([service.message]) * service.rate_hz for service in self.services
-        )
+        rates_hz = [(message, message.rate_hz(self.rate_hz)) for message in self.outgoing + self.incoming]
+        rates_hz += [(service.message, service.rate_hz) for service in self.services]
+        return sum(self.wire_time_s([message]) * rate_hz for message, rate_hz in rates_hz)
 
     def drive_plan(self, joint: str, timeout_s: float, watchdog_s: float) -> DrivePlan:
         traffic = self.traffic[joint]
-        sent_first = self.outgoing if traffic.trigger else self.outgoing[: list(self.joints).index(joint) + 1]
+        up_to_it = list(self.traffic.values())[: list(self.joints).index(joint) + 1]
+        sent_first = self.outgoing if traffic.trigger else [m for each in up_to_it for m in each.sent]
         return DrivePlan(
             joint=joint,
             traffic=traffic,
-            sample_delay_s=self.wire_time_s(sent_first),
+            sample_delay_s=self.wire_time_s([message for message in sent_first if not message.period_s]),
             range_middle=sum(self.joints[joint].position_limits) / 2,
             timeout_s=timeout_s,
             watchdog_s=watchdog_s,
@@ -78,6 +85,10 @@ class BusPlan(LinkPlan):
     def check(self) -> None:
         if len(self.joints) > MAX_DRIVES:
             raise ValueError(f"links.{self.name}: a link takes at most {MAX_DRIVES} drives; add another link")
+        if max(len(self.outgoing), len(self.incoming)) > MAX_FRAMES:
+            raise ValueError(
+                f"links.{self.name}: a cycle takes {MAX_FRAMES} frames each way; add another link"
+            )
         if len({each.trigger for each in self.traffic.values()} - {None}) > 1:
             raise ValueError(
                 f"links.{self.name}: its drives need different trigger frames; give each kind a link"
@@ -92,7 +103,7 @@ def _traffic(joint: str, drive: CanDriveSettings, link: BusSettings) -> Traffic:
     is_fd = link.data_bitrate is not None
     try:
         traffic = drive.traffic(is_fd)
-        if not is_fd and any(m.is_fd or len(m.template) > 8 for m in (traffic.command, *traffic.feedback)):
+        if not is_fd and any(m.is_fd or len(m.template) > 8 for m in traffic.sent + traffic.feedback):
             raise ValueError("its messages need CAN FD; set the link's data_bitrate")
     except ValueError as error:
         raise ValueError(f"joints.{joint}.drive: {error}") from error
@@ -100,11 +111,11 @@ def _traffic(joint: str, drive: CanDriveSettings, link: BusSettings) -> Traffic:
 
 
 def _check_identifiers(plan: BusPlan) -> None:
-    owned = [(joint, m) for joint, t in plan.traffic.items() for m in (t.command, *t.feedback)]
+    owned = [(joint, m) for joint, t in plan.traffic.items() for m in t.sent + t.feedback]
     owned += [(service.owner, service.message) for service in plan.services]
     for (one, first), (other, second) in combinations(owned, 2):
-        told_apart = first.selector and second.selector and first.template != second.template
-        if first.can_id == second.can_id and not told_apart:
+        is_own_variant = one == other and OCCASIONAL in (first.period_s, second.period_s)
+        if first.collides_with(second) and not is_own_variant:
             raise ValueError(
                 f"links.{plan.name}: {one} and {other} both use identifier {first.can_id & ID_BITS:#x}; "
                 "give each drive its own node, and identifiers that the others' protocols leave free"
@@ -119,7 +130,8 @@ def _check_load(plan: BusPlan) -> None:
             f"or lower rate_hz to {int(plan.rate_hz * MAX_LOAD / plan.load) - 1}"
         )
     if plan.link.interface == "slcan":
-        needed_baud = max(len(plan.outgoing), len(plan.incoming)) * SLCAN_BITS_PER_FRAME * plan.rate_hz
+        rates_hz = (sum(m.rate_hz(plan.rate_hz) for m in each) for each in (plan.outgoing, plan.incoming))
+        needed_baud = max(rates_hz) * SLCAN_BITS_PER_FRAME
         if needed_baud > MAX_LOAD * float(plan.link.options.get("tty_baudrate", 115200)):
             raise ValueError(
                 f"links.{plan.name}: slcan needs a serial line of {needed_baud / MAX_LOAD:.0f} baud here; "

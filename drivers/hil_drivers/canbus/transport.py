@@ -9,13 +9,12 @@ from contextlib import contextmanager, suppress
 
 import can
 
-from hil_drivers.canbus.message import EXTENDED_ID, ID_BITS
+from hil_drivers.canbus.message import EXTENDED_ID, ID_BITS, REMOTE_FRAME
 from hil_drivers.canbus.port import ERROR_FRAME
 from hil_drivers.canbus.settings import BusSettings
 from hil_drivers.errors import DeviceError
 
 HEADER = struct.Struct("=IBB2x")
-REMOTE_FRAME = 0x4000_0000
 FAST_DATA_PHASE = 0x01
 POLL_S = 0.01  # Frames wake a bridge at once. This only bounds how long it takes to close, or waits to send.
 REPLY_TIMEOUT_S = 1.0  # During set-up, when the host may be busy and an adapter slow.

@@ -1,5 +1,6 @@
 from hil_drivers.canbus.codec cimport N_QUANTITIES, Layout
 from hil_drivers.canbus.mock.bus cimport MockNode
+from hil_drivers.canbus.port cimport Frame
 from hil_drivers.mock.joint cimport MockJoint
 
 
@@ -14,5 +15,7 @@ cdef class MockDrive(MockNode):
     cdef bint is_cut_off(self) noexcept nogil
     cdef void sample(self, double ago_s) noexcept nogil
     cdef void transmit(self, const Layout* layout, double at_s) noexcept nogil
+    cdef void send(self, const Frame* frame, double at_s) noexcept nogil
+    cdef bint comes_due(self, double* due_s, double period_s) noexcept nogil
     cdef void fail(self, int code) noexcept nogil
     cdef void reboot(self) noexcept nogil

@@ -1,7 +1,8 @@
 """The watchdog and the faults of every mock drive on a CAN link."""
 
+from libc.math cimport floor
+
 from hil_drivers.canbus.codec cimport POSITION, TORQUE, encode
-from hil_drivers.canbus.port cimport Frame
 from hil_drivers.mock.faults cimport EMERGENCY, NODE_REBOOT, SILENT_NODE
 
 cdef double REPLY_DELAY_S = 20e-6  # A drive answers from an interrupt handler, which takes about this long.
@@ -22,7 +23,17 @@ cdef class MockDrive(MockNode):
     cdef void transmit(self, const Layout* layout, double at_s) noexcept nogil:
         cdef Frame frame
         encode(layout, self.values, &frame)
-        self.bus.send(&frame, at_s + REPLY_DELAY_S)
+        self.send(&frame, at_s)
+
+    cdef void send(self, const Frame* frame, double at_s) noexcept nogil:
+        self.bus.send(frame, at_s + REPLY_DELAY_S)
+
+    cdef bint comes_due(self, double* due_s, double period_s) noexcept nogil:
+        """For what a drive sends by its own clock. If true, it fell due a period before the new `due_s`."""
+        if period_s <= 0 or self.now_s < due_s[0]:
+            return False
+        due_s[0] += period_s * (floor((self.now_s - due_s[0]) / period_s) + 1)
+        return not self.is_cut_off()
 
     cdef void fail(self, int code) noexcept nogil:
         pass
