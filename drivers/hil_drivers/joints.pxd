@@ -25,11 +25,12 @@ cdef class Joints:
     cdef double* velocity_age_s  # How long ago that velocity was true.
     cdef double* encoder_sound  # 1 while the position can be controlled on.
 
-    # Filled by the guard. The drives send the last two.
+    # Filled by the guard. The drives send `enable`, and one of the two after it.
     cdef double* fade  # One value: the trust, slowed down.
     cdef double* torque_desired
     cdef double* enable
-    cdef double* torque_applied
+    cdef double* torque_applied  # Stays 0 where a drive takes positions.
+    cdef double* position_applied  # The measured position, unless a drive that takes positions is active.
 
     # Filled by the task's controllers.
     cdef double* position_desired

@@ -24,6 +24,7 @@ cdef class Joints:
         self.torque_desired = self.claim("torque_desired", "N·m")
         self.enable = self.claim("drive_enable", "")
         self.torque_applied = self.claim("torque_applied", "N·m")
+        self.position_applied = self.claim("position_applied", "rad")
         self.n_protected = signals.width - signals.by_name["position_measured"].start
         self.position_desired = self.claim("position_desired", "rad")
         self.velocity_desired = self.claim("velocity_desired", "rad/s")

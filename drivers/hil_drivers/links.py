@@ -24,6 +24,11 @@ class DriveSettings(Settings):
         """Whether the driver fills torque_measured, which the guard then holds against the command."""
         return False
 
+    @property
+    def takes_position(self) -> bool:
+        """Whether the drive closes the position loop. Its driver then sends position_applied, and no torque."""
+        return False
+
 
 class DrivenJoint(NamedTuple):
     drive: DriveSettings

@@ -12,6 +12,8 @@ cdef struct Watch:
     double arming_load  # What the joint carried when it was armed.
     double too_fast_s  # How long each of these has lasted.
     double mismatch_s
+    double trail_low  # The positions that a drive was sent lately, among which its joint may still be.
+    double trail_high
 
 
 cdef class Guard:
@@ -29,7 +31,10 @@ cdef class Guard:
     cdef bint is_live(self) noexcept nogil
     cdef void start(self) noexcept nogil
     cdef void apply(self, Cycle* cycle, bint is_lowering) noexcept nogil
+    cdef void command_torque(self, int j, double torque, Cycle* cycle) noexcept nogil
+    cdef void command_position(self, int j, double position, Cycle* cycle) noexcept nogil
     cdef void check(self, int j, Cycle* cycle) noexcept nogil
+    cdef double following_error(self, int j, Cycle* cycle) noexcept nogil
     cdef void follow_trust(self, Cycle* cycle) noexcept nogil
     cdef double blend(self, int j, Cycle* cycle) noexcept nogil
     cdef double prepare(self, int j, Cycle* cycle) noexcept nogil

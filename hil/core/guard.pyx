@@ -1,4 +1,4 @@
-"""Checks each cycle against the limits, and forms the command. It alone enables drives and writes their torque.
+"""Checks each cycle against the limits, and forms the command. It alone enables drives and writes their setpoints.
 
 holds.pyx has the torques of a stopped robot, and root_cause.pyx names the cause of a fault.
 """
@@ -24,6 +24,8 @@ cdef double SPEED_DEBOUNCE_S = 0.005  # Over two cycles at 480 Hz, so that one n
 cdef double DIVERGED_TORQUE = 3
 # Of the torque limit. Against a load that is too heavy to carry, feedback rises by less before it begins to tell.
 cdef double RUNAWAY_FEEDBACK_RISE = 0.4
+# A drive may follow its positions this late. Without velocity feedforward, a softly tuned one takes half as long.
+cdef double SERVO_LAG_S = 0.1
 
 
 cdef class Guard:
@@ -71,6 +73,7 @@ cdef class Guard:
             self.watches[j] = Watch(
                 low=fmin(limits.position_low, position - slack), high=fmax(limits.position_high, position + slack),
                 arming_load=self.joints.torque_applied[j], too_fast_s=0, mismatch_s=0,
+                trail_low=position, trail_high=position,
             )
             self.feedforwards[j] = Feedforward(torque=0, saturated_s=0)
         self.holds.start()
@@ -79,7 +82,7 @@ cdef class Guard:
         self.monitor.reset()
 
     cdef void apply(self, Cycle* cycle, bint is_lowering) noexcept nogil:
-        cdef double step, torque
+        cdef double torque, position
         cdef int j
         if is_moving(cycle):
             if not isfinite(self.joints.trust[0]):
@@ -104,19 +107,34 @@ cdef class Guard:
                 torque = self.prepare(j, cycle)
             else:
                 torque = self.make_safe(j, cycle)
-            self.joints.torque_desired[j] = torque
-            torque = clamp(finite_or_zero(torque), -self.limits[j].torque, self.limits[j].torque)
-            step = self.limits[j].torque_rate * cycle.period_s
-            self.joints.torque_applied[j] = clamp(
-                torque, self.joints.torque_applied[j] - step, self.joints.torque_applied[j] + step
-            )
+            position = self.joints.position_desired[j] if is_moving(cycle) else self.holds.holds[j].position
+            self.command_torque(j, torque, cycle)
+            self.command_position(j, position, cycle)
+
+    cdef void command_torque(self, int j, double torque, Cycle* cycle) noexcept nogil:
+        cdef double last = self.joints.torque_applied[j], step = self.limits[j].torque_rate * cycle.period_s
+        if self.limits[j].takes_position:
+            return
+        self.joints.torque_desired[j] = torque
+        torque = clamp(finite_or_zero(torque), -self.limits[j].torque, self.limits[j].torque)
+        self.joints.torque_applied[j] = clamp(torque, last - step, last + step)
+
+    cdef void command_position(self, int j, double position, Cycle* cycle) noexcept nogil:
+        """A drive starts from where its joint is. If that is beyond a limit, it is never sent further out."""
+        cdef const Limits* limits = &self.limits[j]
+        cdef double last = self.joints.position_applied[j], step = limits.speed * cycle.period_s
+        if not (limits.takes_position and self.joints.enable[j] and self.joints.active[j]):
+            self.joints.position_applied[j] = self.joints.position_measured[j]
+        elif isfinite(position):
+            position = clamp(position, fmin(limits.position_low, last), fmax(limits.position_high, last))
+            self.joints.position_applied[j] = clamp(position, last - step, last + step)
 
     cdef void check(self, int j, Cycle* cycle) noexcept nogil:
         cdef const Limits* limits = &self.limits[j]
         cdef Watch* watch = &self.watches[j]
         cdef int culprit = self.joints.culprits[j]
         cdef double position = self.joints.position[j], velocity = self.joints.velocity[j]
-        cdef double error = self.joints.position_desired[j] - position
+        cdef double error = self.following_error(j, cycle)
         cdef double feedback = self.joints.torque_feedback[j], learned = self.joints.torque_learned[j]
         cdef double mismatch = self.joints.torque_measured[j] - self.joints.torque_applied[j]
         cdef double slack = ARMING_SLACK * (limits.position_high - limits.position_low)
@@ -124,7 +142,11 @@ cdef class Guard:
         cdef bint is_mismatched = limits.reports_torque and fabs(mismatch) > self.mismatch_share * limits.torque
         cdef bint is_saturated = fabs(self.joints.fade[0] * learned) > self.learned_share * limits.torque
 
-        if not isfinite(error + velocity + feedback + learned + self.joints.learned_gain[j]):
+        if limits.takes_position:  # Its drive chooses the torque.
+            is_mismatched = is_saturated = False
+        if not isfinite(
+            self.joints.position_desired[j] + position + velocity + feedback + learned + self.joints.learned_gain[j]
+        ):
             latch(cycle, NOT_FINITE, culprit, 0)
         if not watch.low <= position + BRAKING_S * velocity <= watch.high:
             latch(cycle, POSITION_LIMIT, culprit, position)
@@ -148,6 +170,17 @@ cdef class Guard:
             latch(cycle, RUNAWAY, culprit, velocity)
         cycle.suspect |= is_too_fast or is_mismatched  # Even if it ends before it becomes a fault.
 
+    cdef double following_error(self, int j, Cycle* cycle) noexcept nogil:
+        """A drive that takes positions is stiff but late, so its error counts from the nearest of the recent ones."""
+        cdef Watch* watch = &self.watches[j]
+        cdef double position = self.joints.position[j], sent = self.joints.position_applied[j]
+        cdef double share = cycle.period_s / SERVO_LAG_S
+        if not self.limits[j].takes_position:
+            return self.joints.position_desired[j] - position
+        watch.trail_low = fmin(watch.trail_low + share * (sent - watch.trail_low), sent)
+        watch.trail_high = fmax(watch.trail_high + share * (sent - watch.trail_high), sent)
+        return clamp(position, watch.trail_low, watch.trail_high) - position
+
     cdef void follow_trust(self, Cycle* cycle) noexcept nogil:
         """The load that the joints were armed with stays while the model fades in, so that nothing sags."""
         cdef double step = cycle.period_s / self.fade_s
@@ -162,13 +195,17 @@ cdef class Guard:
         cdef double feedforward = (
             fade * clamp(self.joints.learned_gain[j], 0, 1) * clamp(self.joints.torque_learned[j], -largest, largest)
         )
-        self.feedforwards[j].torque = feedforward
+        self.feedforwards[j].torque = 0 if self.limits[j].takes_position else feedforward
         self.holds.follow(j, cycle)
         return self.joints.torque_feedback[j] + feedforward + (1 - fade) * self.handover * self.watches[j].arming_load
 
     cdef double prepare(self, int j, Cycle* cycle) noexcept nogil:
         """Enable a drive once its command matches its load, and hold the joint while the others follow."""
-        if self.joints.enable[j]:
+        if self.limits[j].takes_position and not self.joints.active[j]:  # It may sink until its drive takes hold.
+            self.joints.enable[j] = self.joints.encoder_sound[j]
+            self.holds.begin(j, 0)
+            return 0
+        if self.joints.enable[j] or self.limits[j].takes_position:
             return self.holds.torque(j, cycle)
         cdef double limit = self.limits[j].torque, largest = self.learned_share * limit
         cdef double load = clamp(self.joints.torque_measured[j], -limit, limit)

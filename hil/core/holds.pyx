@@ -15,7 +15,10 @@ cdef double HOLD_TIMEOUT_S = 0.2  # Braking from the speed limit takes half as l
 
 
 cdef class Holds:
-    """Each is a PD controller about the joint's last position, with its recent load fed forward."""
+    """Each is a PD controller about the joint's last position, with its recent load fed forward.
+
+    A drive that takes positions is sent that position instead.
+    """
 
     def __init__(self, Monitor monitor not None):
         """The gains that the joints have now are the rig's, and are the ones that it holds them with."""

@@ -7,3 +7,4 @@ cdef struct Limits:
     double following_error
     bint holds_when_disabled
     bint reports_torque
+    bint takes_position  # Its drive closes the position loop, so no torque of the host's reaches it.

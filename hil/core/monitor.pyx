@@ -46,6 +46,8 @@ cdef class Monitor:
             motion.lagged[0] = motion.lagged[1] = motion.error
             motion.swing.direction, motion.swing.began_at_s = copysign(1, motion.error), cycle.now_s
         self.follow_swing(j, velocity_desired / limit, cycle)
+        if self.estimator.limits[j].takes_position:  # The host has no feedback on it that could push the wrong way.
+            return
         # Only what reaches the joint counts: not what the limits cut off, nor what the drive fails to deliver.
         feedback -= self.estimator.joints.torque_desired[j]
         if self.estimator.limits[j].reports_torque:

@@ -12,8 +12,10 @@ from pydantic import (
     PositiveFloat,
     SerializeAsAny,
     StrictBool,
+    ValidationInfo,
     model_validator,
 )
+from pydantic_core import PydanticKnownError
 
 from hil.core.axes import Axes
 from hil.core.limits import LIMITS_DTYPE
@@ -32,11 +34,26 @@ MAX_SENSORS = 16
 TORQUE_RISE_S = (
     0.02  # Quick enough to brake with, and ten cycles at the usual rate, so that one bad command is small.
 )
+# A joint may be off by one part in so many of its range. Low gains need much room, and a drive's own stiff loop
+# pushes with all its torque long before that.
+FOLLOWING_PARTS, SERVO_FOLLOWING_PARTS = 3, 20
 
 AnyLink = Annotated[SerializeAsAny[LinkSettings], BeforeValidator(LINKS.parse)]
 AnyDrive = Annotated[SerializeAsAny[DriveSettings], BeforeValidator(DRIVES.parse)]
 AnySensor = Annotated[SerializeAsAny[SensorSettings], BeforeValidator(SENSORS.parse)]
 AnyTask = Annotated[SerializeAsAny[TaskSettings], BeforeValidator(TASKS.parse)]
+
+
+def _gain(value: object, info: ValidationInfo) -> object:
+    """A drive that takes positions has gains of its own, and the host's are zero whatever the rig says."""
+    if "drive" not in info.data or info.data["drive"].takes_position:
+        return 0.0
+    if value is None:
+        raise PydanticKnownError("missing")
+    return value
+
+
+Gain = Annotated[NonNegativeFloat, BeforeValidator(_gain), Field(default=None, validate_default=True)]
 
 
 class Joint(Settings):
@@ -48,12 +65,12 @@ class Joint(Settings):
     speed_limit: PositiveFloat
     torque_limit: PositiveFloat
     torque_rate_limit: PositiveFloat | None = None  # From zero to the limit in TORQUE_RISE_S, if left out.
-    following_error_limit: PositiveFloat | None = None  # A third of the range, if left out.
+    following_error_limit: PositiveFloat | None = None  # A share of the range, if left out.
     home: float | None = None  # The middle of the range, if left out.
-    kp: NonNegativeFloat
-    kd: NonNegativeFloat
     holds_when_disabled: StrictBool  # A valve blocks it, a brake closes, or gravity does not move it.
     drive: AnyDrive
+    kp: Gain
+    kd: Gain
     mock: dict[str, Any] = Field(default_factory=dict)  # Only the mock reads it.
 
     @model_validator(mode="after")
@@ -199,7 +216,9 @@ class Rig(Settings):
             row["position_low"], row["position_high"] = joint.position_limits
             row["speed"], row["torque"] = joint.speed_limit, joint.torque_limit
             row["torque_rate"] = joint.torque_rate_limit or joint.torque_limit / TORQUE_RISE_S
-            row["following_error"] = joint.following_error_limit or joint.span / 3
+            parts = SERVO_FOLLOWING_PARTS if joint.drive.takes_position else FOLLOWING_PARTS
+            row["following_error"] = joint.following_error_limit or joint.span / parts
+            row["takes_position"] = joint.drive.takes_position
             row["holds_when_disabled"] = joint.holds_when_disabled
             row["reports_torque"] = joint.drive.measures_torque
         return limits

@@ -27,6 +27,7 @@ cpdef enum Injected:
     LOST_TARGET
     FULL_DISK
     KILL_HOST
+    DEAD_WATCHDOG
 
 
 cdef struct Window:
