@@ -15,6 +15,7 @@ cdef class Joints:
     cdef double* position_measured
     cdef double* sampled_at_s  # When that position was true.
     cdef double* reply_delay  # Whole cycles by which it is older still, since the link keeps replies back.
+    cdef double* sample_period_s  # From one position to the next, or 0 where each cycle asks for one.
     cdef double* torque_measured  # Stays 0 where a drive reports none.
     cdef double* status_word
     cdef double* active  # 1 while the drive follows commands.

@@ -28,6 +28,8 @@ cdef class Lookahead(Controller):
         for j in range(n):
             # Samples pair a command with a reading, and drives take theirs part of the way through a cycle.
             age_s = clamp(cycle.now_s - self.joints.sampled_at_s[j], 0, cycle.period_s)
+            if self.joints.sample_period_s[j] > 0:  # The smoother makes readings for the cycles' own times.
+                age_s = cycle.period_s
             lead_s = (self.lead_cycles + 1) * cycle.period_s - age_s
             self.state[j] = self.joints.position_desired[j] + lead_s * self.joints.velocity_desired[j]
             self.state[n + j] = self.joints.velocity_desired[j] + lead_s * self.joints.acceleration_desired[j]

@@ -20,3 +20,4 @@ cdef class Smoother(Controller):
     cdef double* is_valid  # 1 if it rests on sound cycles alone.
 
     cdef void add_row(self, Cycle* cycle) noexcept nogil
+    cdef double position_at(self, int j, double time_s) noexcept nogil

@@ -4,6 +4,8 @@ Learning may lag, so a centred window gives far cleaner accelerations than a cau
 torque pass through the same window, which keeps a linear relation between them intact.
 """
 
+from libc.math cimport ceil
+
 from hil.tasks.tracking.lookahead cimport STATE_PARTS, Lookahead
 from hil.tasks.tracking.rigid_body cimport RigidBodyDynamics
 
@@ -45,6 +47,8 @@ cdef class Smoother(Controller):
         cdef int delay = 0
         for j in range(self.joints.count):
             delay = max(delay, <int>self.joints.reply_delay[j])
+            if self.joints.sample_period_s[j] > 0:  # Long enough for the sample after any time to have come.
+                delay = max(delay, <int>ceil(self.joints.sample_period_s[j] / cycle.period_s) + 1)
         if delay != self.delay:
             self.delay, self.n_clean = min(delay, LONGEST_DELAY), 0
         self.add_row(cycle)
@@ -68,6 +72,7 @@ cdef class Smoother(Controller):
         cdef double* reading
         cdef long n_kept = self.readings.shape[0], wait
         cdef double slope
+        cdef double between[2]
         cdef bint is_gap
         for j in range(n):
             before = &self.previous[j, 0]
@@ -75,6 +80,9 @@ cdef class Smoother(Controller):
             reading[0], reading[1] = self.joints.position_measured[j], self.joints.sampled_at_s[j]
             wait = min(max(self.delay - <long>self.joints.reply_delay[j], 0), self.n_clean)
             reading = &self.readings[(self.n_clean - wait) % n_kept, j, 0]
+            if self.joints.sample_period_s[j] > 0:
+                between[1], wait = cycle.now_s - (1 + self.delay) * cycle.period_s, wait + 1
+                between[0], reading = self.position_at(j, between[1]), between
             slope = (reading[0] - before[0]) / (reading[1] - before[1])
             row[j] = before[0]
             # The mean outlasts a gap in the readings, so the estimator's velocity bridges that.
@@ -86,6 +94,18 @@ cdef class Smoother(Controller):
             self.commands[self.n_clean % depth, j] = self.joints.torque_applied[j]
             row[STATE_PARTS * n + j] = self.commands[paired % depth, j]
             before[0], before[1], before[2] = reading[0], reading[1], slope
+
+    cdef double position_at(self, int j, double time_s) noexcept nogil:
+        """For a joint whose samples come less often than cycles: on the line between the two around that time."""
+        cdef long back, n_kept = self.readings.shape[0]
+        cdef const double* later = &self.readings[self.n_clean % n_kept, j, 0]
+        cdef const double* earlier
+        for back in range(1, min(self.n_clean + 1, n_kept)):
+            earlier = &self.readings[(self.n_clean - back) % n_kept, j, 0]
+            if earlier[1] <= time_s and earlier[1] < later[1]:
+                return earlier[0] + (later[0] - earlier[0]) * (time_s - earlier[1]) / (later[1] - earlier[1])
+            later = earlier
+        return later[0]
 
 
 cdef class ResidualSmoother(Smoother):
