@@ -25,6 +25,13 @@ cdef double DEAD_STOP_COUNTS = 8  # In a sample. A light joint with stiction can
 cdef double STICKING_COUNTS = 3  # Rounding and noise alone can leave a reading a count or two behind.
 
 
+cdef inline bint is_between_samples(const Track* track, double sample_period_s, const Cycle* cycle) noexcept nogil:
+    """Whether no sample is due. A slow one is up to a cycle old when it is read, and may just miss another."""
+    return sample_period_s > 0 and track.sampled_at_s >= 0 and (
+        cycle.now_s - track.sampled_at_s < sample_period_s + 2 * cycle.period_s
+    )
+
+
 cdef class Estimator:
     def __init__(self, Joints joints, limits, guard, double sticking_share=0):
         """A joint may stick behind by `sticking_share` of its range, or a few counts, before the cycle is suspect."""
@@ -53,18 +60,19 @@ cdef class Estimator:
 
     cdef void estimate(self, Cycle* cycle) noexcept nogil:
         cdef Track* track
-        cdef double age_s, ahead_s
+        cdef double age_s, ahead_s, sample_period_s
         cdef int j
         for j in range(self.joints.count):
-            track = &self.tracks[j]
-            if not (self.joints.sampled_at_s[j] > track.examined_at_s and self.take_sample(j, cycle)):
+            track, sample_period_s = &self.tracks[j], self.joints.sample_period_s[j]
+            if not (self.take_sample(j, cycle) if self.joints.sampled_at_s[j] > track.examined_at_s
+                    else is_between_samples(track, sample_period_s, cycle)):
                 cycle.suspect = True
                 self.samples_missed[j] += track.sampled_at_s >= 0
             age_s = cycle.now_s - track.sampled_at_s
             ahead_s = fmin(age_s + self.joints.reply_delay[j] * cycle.period_s, self.timeout_s)
             self.joints.position[j] = track.position + self.joints.velocity[j] * ahead_s
-            self.joints.velocity_age_s[j] = ahead_s + cycle.period_s / 2 + self.velocity_lag_s
-            if age_s > self.timeout_s + cycle.elapsed_s:
+            self.joints.velocity_age_s[j] = ahead_s + fmax(cycle.period_s, sample_period_s) / 2 + self.velocity_lag_s
+            if age_s > self.timeout_s + sample_period_s + cycle.elapsed_s:
                 self.joints.encoder_sound[j] = 0
             # The joint's driver should have said so by now, with a better name for the cause.
             if age_s > 2 * self.timeout_s + cycle.elapsed_s and is_moving(cycle):
@@ -142,7 +150,8 @@ cdef class Estimator:
         cdef double missed_motion = fabs(self.joints.position_desired[j] - track.desired_at_change)
         cdef double span = self.limits[j].position_high - self.limits[j].position_low
         cdef bint is_left_behind = missed_motion > fmax(STICKING_COUNTS * track.finest_step, self.sticking_share * span)
+        cdef double dead_stop_s = DEAD_STOP_S + self.joints.sample_period_s[j]
         cycle.suspect |= track.stopped_dead or (is_left_behind and rested_s > SUSPECT_REST_S)
-        if (track.stopped_dead and rested_s > DEAD_STOP_S) or (is_pushed and rested_s > UNMOVED_S):
+        if (track.stopped_dead and rested_s > dead_stop_s) or (is_pushed and rested_s > UNMOVED_S):
             self.joints.encoder_sound[j] = 0
             latch(cycle, ENCODER_FROZEN, self.joints.culprits[j], track.position)

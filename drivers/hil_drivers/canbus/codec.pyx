@@ -41,7 +41,7 @@ cdef int compile_field(object source, int length, BitField* field) except -1:
     field.low_bit = 7 - last % 8 if source.big_endian else first % 8
     field.byte_step = -1 if source.big_endian else 1
     field.width = width
-    field.n_bytes = 0 if source.in_identifier else last // 8 + 1
+    field.n_bytes = source.n_bytes
     field.in_identifier = source.in_identifier
     field.is_signed = source.signed
     field.is_float = source.is_float

@@ -13,16 +13,17 @@ cdef class CanDriver(JointDriver):
     cdef Layout feedback[MAX_FEEDBACK]
     cdef int n_feedback
     cdef double heard_at_s[MAX_FEEDBACK]
-    cdef double periods_s[MAX_FEEDBACK]  # 0 for once in every cycle.
-    cdef double position_period_s
+    cdef double grace_s[MAX_FEEDBACK]  # How much longer than the timeout a slow message may stay away.
     cdef bint is_position_requested
+    cdef int counted  # The feedback message whose replies are counted, or -1.
+    cdef bint has_position  # In this cycle.
     cdef double values[N_QUANTITIES]
     cdef double sample_delay_s
     cdef double encoder_period  # 0 if the count never wraps.
     cdef double range_middle
-    cdef int n_outstanding  # Positions asked for and not yet received.
+    cdef int n_outstanding  # Replies asked for and not yet received.
     cdef double caught_up_at_s  # When no more were outstanding than the link's known delay explains.
-    cdef int n_since_pause  # Cycles in which a position came although the bus had paused, or -1 once none did.
+    cdef int n_since_pause  # Cycles in which a reply came although the bus had paused, or -1 once none did.
     cdef bint has_replied  # In this cycle.
 
     cdef bint accept(self, const Frame* frame, double asked_at_s, Cycle* cycle) noexcept nogil

@@ -7,6 +7,8 @@ from hil_drivers.cycle cimport NOT_FINITE, clamp, latch
 
 # With a reply outstanding. A pause costs a cycle's commands, and until it nothing is learned.
 cdef double PAUSE_AFTER_S = 0.5
+# So that a few of a slow message may be lost in a row. The positions show sooner that a drive is silent.
+cdef int SLOW_PERIODS = 4
 
 
 cdef class CanDriver(JointDriver):
@@ -19,9 +21,18 @@ cdef class CanDriver(JointDriver):
         self.n_feedback = len(traffic.feedback)
         for i, message in enumerate(traffic.feedback):
             compile_layout(message, &self.feedback[<int>i])
-            self.periods_s[<int>i] = message.period_s
-            if message.field("position"):
-                self.position_period_s, self.is_position_requested = message.period_s, message.is_requested
+            self.grace_s[<int>i] = message.period_s * (1 if message.field("position") else SLOW_PERIODS)
+        first = next(i for i, message in enumerate(traffic.feedback) if message.field("position"))
+        position = traffic.feedback[first]
+        if 2 * position.period_s > plan.timeout_s:
+            raise ValueError(
+                f"joints.{plan.joint}.drive: a position every {position.period_s:g} s is too seldom to control on; "
+                "have it sent at least twice in guard.feedback_timeout_s"
+            )
+        self.joints.sample_period_s[self.joint], self.is_position_requested = position.period_s, position.is_requested
+        # A position that also comes unasked cannot be counted, so the reply that is asked for after it stands in.
+        only_asked = [i for i, each in enumerate(traffic.feedback) if not (each.period_s or each.unasked_period_s)]
+        self.counted = -1 if position.period_s else next((i for i in only_asked if i >= first), first)
         self.sample_delay_s = plan.sample_delay_s
         self.range_middle = plan.range_middle
         field = traffic.field("position")
@@ -50,8 +61,11 @@ cdef class CanDriver(JointDriver):
             latch(cycle, NOT_FINITE, self.culprit, 0)
             return True
         self.heard_at_s[i] = cycle.now_s
-        if quantities & (1 << POSITION):
+        # Where another message is counted, a second position after that one has come unasked.
+        if quantities & (1 << POSITION) and (i == self.counted or not (self.has_replied and self.has_position)):
             self.take_position(asked_at_s, cycle)
+        if i == self.counted:
+            self.n_outstanding, self.has_replied = max(self.n_outstanding - 1, 0), True
         self.joints.torque_measured[j] = self.values[TORQUE]
         self.joints.status_word[j] = self.values[STATUS_WORD]
         self.follow_status(quantities, cycle)
@@ -60,7 +74,8 @@ cdef class CanDriver(JointDriver):
     cdef void take_position(self, double asked_at_s, Cycle* cycle) noexcept nogil:
         cdef int j = self.joint
         cdef double position = self.values[POSITION], last_s = self.joints.sampled_at_s[j], near, n_periods
-        self.n_outstanding, self.has_replied = max(self.n_outstanding - 1, 0), True
+        cdef double period_s = self.joints.sample_period_s[j], earliest_s = cycle.now_s - cycle.elapsed_s
+        self.has_position = True
         if self.encoder_period > 0:
             near = self.range_middle if last_s < 0 else self.joints.position[j]
             position += self.encoder_period * rint((near - position) / self.encoder_period)
@@ -69,19 +84,17 @@ cdef class CanDriver(JointDriver):
             self.joints.sampled_at_s[j] = asked_at_s + self.sample_delay_s
             return
         # It came at some time since the last cycle. The drive's steady period tells when, better than that.
-        n_periods = fmax(rint((cycle.now_s - cycle.period_s / 2 - last_s) / self.position_period_s), 1)
-        self.joints.sampled_at_s[j] = clamp(
-            last_s + n_periods * self.position_period_s, cycle.now_s - cycle.elapsed_s, cycle.now_s
-        )
+        n_periods = fmax(rint((earliest_s - last_s) / period_s), 1)
+        self.joints.sampled_at_s[j] = clamp(last_s + n_periods * period_s, earliest_s, cycle.now_s)
 
     cdef void note_request(self) noexcept nogil:
         """Replies are counted only where each cycle asks for one."""
-        self.n_outstanding += self.position_period_s == 0
+        self.n_outstanding += self.counted >= 0
 
     cdef void check_silence(self, Cycle* cycle) noexcept nogil:
         cdef int i
         for i in range(self.n_feedback):
-            self.check_heard(self.heard_at_s[i] + self.periods_s[i], cycle)
+            self.check_heard(self.heard_at_s[i] + self.grace_s[i], cycle)
         self.count_replies(cycle)
 
     cdef bint wants_pause(self, Cycle* cycle) noexcept nogil:
@@ -104,7 +117,7 @@ cdef class CanDriver(JointDriver):
         elif self.n_outstanding <= delay[0]:
             cycle.suspect |= self.n_outstanding < delay[0]
             delay[0], self.caught_up_at_s = self.n_outstanding, cycle.now_s
-        self.has_replied = False
+        self.has_replied = self.has_position = False
         cycle.suspect |= self.n_outstanding > delay[0] or self.n_since_pause >= 0
 
     cdef void convert(self, int quantities) noexcept nogil:

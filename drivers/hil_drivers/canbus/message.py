@@ -31,6 +31,12 @@ class Field:
     in_identifier: bool = False  # Its bits lie there and not in the payload, counted from the lowest.
 
     @property
+    def n_bytes(self) -> int:
+        """How long a payload must be to hold it."""
+        first = self.start_bit ^ 7 if self.big_endian else self.start_bit
+        return 0 if self.in_identifier else (first + self.width + 7) // 8
+
+    @property
     def raw_range(self) -> tuple[float, float]:
         if self.limits:
             return self.limits
@@ -57,12 +63,14 @@ class Message:
     shortest: int | None = None  # If it may come with fewer bytes. Fields beyond its end are then not read.
     period_s: float = 0  # 0 is once in every cycle.
     is_requested: bool = True  # False for feedback that a drive sends by its own clock.
+    unasked_period_s: float = 0  # For requested feedback that the drive may send by its own clock as well.
 
     def field(self, quantity: Quantity) -> Field | None:
         return next((field for field in self.fields if field.quantity == quantity), None)
 
     def rate_hz(self, cycle_rate_hz: float) -> float:
-        return 1 / self.period_s if self.period_s else cycle_rate_hz
+        unasked_hz = 1 / self.unasked_period_s if self.unasked_period_s else 0
+        return unasked_hz + (1 / self.period_s if self.period_s else cycle_rate_hz)
 
     def collides_with(self, other: "Message") -> bool:
         """Whether one frame could be taken for both."""

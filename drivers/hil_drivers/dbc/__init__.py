@@ -1,1 +1,1 @@
-"""Drives with a maker's own frames, which a DBC file describes."""
+"""Drives with a maker's own frames, as a DBC file or a preset describes them."""

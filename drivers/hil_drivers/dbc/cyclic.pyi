@@ -1,7 +1,9 @@
 from hil_drivers.canbus.drive import CanDriver
-from hil_drivers.canbus.settings import DrivePlan
-from hil_drivers.dbc.settings import DbcSettings
+from hil_drivers.canbus.settings import CanDriveSettings, DrivePlan
 from hil_drivers.joints import Joints
 
-class DbcDriver(CanDriver):
-    def __init__(self, joints: Joints, settings: DbcSettings, plan: DrivePlan) -> None: ...
+MOST_STEPS: int
+
+class ProtocolDriver(CanDriver):
+    is_muted: bool
+    def __init__(self, joints: Joints, settings: CanDriveSettings, plan: DrivePlan) -> None: ...

@@ -1,61 +1,48 @@
 """The kind of drive that a rig names with profile = "dbc"."""
 
-import socket
-import time
-
-import can
-
 from hil_drivers.canbus.codec import unpack
-from hil_drivers.canbus.drive import CanDriver
-from hil_drivers.canbus.message import EXTENDED_ID, Traffic
 from hil_drivers.canbus.settings import DrivePlan
-from hil_drivers.canbus.transport import REPLY_TIMEOUT_S, SocketBus
-from hil_drivers.connection import Finding
-from hil_drivers.dbc.cyclic import DbcDriver
-from hil_drivers.dbc.messages import dbc_traffic
+from hil_drivers.dbc.conversation import Conversation, Readings
+from hil_drivers.dbc.drive import ProtocolDrive, protocol_of, read_disabled
+from hil_drivers.dbc.file import find_message
+from hil_drivers.dbc.messages import dbc_protocol, fixed_frame
+from hil_drivers.dbc.protocol import Protocol
 from hil_drivers.dbc.settings import DbcSettings
-from hil_drivers.errors import DeviceError
-from hil_drivers.joints import Joints
+
+LONGEST_LISTENING_S = 0.5  # A position that comes more seldom is refused as silence anyway.
 
 
-class DbcDrive(DbcSettings):
-    def traffic(self, is_fd: bool) -> Traffic:
-        return dbc_traffic(self)
+class DbcDrive(DbcSettings, ProtocolDrive):
+    def traffic(self, is_fd: bool) -> Protocol:
+        return dbc_protocol(self)
 
-    def driver(self, joints: Joints, plan: DrivePlan) -> CanDriver:
-        return DbcDriver(joints, self, plan)
-
-    def configure(self, wire: socket.socket, plan: DrivePlan) -> None:
-        self._ask_position(wire, plan, self.setup_frames)
-
-    def probe(self, wire: socket.socket, plan: DrivePlan) -> Finding:
-        return Finding(plan.joint, True, f"position {self._ask_position(wire, plan, ()):.4f}")
-
-    def _ask_position(
-        self, wire: socket.socket, plan: DrivePlan, first: tuple[tuple[int, str], ...]
-    ) -> float:
-        """Such a drive only ever replies, and its disable frame is the safe thing to send."""
-        traffic = plan.traffic
-        give_up_s = time.monotonic() + REPLY_TIMEOUT_S
-        with SocketBus(wire) as bus:
-            try:
-                for can_id, payload in (*first, (traffic.command.can_id, self.disable_frame)):
-                    bus.send(
-                        can.Message(
-                            arbitration_id=can_id & ~EXTENDED_ID,
-                            is_extended_id=can_id > 0x7FF,
-                            is_fd=traffic.command.is_fd,
-                            data=bytes.fromhex(payload),
-                        )
-                    )
-                while (left_s := give_up_s - time.monotonic()) > 0 and (reply := bus.recv(left_s)):
-                    can_id = reply.arbitration_id | (EXTENDED_ID if reply.is_extended_id else 0)
-                    values = unpack(traffic.feedback[0], can_id, bytes(reply.data))
-                    if values and not reply.is_error_frame:
-                        return values["position"]
-            except can.CanError as error:
-                raise DeviceError(f"links.{self.link}: {error}; check that the interface is up") from error
-        raise DeviceError(
-            f"{plan.joint} (node {self.node} on {self.link}) does not answer; "
-            "check its power, node number, feedback_id, bit rate and termination"
+    def examine(self, talk: Conversation, plan: DrivePlan, *, may_write: bool) -> Readings:
+        if may_write:
+            talk.send(
+                *(fixed_frame(self, each, "setup_frames", plan.traffic.command) for each in self.setup_frames)
+            )
+        readings = read_disabled(
+            talk, plan, "check its power, node number, feedback_id, bit rate and termination"
         )
+        self._refuse_unasked_position(talk, plan)
+        return readings
+
+    def _refuse_unasked_position(self, talk: Conversation, plan: DrivePlan) -> None:
+        """Many files give a cycle time to messages that are really replies, so only the drive can tell."""
+        protocol = protocol_of(plan)
+        position = next(message for message in protocol.feedback if message.field("position"))
+        for entry in self.feedback:
+            source = find_message(self.dbc, entry.message)
+            period_s = (source.cycle_time or 0) / 1000
+            holds_it = any(
+                signal.name == self.signals["position"].split(".")[-1] for signal in source.signals
+            )
+            if not holds_it or entry.request or entry.period_s or period_s <= plan.period_s:
+                continue
+            frames = talk.frames(min(3.5 * period_s, LONGEST_LISTENING_S))
+            n_unanswered = len(protocol.disable) - 1
+            if sum(unpack(position, *frame) is not None for frame in frames) > n_unanswered + 1:
+                raise talk.refusal(
+                    f"sends {entry.message} unasked, and not as a reply; give that feedback period_s = {period_s:g} "
+                    'or request = "remote", and have the drive\'s state read with enabled_status'
+                )

@@ -11,7 +11,7 @@ from hil_drivers.tuples cimport tuple_item, tuple_size
 
 cdef enum:
     ERROR_PROTOCOL = 0x08
-    FILLER_ID = 0x7FF
+    FILLER_ID = ERROR_FRAME  # No host sends one, so it cannot be a drive's frame.
 
 
 cdef inline void push(Queue* queue, const Frame* frame, double due_s) noexcept nogil:

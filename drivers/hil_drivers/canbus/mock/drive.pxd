@@ -18,4 +18,6 @@ cdef class MockDrive(MockNode):
     cdef void send(self, const Frame* frame, double at_s) noexcept nogil
     cdef bint comes_due(self, double* due_s, double period_s) noexcept nogil
     cdef void fail(self, int code) noexcept nogil
+    cdef bint is_overdue(self) noexcept nogil
+    cdef void time_out(self) noexcept nogil
     cdef void reboot(self) noexcept nogil

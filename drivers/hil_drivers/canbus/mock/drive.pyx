@@ -38,6 +38,12 @@ cdef class MockDrive(MockNode):
     cdef void fail(self, int code) noexcept nogil:
         pass
 
+    cdef bint is_overdue(self) noexcept nogil:
+        return 0 < self.watchdog_s < self.now_s - self.commanded_at_s and self.joint.has_watchdog(self.now_s)
+
+    cdef void time_out(self) noexcept nogil:
+        self.fail(RPDO_TIMEOUT)
+
     cdef void reboot(self) noexcept nogil:
         pass
 
@@ -49,5 +55,5 @@ cdef class MockDrive(MockNode):
         if self.joint.faults.fires(NODE_REBOOT, now_s):
             self.awake_at_s = now_s + self.joint.faults.amount(NODE_REBOOT)
             self.reboot()
-        if self.joint.actuator.is_powered and 0 < self.watchdog_s < now_s - self.commanded_at_s:
-            self.fail(RPDO_TIMEOUT)
+        if self.joint.actuator.is_powered and self.is_overdue():
+            self.time_out()

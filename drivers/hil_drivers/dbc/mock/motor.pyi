@@ -1,7 +1,6 @@
-from hil_drivers.canbus.message import Traffic
 from hil_drivers.canbus.mock.drive import MockDrive
-from hil_drivers.dbc.settings import DbcSettings
+from hil_drivers.dbc.protocol import Protocol
 from hil_drivers.mock.joint import MockJoint
 
 class Motor(MockDrive):
-    def __init__(self, joint: MockJoint, settings: DbcSettings, traffic: Traffic) -> None: ...
+    def __init__(self, joint: MockJoint, protocol: Protocol, watchdog_s: float) -> None: ...

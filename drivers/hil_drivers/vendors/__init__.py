@@ -1,0 +1,1 @@
+"""Presets for makers' drives, each written from the protocol that its maker publishes."""
