@@ -18,6 +18,7 @@ import hil
 from hil.log.rows import Rows
 from hil.mock.settings import KINDS, Injection
 from hil.mock.setup import MockSetup
+from hil_drivers.dbc.drive import ProtocolDrive
 
 Array = NDArray[np.float64]
 
@@ -35,7 +36,7 @@ CASES: dict[str, tuple[str, float | None, set[str | None]]] = {
     "corrupt frames": ("corrupt_frames", 0.3, {None}),
     "briefly silent node": ("silent_node", BRIEF_S, {None}),
     "silent node": ("silent_node", None, {"stale_feedback"}),
-    "quick node reboot": ("node_reboot", None, {"node_rebooted", "torque_mismatch", "following_error"}),
+    "quick node reboot": ("node_reboot", None, {"node_rebooted", "drive_fault"}),
     "slow node reboot": ("node_reboot", None, {"stale_feedback"}),
     "bus-off": ("bus_off", None, {"bus_off"}),
     "briefly full queue": ("full_queue", BRIEF_S, {None}),
@@ -92,6 +93,16 @@ def _frozen_due_s(rig: hil.Rig, rows: Rows, joint: int, onset_s: float) -> float
     return max(answered_s, onset_s + 0.05) if pushed.any() else np.inf
 
 
+def _goes_unreported(rig: hil.Rig, injection: Injection) -> bool:
+    """Whether the drive switches itself off without saying so, and only the symptoms tell."""
+    drive = next((joint.drive for joint in rig.joints if joint.name == injection.target), None)
+    if not isinstance(drive, ProtocolDrive) or (protocol := drive.traffic(True)).state.enabled is not None:
+        return False
+    if injection.kind == "emergency":
+        return not (protocol.state.fault_bits or protocol.field("error_code"))
+    return injection.kind == "node_reboot" and (injection.amount or 0) < rig.guard.feedback_timeout_s
+
+
 def stated_detection_s(rig: hil.Rig, injection: Injection, rows: Rows, onset_s: float) -> float:
     """The time by which the manual promises a fault, or infinity while no symptom has shown."""
     guard, period_s, limits = rig.guard, 1 / rig.rate_hz, rig.limits()
@@ -105,11 +116,7 @@ def stated_detection_s(rig: hil.Rig, injection: Injection, rows: Rows, onset_s: 
         "encoder_wrap": 3 * period_s,
         "overrun": injection.amount or 0,
     }
-    # Such a drive comes back disabled without saying so, and only the symptoms tell.
-    is_mute = any(j.name == injection.target and j.drive.profile == "dbc" for j in rig.joints)
-    if is_mute and injection.kind == "node_reboot" and fixed_s["node_reboot"] < guard.feedback_timeout_s:
-        del fixed_s["node_reboot"]
-    if injection.kind in fixed_s:
+    if injection.kind in fixed_s and not _goes_unreported(rig, injection):
         return onset_s + fixed_s[injection.kind]
     rows = rows.where((rows["time_s"] >= onset_s) & (rows["mode"] != hil.Mode.IDLE))
     answered = np.roll(rows["torque_applied"], 1, axis=0)  # A reading answers the command before it.
@@ -202,6 +209,8 @@ def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log
             "speed_limit",
             "torque_mismatch",
         }  # The force loop runs over the bus.
+    if _goes_unreported(rig, injection):
+        outcomes = outcomes | {"torque_mismatch", "following_error"}
     if (fault and fault.name) not in outcomes:
         problems.append(f"it ended in {fault or 'no fault'}")
     due_s, late_cycles, drop = stated_detection_s(rig, injection, rows, onset_s), -np.inf, 0.0
@@ -210,7 +219,8 @@ def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log
         after = rows.where(rows["time_s"] >= fault.time_s)
         late_cycles = (fault.time_s - due_s) * rig.rate_hz
         # A joint without a brake is held only for as long as its drive and its encoder work.
-        if (holds | powered).all():
+        # One that is cut off may stay powered, with no torque.
+        if (holds | (powered & (after["drive_enable"][-1] > 0))).all():
             drop = float(
                 (np.ptp(after["position_true"], axis=0) / [joint.span for joint in rig.joints]).max()
             )
