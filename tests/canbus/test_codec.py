@@ -3,6 +3,7 @@
 import canopen
 import numpy as np
 import pytest
+from canopen import objectdictionary as od
 from cantools.database import can as dbc
 from cantools.database.conversion import BaseConversion
 from hypothesis import given
@@ -11,9 +12,8 @@ from rig_samples import load
 
 from hil_drivers.canbus.codec import pack, unpack
 from hil_drivers.canbus.message import Field, Message
-from hil_drivers.canopen.dictionary import standard_dictionary
-from hil_drivers.canopen.driver import TorqueDrive
-from hil_drivers.canopen.profiles import objects_of, pdo_message
+from hil_drivers.canopen.settings import at
+from hil_drivers.canopen.traffic import pdo_field, pdo_message
 from hil_drivers.dbc.messages import signal_field
 
 QUANTITIES = ["control_word", "setpoint", "status_word", "position", "torque"]
@@ -55,19 +55,16 @@ def test_agrees_with_cantools(round_, data):
 
 @given(st.permutations(QUANTITIES), st.lists(st.sampled_from(TYPES), min_size=5, max_size=5), st.randoms())
 def test_agrees_with_canopen(order, types, random):
-    objects = {
-        q: {"object": f"{0x2100 + n:#x}:1", "type": kind}
-        for n, (q, kind) in enumerate(zip(order, types, strict=True))
-    }
-    drive = TorqueDrive(
-        profile="cia408-force", link="x", node=1, position_scale=1, torque_scale=1, objects=objects
-    )
-    mapped = [
-        q for q, bits in zip(order, np.cumsum([int(kind[1:]) for kind in types]), strict=True) if bits <= 64
-    ]
-    ours = pdo_message(drive, 0x181, mapped, is_fd=False)
-    theirs = canopen.RemoteNode(1, standard_dictionary(drive)).tpdo[1]
-    variables = [theirs.add_variable(*objects_of(drive)[quantity].address) for quantity in mapped]
+    dictionary, fields = canopen.ObjectDictionary(), []
+    for n, (quantity, kind) in enumerate(zip(order, types, strict=True)):
+        variable = od.ODVariable(quantity, 0x2100 + n)
+        variable.data_type = getattr(od, ("INTEGER" if kind[0] == "i" else "UNSIGNED") + kind[1:])
+        dictionary.add_object(variable)
+        if sum(field.width for field in fields) + len(variable) <= 64:
+            fields.append(pdo_field(quantity, at(hex(variable.index), kind)))
+    ours = pdo_message(0x181, fields, is_fd=False)
+    theirs = canopen.pdo.PdoMap(canopen.RemoteNode(1, dictionary).tpdo, None, None)
+    variables = [theirs.add_variable(field.quantity) for field in fields]
     values = {field.quantity: random.randint(*field.raw_range) for field in ours.fields}
     for variable, value in zip(variables, values.values(), strict=True):
         variable.raw = value

@@ -6,7 +6,7 @@ import pytest
 from rig_samples import edited, load
 
 from hil_drivers import registry
-from hil_drivers.canopen.driver import TorqueDrive
+from hil_drivers.canopen.valve import ForceDrive
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_a_broken_plug_in_is_named_and_spoils_only_rigs_that_use_it(install, tar
 
 
 def test_a_drive_needs_its_own_kind_of_link(monkeypatch):
-    monkeypatch.setattr(TorqueDrive, "link_kind", "ethercat")
+    monkeypatch.setattr(ForceDrive, "link_kind", "ethercat")
     with pytest.raises(ValueError, match="needs a link of the kind 'ethercat', and shoulder is 'can'"):
         load("arm")
 

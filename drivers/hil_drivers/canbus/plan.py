@@ -80,6 +80,14 @@ class BusPlan(LinkPlan):
             range_middle=sum(self.joints[joint].position_limits) / 2,
             timeout_s=timeout_s,
             watchdog_s=watchdog_s,
+            period_s=1 / self.rate_hz,
+            position_limits=self.joints[joint].position_limits,
+            torque_limit=self.joints[joint].torque_limit,
+            link_ids=frozenset(
+                message.can_id
+                for each in self.traffic.values()
+                for message in (*each.sent, *each.feedback, *(service.message for service in each.services))
+            ),
         )
 
     def check(self) -> None:
@@ -124,9 +132,12 @@ def _check_identifiers(plan: BusPlan) -> None:
 
 def _check_load(plan: BusPlan) -> None:
     if plan.load > MAX_LOAD:
+        # CANopen, the protocol with a trigger, has classic frames only. Its nodes destroy FD frames.
+        could_use_fd = plan.trigger is None and plan.link.data_bitrate is None
         raise ValueError(
             f"links.{plan.name}: {len(plan.drives)} drives at {plan.rate_hz:g} Hz need {plan.load:.0%} of "
-            f"the bus, and the limit is {MAX_LOAD:.0%}; move joints to another link, use CAN FD, "
+            f"the bus, and the limit is {MAX_LOAD:.0%}; move joints to another link, "
+            f"{'use CAN FD if every device on it has that, ' if could_use_fd else ''}"
             f"or lower rate_hz to {int(plan.rate_hz * MAX_LOAD / plan.load) - 1}"
         )
     if plan.link.interface == "slcan":

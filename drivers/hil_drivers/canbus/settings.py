@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, Self
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from hil_drivers.canbus.drive import CanDriver
-from hil_drivers.canbus.message import Quantity, Traffic
+from hil_drivers.canbus.message import Message, Quantity, Traffic
 from hil_drivers.connection import Finding
 from hil_drivers.joints import Joints
 from hil_drivers.links import DriveSettings, LinkSettings
@@ -52,6 +52,10 @@ class DrivePlan:
     range_middle: float  # A count that wraps is first taken to lie near this position.
     timeout_s: float
     watchdog_s: float
+    period_s: float
+    position_limits: tuple[float, float]
+    torque_limit: float
+    link_ids: frozenset[int]  # Every identifier that the link's drives take.
 
 
 class CanDriveSettings(DriveSettings):
@@ -71,6 +75,14 @@ class CanDriveSettings(DriveSettings):
     @abstractmethod
     def configure(self, wire: socket.socket, plan: DrivePlan) -> None:
         """Make the drive ready for the loop, and leave it disabled. Raises DeviceError."""
+
+    def set_up(self, wire: socket.socket, plan: DrivePlan, driver: CanDriver) -> None:
+        """As configure(), for a kind of drive that has to tell its driver what it found."""
+        self.configure(wire, plan)
+
+    def keep_alive(self, plan: DrivePlan) -> Message | None:
+        """A frame for its watchdog. The loop sends it several times in `watchdog_s`, once for all who ask."""
+        return None
 
     @abstractmethod
     def probe(self, wire: socket.socket, plan: DrivePlan) -> Finding:
