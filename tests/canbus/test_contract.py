@@ -135,6 +135,7 @@ def test_candump_sees_the_expected_frames(tmp_path):
         "281#0F00",
         "010#03",
         "701#05",
+        "77E#05",
     ]
     assert [start for start in expected if not any(frame.startswith(start) for frame in frames)] == []
     last_commands = [
@@ -142,6 +143,6 @@ def test_candump_sees_the_expected_frames(tmp_path):
     ]
     assert [last_commands[0][:8], last_commands[1][:8], last_commands[2]] == [
         "201#0100",
-        "202#0200",
+        "202#0000",
         "003#FFFFFFFFFFFFFFFD",
     ]

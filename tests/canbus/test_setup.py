@@ -17,9 +17,9 @@ from hil.backend import Backend
 from hil.mock.backend import MockBackend
 from hil_drivers.canbus.driver import CanLink
 from hil_drivers.canbus.transport import SocketBus, open_link, socket_pair
-from hil_drivers.canopen import commissioning
-from hil_drivers.canopen.dictionary import standard_dictionary
+from hil_drivers.canopen import node
 from hil_drivers.canopen.mock.dictionary import Dictionary
+from hil_drivers.canopen.mock.valve import OWN_EDS
 from hil_drivers.cycle import Fault
 from hil_drivers.errors import DeviceError
 
@@ -28,7 +28,7 @@ SPOOL = {"profile": "cia408-spool", "spool_per_torque": 0.01, "full_spool_speed"
 
 @pytest.fixture
 def wire(monkeypatch):
-    monkeypatch.setattr(commissioning, "SDO_TIMEOUT_S", 0.3)
+    monkeypatch.setattr(node, "SDO_TIMEOUT_S", 0.3)
     return {"interface": "virtual", "channel": uuid.uuid4().hex}
 
 
@@ -43,11 +43,11 @@ def bench_with(wire=None, joint=0, **drive):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"profile": "cia402-torque"}, "is a CiA 408 device, not cia402-torque"),
+        ({"profile": "cia402-torque"}, "is a CiA 408 device by 0x1000, not cia402-torque"),
         ({"node": 9}, r"valve \(node 9 on bus\) does not answer"),
         (
             {"sdo": [{"object": "0x2830:1", "type": "i8", "value": 1}]},
-            "refused a setting.*Object does not exist",
+            "refuses 1 in 0x2830:1, a setting.*Object does not exist",
         ),
     ],
 )
@@ -89,14 +89,14 @@ def test_real_hardware_needs_real_time_and_permission_to_move(wire):
 def test_an_eds_file_and_vendor_objects_are_used(tmp_path):
     objects = {"position": {"object": "0x2201:3", "type": "i32"}}
     eds = tmp_path / "valve.eds"
-    canopen.export_od(standard_dictionary(bench_with(objects=objects).joints[0].drive), str(eds))
+    eds.write_text(OWN_EDS.read_text().replace("[6601sub1", "[2201sub3").replace("[6601", "[2201"))
     with hil.Robot(bench_with(eds=str(eds), objects=objects), fast=True) as robot:
         robot.arm()
         robot.move_to([0.3, 0, 0])
         robot.wait(3)
         assert robot.read("position_true")[0] == pytest.approx(0.3, abs=0.02)
     with (
-        pytest.raises(ValueError, match="has no i32 object at 0x6601:1"),
+        pytest.raises(DeviceError, match="has no object 0x6601:1; say in objects"),
         hil.Robot(bench_with(eds=str(eds)), fast=True),
     ):
         pass
@@ -106,10 +106,14 @@ def test_an_eds_file_and_vendor_objects_are_used(tmp_path):
     ("joint", "ignored", "message"),
     [
         ("servo", 0x6060, "shows mode 0 in 0x6061, not 10"),
-        ("valve", 0x6043, "shows mode 0 in 0x6043, not 8"),
-        ("valve", 0x1400, "did not keep its command watchdog"),
-        ("valve", 0x1600, "did not keep the mapping of PDO 0x201"),
-        ("valve", 0x1A00, "did not keep the mapping of PDO 0x181"),
+        ("servo", 0x1016, "keeps a watchdog of 1500 ms neither"),
+        ("servo", 0x6007, "would not be disabled by 0x6007"),
+        ("servo", 0x6072, "is limited to 100 thousandths of its rating by 0x6072"),
+        ("servo", 0x60C2, "does not take a cycle time of 10 ms"),
+        ("valve", 0x6043, "did not keep 8 in 0x6043, its mode"),
+        ("valve", 0x1400, "keeps a watchdog of 1500 ms neither"),
+        ("valve", 0x1600, "did not keep 0x65800120 in 0x1600:2, a PDO mapping"),
+        ("valve", 0x1A00, "did not keep 0x66010120 in 0x1A00:1, a PDO mapping"),
     ],
 )
 def test_a_drive_that_takes_a_setting_and_ignores_it_is_refused(wire, monkeypatch, joint, ignored, message):
@@ -165,8 +169,10 @@ def test_the_mock_refuses_what_a_device_would():
     with ExitStack() as resources:
         mock = MockBackend(rig, resources, fast=True)
         link = mock.as_connected(rig).links["bus"]
-        with mock.setting_up(), link.open_wire("bus") as wire, commissioning.master_on(wire) as network:
-            sdo = network.add_node(1, standard_dictionary(rig.joints[0].drive)).sdo
+        with mock.setting_up(), link.open_wire("bus") as wire, canopen.Network(SocketBus(wire)) as network:
+            network.NOTIFIER_CYCLE = 0.01
+            sdo = network.connect().add_node(1, str(OWN_EDS)).sdo
+            sdo.RESPONSE_TIMEOUT = 5
             for address, data, code in [
                 ((0x1000, 0), bytes(4), 0x06010002),
                 ((0x6040, 0), bytes(4), 0x06070010),

@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 
 from hil_drivers.canbus.drive import CanDriver
+from hil_drivers.canbus.message import Message
 from hil_drivers.canbus.plan import BusPlan
 from hil_drivers.device import Device
 from hil_drivers.signals import Signals
@@ -10,5 +11,11 @@ COUNTERS: tuple[str, ...]
 class CanBus(Device):
     relay_fd: int
     def __init__(
-        self, signals: Signals, plan: BusPlan, drives: Sequence[CanDriver], timeout_s: float
+        self,
+        signals: Signals,
+        plan: BusPlan,
+        drives: Sequence[CanDriver],
+        timeout_s: float,
+        keep_alives: Sequence[Message] = (),
+        keep_alive_s: float = 0,
     ) -> None: ...

@@ -1,5 +1,7 @@
 """One CAN link inside the loop: drains it, grades its errors, and sends commands and their trigger."""
 
+from libc.math cimport INFINITY
+
 from hil_drivers.canbus.codec cimport Layout, compile_layout
 from hil_drivers.canbus.drive cimport CanDriver
 from hil_drivers.canbus.port cimport (
@@ -11,6 +13,10 @@ from hil_drivers.signals cimport Signals
 from hil_drivers.tuples cimport tuple_item, tuple_size
 
 COUNTERS = ("error_frames", "warnings", "unknown_frames", "unsent_frames")
+
+
+cdef enum:
+    MAX_KEEP_ALIVES = 32  # One for each drive, though they mostly share one.
 
 
 cdef struct Counters:
@@ -26,18 +32,28 @@ cdef class CanBus(Device):
     cdef tuple drives
     cdef Layout trigger
     cdef bint has_trigger
+    cdef Frame keep_alives[MAX_KEEP_ALIVES]
+    cdef int n_keep_alives
+    cdef double keep_alive_s, kept_alive_at_s
     cdef Counters* counters
     cdef double asked_at_s  # When the last whole batch left.
     cdef double blocked_since_s
     cdef double blocked_timeout_s
 
-    def __init__(self, Signals signals, plan, drives, double timeout_s):
+    def __init__(self, Signals signals, plan, drives, double timeout_s, keep_alives=(), double keep_alive_s=0):
+        """`keep_alives` are the messages for the drives' watchdogs, to be sent at most `keep_alive_s` apart."""
+        cdef Layout layout
         super().__init__(signals, plan.name)
         self.port, self.relay, self.relay_fd = FramePort(), FramePort(), -1
         self.drives = tuple(drives)
         self.has_trigger = plan.trigger is not None
         if self.has_trigger:
             compile_layout(plan.trigger, &self.trigger)
+        for message in keep_alives[:MAX_KEEP_ALIVES]:
+            compile_layout(message, &layout)
+            self.keep_alives[self.n_keep_alives] = layout.blank
+            self.n_keep_alives += 1
+        self.keep_alive_s = keep_alive_s
         self.counters = <Counters*>signals.claim(f"can_{plan.name}", "", COUNTERS)
         # Sooner than the silence that follows, so that the fault names the cause.
         self.blocked_timeout_s = timeout_s / 2
@@ -45,6 +61,7 @@ cdef class CanBus(Device):
     def attach(self, fd, now_s):
         super().attach(fd, now_s)
         self.asked_at_s = self.blocked_since_s = -1
+        self.kept_alive_at_s = -INFINITY
         for drive in self.drives:
             (<CanDriver?>drive).restart(now_s)
 
@@ -108,6 +125,15 @@ cdef class CanBus(Device):
             (<CanDriver>tuple_item(self.drives, i)).note_pause(cycle)
         return True
 
+    cdef bint queue_keep_alives(self, Cycle* cycle) noexcept nogil:
+        """They leave in every cycle while frames may be getting lost."""
+        cdef int i
+        if not cycle.suspect and cycle.now_s + cycle.period_s - self.kept_alive_at_s < self.keep_alive_s:
+            return False
+        for i in range(self.n_keep_alives):
+            self.port.queue(&self.keep_alives[i])
+        return True
+
     cdef void write(self, Cycle* cycle) noexcept nogil:
         cdef Py_ssize_t i
         cdef int relay_fd = self.relay_fd
@@ -117,6 +143,7 @@ cdef class CanBus(Device):
             (<CanDriver>tuple_item(self.drives, i)).send(self.port, cycle)
         if self.has_trigger:
             self.port.queue(&self.trigger.blank)
+        cdef bint keeps_alive = self.queue_keep_alives(cycle)
         if relay_fd >= 0:
             self.relay_frames(relay_fd)
         cdef int unsent = self.port.flush(self.fd)
@@ -125,6 +152,8 @@ cdef class CanBus(Device):
         elif unsent == 0:
             self.asked_at_s = cycle.write_s
             self.blocked_since_s = -1
+            if keeps_alive:
+                self.kept_alive_at_s = cycle.now_s
             for i in range(tuple_size(self.drives)):
                 (<CanDriver>tuple_item(self.drives, i)).note_request()
         else:

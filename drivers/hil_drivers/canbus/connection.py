@@ -16,6 +16,7 @@ from hil_drivers.errors import DeviceError
 from hil_drivers.joints import Joints
 
 RELAY_POLL_S = 0.001  # About a cycle, in which the loop passes the frame on.
+KEEP_ALIVES_IN_WATCHDOG = 5  # So that a few may be lost in a row.
 EXACT_ID = 0xDFFF_FFFF  # A filter's mask. Error frames have a filter of their own.
 
 
@@ -33,8 +34,16 @@ class CanConnection(Connection):
         self._plan = plan
         self._open_wire = open_wire
         self._drive_plans = {joint: plan.drive_plan(joint, timeout_s, watchdog_s) for joint in plan.joints}
-        drivers = [drive.driver(joints, self._drive_plans[joint]) for joint, drive in plan.drives.items()]
-        self.device = self._bus = CanBus(joints.signals, plan, drivers, timeout_s)
+        planned = [(drive, self._drive_plans[joint]) for joint, drive in plan.drives.items()]
+        self._drivers = {each.joint: drive.driver(joints, each) for drive, each in planned}
+        self._keep_alives = list(
+            dict.fromkeys(filter(None, (drive.keep_alive(each) for drive, each in planned)))
+        )
+        # A stall that the loop rides through must not add up with this gap to the watchdog's time.
+        keep_alive_s = min(watchdog_s - timeout_s, watchdog_s / KEEP_ALIVES_IN_WATCHDOG)
+        self.device = self._bus = CanBus(
+            joints.signals, plan, list(self._drivers.values()), timeout_s, self._keep_alives, keep_alive_s
+        )
 
     @contextmanager
     def opened(self) -> Iterator[int]:
@@ -68,7 +77,7 @@ class CanConnection(Connection):
     def _configure(self, wire: socket.socket, held_joints: Collection[str]) -> None:
         for joint, drive in self._plan.drives.items():
             if joint not in held_joints:
-                drive.configure(wire, self._drive_plans[joint])
+                drive.set_up(wire, self._drive_plans[joint], self._drivers[joint])
 
     def probe(self) -> list[Finding]:
         try:
@@ -97,7 +106,7 @@ class CanConnection(Connection):
             wire.setsockopt(socket.SOL_CAN_RAW, socket.CAN_RAW_FILTER, filters)
 
     def _check_queue(self) -> None:
-        channel, needed = self._plan.link.channel, len(self._plan.outgoing)
+        channel, needed = self._plan.link.channel, len(self._plan.outgoing) + len(self._keep_alives)
         if self._plan.link.interface == "socketcan":
             length = int(Path("/sys/class/net", str(channel), "tx_queue_len").read_text())
             if 0 < length < needed:  # A virtual interface has no queue.

@@ -1,160 +1,216 @@
-"""Configures CANopen drives by SDO before the loop starts. Nothing here enables one."""
+"""The steps of set-up that any CANopen node needs, whatever its profile. Nothing here enables a drive.
 
-import logging
-import socket
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+In order: identify, stop_pdos, write_rig_objects, the profile's own steps, arm_watchdog, map_pdos, start.
+"""
 
-import can
-import canopen
-from canopen.pdo import PdoMap
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 
-from hil_drivers.canbus.message import Message, Traffic
-from hil_drivers.canbus.transport import SocketBus
-from hil_drivers.canopen.dictionary import DEVICE_TYPE, EVENT_TIMER, HEARTBEAT_TIME, PDO_OFF, load_dictionary
-from hil_drivers.canopen.profiles import HEARTBEAT_PERIOD_MS, PROFILES, objects_of
-from hil_drivers.canopen.settings import CanopenSettings
-from hil_drivers.errors import DeviceError
+from hil_drivers.canbus.message import Message, Quantity
+from hil_drivers.canopen.cia301 import EMCY_BASE, HEARTBEAT_BASE, N_PDOS, SYNC_ID
+from hil_drivers.canopen.node import Node, Refusal
+from hil_drivers.canopen.objects import (
+    COB_ID,
+    DEVICE_TYPE,
+    EMCY_COB_ID,
+    EVENT_TIMER,
+    HEARTBEAT_CONSUMER,
+    HEARTBEAT_TIME,
+    ID_MASK,
+    INHIBIT_TIME,
+    MAPPING_OFFSET,
+    NO_REMOTE_REQUEST,
+    ON_EVENT,
+    ON_MAKERS_EVENT,
+    ON_SYNC,
+    PDO_OFF,
+    RPDO_PARAMETERS,
+    SYNC_COB_ID,
+    TPDO_PARAMETERS,
+    TRANSMISSION_TYPE,
+    U8,
+    U16,
+    U32,
+    mapping_entry,
+    name_of,
+)
+from hil_drivers.canopen.settings import ObjectSettings, ObjectWrite
+from hil_drivers.canopen.traffic import HEARTBEAT_PERIOD_MS
 
-ON_ARRIVAL, ON_SYNC = 255, 1
-SDO_TIMEOUT_S = 1.0  # Drives answer in milliseconds, but the host may be busy and an adapter slow.
-MODE_POLL_S = 0.01  # A drive takes some of its own cycles to change mode, and each look loads the bus.
+Objects = Mapping[Quantity, ObjectSettings]
 
-# canopen takes every PDO over eight bytes for a mistake. The link's plan allows them only on CAN FD.
-logging.getLogger("canopen.pdo.base").addFilter(lambda record: "Max size of PDO" not in str(record.msg))
-
-
-class _DataOnly(can.Listener):
-    """Error frames carry identifiers that look like SYNC or EMCY."""
-
-    def __init__(self, network: canopen.Network) -> None:
-        self.network = network
-
-    def on_message_received(self, msg: can.Message) -> None:
-        if not (msg.is_error_frame or msg.is_remote_frame or msg.is_extended_id):
-            with suppress(Exception):  # A malformed frame must not end the listening thread.
-                self.network.notify(msg.arbitration_id, msg.data, msg.timestamp)
-
-    def on_error(self, exc: Exception) -> None:
-        """A dead link shows as a failed transfer, which is where it is reported."""
-
-
-class _NotKeptError(Exception):
-    """A drive took a setting without an error, yet does not have it."""
-
-
-@contextmanager
-def master_on(wire: socket.socket) -> Iterator[canopen.Network]:
-    with SocketBus(wire) as bus:
-        network = canopen.Network(bus)
-        # Stopping waits for this timeout, once for each drive.
-        notifier = can.Notifier(bus, [_DataOnly(network)], timeout=0.002)
-        try:
-            yield network
-        finally:
-            notifier.stop()
+NMT_START, NMT_PRE_OPERATIONAL = 0x01, 0x80
+PROMPTLY = (ON_EVENT, ON_MAKERS_EVENT, ON_SYNC)  # The transmission types for a command, best first.
+MAKERS_TOOL = "set it with the maker's tool"
 
 
-@contextmanager
-def talking_to(network: canopen.Network, joint: str, drive: CanopenSettings) -> Iterator[canopen.RemoteNode]:
-    """Yield the node once its type is confirmed, and put a name and a cure on whatever fails."""
-    where = f"{joint} (node {drive.node} on {drive.link})"
-    node = canopen.RemoteNode(drive.node, load_dictionary(drive))
-    network.add_node(node)
-    node.sdo.RESPONSE_TIMEOUT = SDO_TIMEOUT_S
-    try:
-        found = int.from_bytes(node.sdo.upload(DEVICE_TYPE, 0)[:2], "little")
-        # The same control word means "run" in one profile and something else in the other.
-        if found != PROFILES[drive.profile].device_type:
-            raise DeviceError(f"{where} is a CiA {found} device, not {drive.profile}; check node and profile")
-        yield node
-    except _NotKeptError as error:
-        raise DeviceError(f"{where} {error}") from None
-    except canopen.SdoAbortedError as error:
-        raise DeviceError(
-            f"{where} refused a setting: {error}. Compare objects and sdo with the drive's manual"
-        ) from error
-    except KeyError as error:
-        raise DeviceError(f"{where}: its EDS file lacks an object that set-up needs: {error}") from error
-    except (canopen.SdoCommunicationError, can.CanError) as error:
-        raise DeviceError(
-            f"{where} does not answer ({error}); check its power, node number, bit rate and termination"
-        ) from error
+def identify(node: Node, profile: str, *device_types: int) -> int:
+    """The same control word means "run" in one profile and something else in another."""
+    found = node.require(DEVICE_TYPE, U32, "its device type", "check the node number") & 0xFFFF
+    if found not in device_types:
+        raise Refusal(f"is a CiA {found} device by 0x1000, not {profile}; check node and profile")
+    node.notes.append(f"CiA {found}")
+    return found
 
 
-def _set_modes(node: canopen.RemoteNode, drive: CanopenSettings) -> None:
-    """In another mode, enabling it could send the joint to a stored position at full force."""
-    profile = PROFILES[drive.profile]
-    settings = [((index, 0), bytes([mode])) for index, mode in profile.modes.items()]
-    settings += [(e.address, e.value.to_bytes(e.width // 8, "little", signed=e.signed)) for e in drive.sdo]
-    for address, data in settings:
-        node.sdo.download(*address, data)
-    give_up_s = time.monotonic() + SDO_TIMEOUT_S
-    for index, display in profile.mode_displays.items():
-        wanted = dict(settings)[index, 0][0]  # The rig may have chosen a vendor's own mode.
-        while (shown := node.sdo.upload(display, 0)[0]) != wanted:
-            if time.monotonic() > give_up_s:
-                raise _NotKeptError(
-                    f"shows mode {shown} in {display:#x}, not {wanted}; check that it has that mode"
+def stop_pdos(node: Node) -> None:
+    node.manage(NMT_PRE_OPERATIONAL)
+
+
+def start(node: Node) -> None:
+    node.manage(NMT_START)
+
+
+def write_rig_objects(node: Node, writes: Sequence[ObjectWrite]) -> None:
+    for each in writes:
+        with node.step():
+            cure = "compare it with the drive's manual"
+            node.write(each.address, each.data_type, each.value, "a setting from the rig's sdo list", cure)
+
+
+def check_objects(node: Node, objects: Objects) -> None:
+    """That the node has each object that the loop exchanges, at that size and for PDOs."""
+    for quantity, wanted in objects.items():
+        entry, name = node.entry(wanted.address), name_of(wanted.address)
+        cure = f"say in objects.{quantity} where it keeps its {quantity}, or choose another profile"
+        with node.step():
+            if not node.has(wanted.address):
+                raise Refusal(f"has no object {name}; {cure}")
+            if entry and (entry.type is None or entry.type.width != wanted.width):
+                raise Refusal(
+                    f"has {name} as {entry.type or 'text'} by its EDS file, not {wanted.type}; {cure}"
                 )
-            time.sleep(MODE_POLL_S)
+            if entry and not entry.is_mappable:
+                raise Refusal(f"cannot put {name} into a PDO, by its EDS file; {cure}")
 
 
-def _map(pdo: PdoMap, drive: CanopenSettings, message: Message, kind: int, timer_ms: int | None) -> None:
-    entries = [objects_of(drive)[field.quantity] for field in message.fields]
-    pdo.clear()
-    for entry in entries:
-        pdo.add_variable(*entry.address)
-    pdo.cob_id, pdo.enabled, pdo.trans_type, pdo.event_timer = message.can_id, True, kind, timer_ms
-    pdo.save()
-    # canopen passes over what an EDS file calls read-only, and pads a mapping of fixed length with zeros.
-    kept = [pdo.map_array[number].raw for number in range(1, int(pdo.map_array[0].raw) + 1)]
-    if [entry for entry in kept if entry] != [entry.mapping_entry for entry in entries]:
-        raise _NotKeptError(
-            f"did not keep the mapping of PDO {message.can_id:#x}, so its frames would be misread; "
-            "this driver needs a drive whose PDOs can be mapped"
+def note_state(node: Node, objects: Objects, position_scale: float, position_offset: float) -> int | None:
+    """Return the status word."""
+    status, position = (
+        node.read(objects[q].address, objects[q].data_type) for q in ("status_word", "position")
+    )
+    if status is not None and position is not None:
+        node.notes.append(f"status {status:#06x}, position {position * position_scale + position_offset:.4f}")
+    return status
+
+
+def _watch_heartbeat(node: Node, host_node: int, watchdog_ms: int) -> bool:
+    watched: dict[int, int] = {}  # The node that each entry watches, or 0.
+    while (entry := node.read((HEARTBEAT_CONSUMER, len(watched) + 1), U32)) is not None:
+        watched[len(watched) + 1] = entry >> 16 if entry & 0xFFFF else 0
+        if watched[len(watched)] == host_node or len(watched) == 127:
+            break
+    if not (watched or node.has((HEARTBEAT_CONSUMER, 1))):
+        return False
+    if HEARTBEAT_BASE + host_node in node.heard_ids:
+        raise Refusal(
+            f"would watch node {host_node} in 0x1016, but another device sends that heartbeat and would keep "
+            "the watchdog quiet; set host_node to a number that no device on the bus has"
         )
-    if timer_ms is not None and pdo.com_record[EVENT_TIMER].raw != timer_ms:
-        raise _NotKeptError("did not keep its command watchdog, so it would run on if the host died")
+    # A node refuses to watch the same producer twice.
+    by_preference = sorted(
+        watched, key=lambda subindex: (watched[subindex] != host_node, watched[subindex] != 0)
+    )
+    address = (HEARTBEAT_CONSUMER, next(iter(by_preference), 1))
+    node.offer(address, U32, 0)  # It then waits for a first heartbeat, which only the loop sends.
+    return node.offer(address, U32, host_node << 16 | watchdog_ms)
 
 
-def _map_pdos(node: canopen.RemoteNode, drive: CanopenSettings, traffic: Traffic, watchdog_ms: int) -> None:
-    # Default mappings differ between vendors, and a forgotten one would load the bus or move the joint.
-    for pdo in (*node.rpdo.values(), *node.tpdo.values()):
-        with suppress(canopen.SdoAbortedError):  # The drive may have fewer PDOs.
-            pdo.com_record[1].raw |= PDO_OFF
-    _map(node.rpdo[1], drive, traffic.command, ON_ARRIVAL, watchdog_ms)
-    for number, message in enumerate(traffic.feedback, start=1):
-        _map(node.tpdo[number], drive, message, ON_SYNC, None)
+def arm_watchdog(node: Node, host_node: int, watchdog_s: float) -> list[str]:
+    """Arm each watchdog that the node has, and return their names. Their effect is for its profile to check."""
+    watchdog_ms, timer = max(round(1000 * watchdog_s), 1), (RPDO_PARAMETERS, EVENT_TIMER)
+    armed = ["heartbeat"] if _watch_heartbeat(node, host_node, watchdog_ms) else []
+    armed += ["RPDO timer"] if node.offer(timer, U16, watchdog_ms) else []
+    if not armed:
+        raise Refusal(
+            f"keeps a watchdog of {watchdog_ms} ms neither in 0x1016, the heartbeat consumer, nor in 0x1400:5, "
+            "the RPDO timer, so it would run on if the host died; check guard.watchdog_s against its manual, "
+            "or use a drive or firmware that has one of the two"
+        )
+    node.notes.append(f"watchdog by {' and '.join(armed)}")
+    return armed
 
 
-def configure(
-    network: canopen.Network, joint: str, drive: CanopenSettings, traffic: Traffic, watchdog_s: float
+def _pdos(node: Node, first: int) -> Iterator[int]:
+    """The first four PDOs that it has, those that follow without a gap, and any more that its file lists."""
+    for index in count(first):
+        if node.has((index, COB_ID)):
+            yield index
+        elif index >= first + N_PDOS - 1:
+            break
+        if index == first + MAPPING_OFFSET - 1:
+            return
+    yield from (i for i, sub in node.eds or () if sub == COB_ID and index < i < first + MAPPING_OFFSET)
+
+
+def _switch_off(node: Node, index: int) -> bool:
+    """Return whether the identifier says so. Where that is read-only, an empty mapping has the same effect."""
+    cob_id = node.read((index, COB_ID), U32)
+    return cob_id is None or bool(cob_id & PDO_OFF) or node.offer((index, COB_ID), U32, cob_id | PDO_OFF)
+
+
+def _write_mapping(node: Node, mapping: int, entries: Sequence[int]) -> None:
+    what, cure = "a PDO mapping", "this driver needs a node whose PDOs can be mapped"
+    n_mapped = node.read((mapping, 0), U8)
+    present = [node.read((mapping, subindex + 1), U32) for subindex in range(min(n_mapped or 0, 64))]
+    if present == entries:
+        return
+    has_fixed_length = not node.offer((mapping, 0), U8, 0)
+    padded = [*entries, *[0] * (len(present) - len(entries))] if has_fixed_length else entries
+    for subindex, entry in enumerate(padded, start=1):
+        node.set((mapping, subindex), U32, entry, what, cure)
+    node.set((mapping, 0), U8, len(padded), f"the length of {what}", cure)
+
+
+def _map(node: Node, index: int, message: Message, objects: Objects, kinds: Sequence[int]) -> None:
+    what, cure = "a PDO's identifier", "this driver needs that PDO, at the identifier that CiA 301 gives it"
+    cob_id = message.can_id | node.require((index, COB_ID), U32, what, cure) & NO_REMOTE_REQUEST
+    if not any(node.offer((index, TRANSMISSION_TYPE), U8, kind) for kind in kinds):
+        node.set((index, TRANSMISSION_TYPE), U8, kinds[0], "a PDO's transmission type", MAKERS_TOOL)
+    if index >= TPDO_PARAMETERS and node.read((index, INHIBIT_TIME), U16):
+        node.offer((index, INHIBIT_TIME), U16, 0)  # Some nodes apply it to synchronous PDOs too.
+    entries = [mapping_entry(objects[field.quantity].address, field.width) for field in message.fields]
+    _write_mapping(node, index + MAPPING_OFFSET, entries)
+    node.offer((index, COB_ID), U32, cob_id)
+    if (node.read((index, COB_ID), U32) or 0) & ~NO_REMOTE_REQUEST != message.can_id:
+        node.set((index, COB_ID), U32, cob_id, what, cure)
+
+
+def _set_services(node: Node) -> None:
+    for address, wanted, what in (
+        (SYNC_COB_ID, SYNC_ID, "the identifier of the SYNC that it listens to"),
+        (EMCY_COB_ID, EMCY_BASE + node.number, "the identifier of its emergencies"),
+    ):
+        found = node.read(address, U32)
+        # The top bit means nothing for SYNC. A read-only identifier is the standard's, whatever it shows.
+        if (
+            found is not None
+            and found & (ID_MASK | NO_REMOTE_REQUEST if address == SYNC_COB_ID else -1) != wanted
+        ):
+            node.offer(address, U32, found | PDO_OFF if address == EMCY_COB_ID else wanted)
+            if not node.offer(address, U32, wanted):
+                node.notes.append(f"{name_of(address)}, {what}, stays at {found:#x}")
+    node.offer(HEARTBEAT_TIME, U16, HEARTBEAT_PERIOD_MS)
+
+
+def map_pdos(
+    node: Node,
+    objects: Objects,
+    command: Message | None,
+    feedback: Sequence[Message],
+    command_types: Sequence[int] = PROMPTLY,
 ) -> None:
-    """Clear the drive's fault, set its mode, map its PDOs and arm its watchdog. It stays disabled."""
-    profile, watchdog_ms = PROFILES[drive.profile], round(1000 * watchdog_s)
-    control = objects_of(drive)["control_word"]
-    with talking_to(network, joint, drive) as node:
-        node.nmt.state = "PRE-OPERATIONAL"
-        for word in profile.reset_words:
-            node.sdo.download(*control.address, word.to_bytes(control.width // 8, "little"))
-        _set_modes(node, drive)
-        node.sdo.download(HEARTBEAT_TIME, 0, HEARTBEAT_PERIOD_MS.to_bytes(2, "little"))
-        _map_pdos(node, drive, traffic, watchdog_ms)
-        node.nmt.state = "OPERATIONAL"
-
-
-def describe(network: canopen.Network, joint: str, drive: CanopenSettings) -> tuple[bool, str]:
-    """Read, and only read, what the loop will need. Return whether the drive is ready, and what it said."""
-    profile = PROFILES[drive.profile]
-    with talking_to(network, joint, drive) as node:
-        status, count = (
-            int.from_bytes(node.sdo.upload(*entry.address)[: entry.width // 8], "little", signed=entry.signed)
-            for entry in (objects_of(drive)["status_word"], objects_of(drive)["position"])
-        )
-    position = count * drive.position_scale + drive.position_offset
-    report = f"CiA {profile.device_type}, status {status:#06x}, position {position:.4f}"
-    if any(status & step.mask == step.state for step in profile.steps):
-        return True, report
-    return False, f"{report}; it is in a fault state, which the next run resets if the cause is gone"
+    """Map RPDO 1 and the first TPDOs, which answer each SYNC, and switch all others off."""
+    _set_services(node)
+    wanted = dict(enumerate(feedback, start=TPDO_PARAMETERS)) | (
+        {RPDO_PARAMETERS: command} if command else {}
+    )
+    # Default mappings differ between vendors, and a forgotten one would load the bus or move the joint.
+    for index in (*_pdos(node, RPDO_PARAMETERS), *_pdos(node, TPDO_PARAMETERS)):
+        if not (
+            _switch_off(node, index) or index in wanted or node.offer((index + MAPPING_OFFSET, 0), U8, 0)
+        ):
+            node.notes.append(f"the PDO of {index:#x} cannot be switched off")
+    for index, message in wanted.items():
+        with node.step():
+            _map(node, index, message, objects, command_types if message is command else (ON_SYNC,))

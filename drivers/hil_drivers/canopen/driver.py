@@ -1,71 +1,49 @@
-"""The kinds of CANopen drive that a rig can name."""
+"""What every kind of CANopen drive shares: one set-up, which `hil doctor` runs dry."""
 
 import socket
-from typing import Annotated
+from abc import abstractmethod
+from contextlib import AbstractContextManager
 
-from pydantic import Field, PositiveFloat
-
-from hil_drivers.canbus.drive import CanDriver
-from hil_drivers.canbus.message import Traffic
+from hil_drivers.canbus.message import Message
 from hil_drivers.canbus.settings import DrivePlan
-from hil_drivers.canopen import commissioning
-from hil_drivers.canopen.cyclic import CanopenDriver, SpoolDriver
-from hil_drivers.canopen.profiles import pdo_traffic
+from hil_drivers.canopen.eds import read_eds
+from hil_drivers.canopen.node import Node, talking_to
 from hil_drivers.canopen.settings import CanopenSettings
+from hil_drivers.canopen.traffic import host_heartbeat
 from hil_drivers.connection import Finding
-from hil_drivers.joints import Joints
+
+HIGHEST_HOST_NODE = 126  # Many devices leave the factory as node 127.
 
 
 class CanopenDrive(CanopenSettings):
-    def traffic(self, is_fd: bool) -> Traffic:
-        return pdo_traffic(self, is_fd)
+    @abstractmethod
+    def commission(self, node: Node, plan: DrivePlan) -> object:
+        """The steps of commissioning.py, with the profile's own among them. Raises Refusal."""
 
-    def driver(self, joints: Joints, plan: DrivePlan) -> CanDriver:
-        return CanopenDriver(joints, self, plan)
+    def host_number(self, plan: DrivePlan) -> int:
+        """The node number in the host's heartbeat. By default it is the same for all drives of a link."""
+        numbers = [self.host_node] if self.host_node else range(HIGHEST_HOST_NODE, 0, -1)
+        for number in numbers:
+            if host_heartbeat(number).can_id not in plan.link_ids:
+                return number
+        raise ValueError(f"joints.{plan.joint}.drive.host_node: choose a number that no node of its link has")
+
+    def keep_alive(self, plan: DrivePlan) -> Message:
+        return host_heartbeat(self.host_number(plan))
+
+    def talking(self, wire: socket.socket, plan: DrivePlan, *, is_dry: bool) -> AbstractContextManager[Node]:
+        eds = read_eds(self.eds, self.node) if self.eds else None
+        return talking_to(wire, plan.joint, self.link, self.node, eds, is_dry=is_dry)
 
     def configure(self, wire: socket.socket, plan: DrivePlan) -> None:
-        with commissioning.master_on(wire) as network:
-            commissioning.configure(network, plan.joint, self, plan.traffic, plan.watchdog_s)
+        with self.talking(wire, plan, is_dry=False) as node:
+            self.commission(node, plan)
 
     def probe(self, wire: socket.socket, plan: DrivePlan) -> Finding:
-        with commissioning.master_on(wire) as network:
-            return Finding(plan.joint, *commissioning.describe(network, plan.joint, self))
-
-
-class TorqueDrive(CanopenDrive):
-    """The drive closes the force or current loop."""
-
-    reports_torque: bool = True
-
-    @property
-    def measures_torque(self) -> bool:
-        return self.reports_torque
-
-
-class SpoolDrive(CanopenDrive):
-    """The host closes the force loop around a proportional valve."""
-
-    torque_quantity = "torque"
-    spool_per_torque: PositiveFloat  # Opening, as a share of full, for each unit of torque error.
-    integral_time_s: PositiveFloat = 0.1
-    full_spool_speed: PositiveFloat  # The unloaded joint's speed with the valve wide open.
-    overlap: Annotated[float, Field(ge=0, le=0.3)] = 0.0  # The share of spool travel that passes no oil.
-
-    @property
-    def takes_spool(self) -> bool:
-        return True
-
-    @property
-    def measures_torque(self) -> bool:
-        return True
-
-    def driver(self, joints: Joints, plan: DrivePlan) -> CanDriver:
-        return SpoolDriver(
-            joints,
-            self,
-            plan,
-            spool_per_torque=self.spool_per_torque,
-            integral_time_s=self.integral_time_s,
-            full_spool_speed=self.full_spool_speed,
-            overlap=self.overlap,
-        )
+        with self.talking(wire, plan, is_dry=True) as node:
+            self.commission(node, plan)
+        if self.eds is None:
+            node.notes.append("without the key eds, only set-up can tell which objects are read-only")
+        if plan.traffic.command.is_fd:
+            node.notes.append("its PDOs will be CAN FD frames, which a classic CANopen node destroys")
+        return Finding(plan.joint, True, "; ".join(node.notes))

@@ -6,9 +6,11 @@ from pydantic import Field, model_validator
 
 from hil_drivers.canbus.message import Quantity
 from hil_drivers.canbus.settings import CanDriveSettings
-from hil_drivers.settings import RigPath, Scale, Settings
+from hil_drivers.canopen.objects import Address, DataType
+from hil_drivers.settings import RigPath, Settings
 
 ObjectAddress = Annotated[str, Field(pattern=r"^0[xX][0-9A-Fa-f]{4}(:\d{1,3})?$")]
+NodeNumber = Annotated[int, Field(ge=1, le=127)]
 IntegerType = Literal["i8", "i16", "i32", "u8", "u16", "u32"]
 
 
@@ -25,14 +27,13 @@ class ObjectSettings(Settings):
         return self
 
     @property
-    def address(self) -> tuple[int, int]:
+    def address(self) -> Address:
         index, _, subindex = self.object.partition(":")
         return int(index, 16), int(subindex or 0)
 
     @property
-    def mapping_entry(self) -> int:
-        """The number by which a PDO's mapping names this object."""
-        return self.address[0] << 16 | self.address[1] << 8 | self.width
+    def data_type(self) -> DataType:
+        return DataType(self.width, self.signed)
 
     @property
     def width(self) -> int:
@@ -48,21 +49,18 @@ class ObjectWrite(ObjectSettings):
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
-        low = -(2 ** (self.width - 1)) if self.signed else 0
-        if not low <= self.value < low + 2**self.width:
+        if self.data_type.wrapped(self.value) != self.value:
             raise ValueError(f"{self.value} does not fit in the type {self.type}")
         return self
 
 
+def at(address: str, kind: IntegerType) -> ObjectSettings:
+    return ObjectSettings(object=address, type=kind)
+
+
 class CanopenSettings(CanDriveSettings):
-    node: Annotated[int, Field(ge=1, le=127)]
-    position_scale: Scale  # For each count.
-    torque_scale: Scale
+    node: NodeNumber
     eds: RigPath | None = None
     objects: dict[Quantity, ObjectSettings] = Field(default_factory=dict)
     sdo: tuple[ObjectWrite, ...] = ()  # Vendor settings, written at every set-up.
-
-    @property
-    def takes_spool(self) -> bool:
-        """Whether its setpoint is a valve opening, and not a torque."""
-        return False
+    host_node: NodeNumber | None = None

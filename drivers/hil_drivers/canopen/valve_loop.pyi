@@ -1,0 +1,18 @@
+from hil_drivers.canbus.settings import DrivePlan
+from hil_drivers.canopen.cyclic import CanopenDriver
+from hil_drivers.canopen.settings import CanopenSettings
+from hil_drivers.joints import Joints
+
+class ValveDriver(CanopenDriver): ...
+
+class SpoolDriver(ValveDriver):
+    def __init__(
+        self,
+        joints: Joints,
+        settings: CanopenSettings,
+        plan: DrivePlan,
+        spool_per_torque: float,
+        integral_time_s: float,
+        full_spool_speed: float,
+        overlap: float,
+    ) -> None: ...
