@@ -1,6 +1,7 @@
 """Each target feeds frames to the CAN codec or bus and returns how many were accepted."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -37,7 +38,12 @@ def random_field(quantity: Quantity, length: int, random: Random) -> Field:
     is_float = width in (32, 64) and random.random() < 0.5
     scale, offset = random.choice((1.0, -0.001, 1e30)), random.choice((0.0, -7.0))
     start = random.randint(-1, 8 * length)
-    return Field(quantity, start, max(width, 1), is_signed, is_big_endian, is_float, scale, offset)
+    field = Field(quantity, start, max(width, 1), is_signed, is_big_endian, is_float, scale, offset)
+    return (
+        replace(field, start_bit=random.randint(-1, 30), in_identifier=True)
+        if random.random() < 0.2
+        else field
+    )
 
 
 def can_codec(random: Random) -> int:
@@ -46,6 +52,7 @@ def can_codec(random: Random) -> int:
     fields = tuple(random_field(quantity, length, random) for quantity in quantities)
     selector = random.randbytes(random.choice((0, 0, 0, 1, length + 1)))
     message = Message(7, random.randbytes(length), fields, random.random() < 0.7, selector)
+    message = replace(message, shortest=random.choice((None, 0, 1, 70)), free_id_bits=random.getrandbits(32))
     try:
         payload = pack(message, {quantity: random.choice(VALUES) for quantity in quantities})
     except ValueError:
@@ -77,6 +84,11 @@ def every_kind_of_drive(is_fd: bool) -> CanPlan:
             "fault_bits": 4,
             "watchdog_s": 0.05,
         },
+        {"profile": "odrive", "torque_constant": 0.05},
+        {"profile": "cubemars", "model": "AK80-9", "watchdog_s": 0.05},
+        {"profile": "damiao", "model": "DM4310", "feedback_id": 0x17},
+        {"profile": "robstride", "model": "RS02"},
+        *[{"profile": "moteus"}] * is_fd,
     ]
     joints = {
         f"joint{node}": DrivenJoint(DRIVES[drive["profile"]](link="bus", node=node, **drive), (-1, 1), 1)
@@ -85,11 +97,26 @@ def every_kind_of_drive(is_fd: bool) -> CanPlan:
     return CanLink(data_bitrate=5_000_000 if is_fd else None).plan("bus", joints, 100)
 
 
+def random_payload(message: Message, random: Random) -> bytes:
+    """Random but for the bits by which the message is known."""
+    masks = message.selector.ljust(len(message.template), b"\0")
+    return bytes(
+        byte & mask | random.getrandbits(8) & ~mask
+        for byte, mask in zip(message.template, masks, strict=True)
+    )
+
+
 def random_frame(plan: CanPlan, random: Random) -> bytes:
     message, node = random.choice(plan.incoming), random.randint(1, 4)
     can_id, data = random.choice(
         [
-            *[(message.can_id, message.template[:1] + random.randbytes(len(message.template) - 1))] * 4,
+            *[
+                (
+                    message.can_id ^ random.getrandbits(32) & message.free_id_bits,
+                    random_payload(message, random),
+                )
+            ]
+            * 4,
             (0x080 + node, random.randbytes(8)),
             (0x700 + node, random.randbytes(1)),
             (ERROR_FRAME | random.getrandbits(9), random.randbytes(8)),

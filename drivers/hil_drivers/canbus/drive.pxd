@@ -13,6 +13,7 @@ cdef class CanDriver(JointDriver):
     cdef Layout feedback[MAX_FEEDBACK]
     cdef int n_feedback
     cdef double heard_at_s[MAX_FEEDBACK]
+    cdef bint was_not_finite[MAX_FEEDBACK]
     cdef double grace_s[MAX_FEEDBACK]  # How much longer than the timeout a slow message may stay away.
     cdef bint is_position_requested
     cdef int counted  # The feedback message whose replies are counted, or -1.

@@ -43,7 +43,7 @@ cdef class CanDriver(JointDriver):
         cdef int i
         JointDriver.restart(self, now_s)
         for i in range(self.n_feedback):
-            self.heard_at_s[i] = now_s
+            self.heard_at_s[i], self.was_not_finite[i] = now_s, False
         self.n_outstanding = 0
         self.caught_up_at_s, self.n_since_pause = now_s, -1
 
@@ -55,11 +55,16 @@ cdef class CanDriver(JointDriver):
                 break
         else:
             return False
+        cdef double position = self.values[POSITION], torque = self.values[TORQUE]
         cdef int quantities = decode(&self.feedback[i], frame, self.values)
         self.convert(quantities)
         if not isfinite(self.values[POSITION] + self.values[TORQUE]):
-            latch(cycle, NOT_FINITE, self.culprit, 0)
+            self.values[POSITION], self.values[TORQUE], cycle.suspect = position, torque, True
+            if self.was_not_finite[i]:  # One alone may be a damaged frame.
+                latch(cycle, NOT_FINITE, self.culprit, 0)
+            self.was_not_finite[i] = True
             return True
+        self.was_not_finite[i] = False
         self.heard_at_s[i] = cycle.now_s
         # Where another message is counted, a second position after that one has come unasked.
         if quantities & (1 << POSITION) and (i == self.counted or not (self.has_replied and self.has_position)):

@@ -44,6 +44,8 @@ cdef class ProtocolDriver(CanDriver):
     cdef int poll_cycles[MAX_FEEDBACK]  # From one to the next,
     cdef int poll_wait[MAX_FEEDBACK]  # and until the next.
     cdef int n_polls
+    cdef int position_poll  # The one after which only the first position is a reply, or -1.
+    cdef bint awaits_position
     cdef bint answers_every_cycle, tells_state, error_is_fault
     cdef int64_t enabled_status, disabled_status, status_mask, fault_bits
     cdef double telling_torque
@@ -71,6 +73,10 @@ cdef class ProtocolDriver(CanDriver):
             self.polls[self.n_polls] = layout.blank
             self.poll_cycles[self.n_polls] = max(round(message.period_s / plan.period_s), 1)
             self.n_polls += 1
+        self.position_poll = -1
+        for i, (message, request) in enumerate(zip(protocol.feedback, protocol.requests)):
+            if request and message.field("position") and message.unasked_period_s and self.counted in (-1, i):
+                self.position_poll = protocol.polls.index(request)
         self.answers_every_cycle = not all([message.period_s for message in protocol.feedback])
         self.tells_state, self.enabled_status = state.enabled is not None, state.enabled or 0
         self.disabled_status = -1 if state.disabled is None else state.disabled
@@ -105,7 +111,13 @@ cdef class ProtocolDriver(CanDriver):
             self.poll_wait[i] -= 1
             if self.poll_wait[i] <= 0:
                 self.poll_wait[i] = self.poll_cycles[i]
+                self.awaits_position |= i == self.position_poll
                 port.queue(&self.polls[i])
+
+    cdef void take_position(self, double asked_at_s, Cycle* cycle) noexcept nogil:
+        if self.position_poll < 0 or self.awaits_position:
+            CanDriver.take_position(self, asked_at_s, cycle)
+        self.awaits_position = False
 
     cdef void compose(self, Frame* frame, Cycle* cycle) noexcept nogil:
         cdef int j = self.joint
@@ -140,7 +152,7 @@ cdef class ProtocolDriver(CanDriver):
         if self.tells_state:
             if quantities & (1 << STATUS_WORD):
                 self.follow_state(cycle)
-        elif self.is_confirmed and (quantities & (1 << STATUS_WORD) or not self.n_bad_states):
+        elif self.is_confirmed and (quantities & (1 << STATUS_WORD) or not self.fault_bits or not self.n_bad_states):
             self.follow_answer(cycle)
 
     cdef void report(self, bint says_active, int* n_bad, Cycle* cycle) noexcept nogil:

@@ -63,7 +63,8 @@ cdef class Motor(MockDrive):
             self.n_reports += 1
         if state.enabled is not None:
             self.enabled_status = state.enabled
-            self.disabled_status = (0 if state.enabled else state.mask & -state.mask) if state.disabled is None else state.disabled
+            another = 0 if state.enabled else state.mask & -state.mask
+            self.disabled_status = another if state.disabled is None else state.disabled
         self.error_status = state.fault_bits & -state.fault_bits
 
     cdef bint obey(self, const Frame* frame) noexcept nogil:

@@ -169,12 +169,14 @@ cdef class Moteus(ShaftDrive):
         return "ERR unknown command"
 
     cdef void step(self, double now_s) noexcept nogil:
+        cdef double turns_per_s
         ShaftDrive.step(self, now_s)
         if self.mode == CALIBRATING and now_s >= self.started_at_s:
             self.mode = POSITION
             self.power(True)
         elif self.mode == TIMEOUT:  # Each mode that leaves it powered is taken for the damping one.
-            self.exert(clamp(-KD * self.joint.actuator.velocity * self.gear_ratio / (2 * M_PI), -DAMPING_LIMIT, DAMPING_LIMIT))
+            turns_per_s = self.joint.actuator.velocity * self.gear_ratio / (2 * M_PI)
+            self.exert(clamp(-KD * turns_per_s, -DAMPING_LIMIT, DAMPING_LIMIT))
 
     cdef void time_out(self) noexcept nogil:
         self.mode = TIMEOUT

@@ -93,8 +93,8 @@ cdef class Odrive(ShaftDrive):
             self.tell(0x09, now_s)
 
     cdef void beat_for_set_up(self) noexcept nogil:
-        """No time passes for the rest of the world. Here, after a frame, a heartbeat's does at each step."""
-        if self.set_up_silence_s < 0 or self.is_cut_off():
+        """No time passes for the rest of the world. For an idle axis, a heartbeat's does at each step."""
+        if self.set_up_silence_s < 0 or self.is_closed_loop or self.is_cut_off():
             return
         self.set_up_silence_s += self.heartbeat_s
         if self.set_up_silence_s > self.watchdog_s and self.joint.has_watchdog(self.now_s):
