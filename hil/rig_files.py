@@ -10,7 +10,7 @@ from typing import Any
 
 from hil.backend import BACKENDS
 from hil.rig.migrations import migrate
-from hil.rig.schema import FORMAT, Rig
+from hil.rig.schema import FORMAT, Rig, merged
 from hil_drivers.messages import parse_table
 from lwpr_c.files import atomic_write
 
@@ -31,12 +31,6 @@ def _locate(source: str | os.PathLike[str]) -> Path:
     return Path(source)
 
 
-def _merged(base: Any, changes: Any) -> Any:
-    if not (isinstance(base, Mapping) and isinstance(changes, Mapping)):
-        return changes
-    return {**base, **{key: _merged(base.get(key), value) for key, value in changes.items()}}
-
-
 def parse_rig(data: Mapping[str, Any], folder: str | os.PathLike[str] = ".") -> Rig:
     """Check the tables of a rig file. Paths in them count from `folder`."""
     if isinstance(data.get("format"), int) and data["format"] > FORMAT:
@@ -48,7 +42,7 @@ def parse_rig(data: Mapping[str, Any], folder: str | os.PathLike[str] = ".") -> 
     if not isinstance(defaults, Mapping):
         raise ValueError("joint_defaults: must be one table, written [joint_defaults]")
     if isinstance(data.get("joints"), list):
-        data["joints"] = [_merged(defaults, joint) for joint in data["joints"]]
+        data["joints"] = [merged(defaults, joint) for joint in data["joints"]]
     rig = parse_table(Rig, data, folder=folder)
     if rig.mock or any(joint.mock for joint in rig.joints) or any(sensor.mock for sensor in rig.sensors):
         BACKENDS["mock"].check(rig)
@@ -89,7 +83,7 @@ def load_rig(source: str | os.PathLike[str], **changes: Any) -> Rig:
         task = changes.get("task")
         if isinstance(task, Mapping) and "kind" in task:  # One kind's keys mean nothing to another.
             data.pop("task", None)
-        return parse_rig(_merged(data, changes), path.parent)
+        return parse_rig(merged(data, changes), path.parent)
     except UnicodeDecodeError:
         raise ValueError(f"{source}: it is not UTF-8 text; save it again with that encoding") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -3,7 +3,7 @@
 import platform
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hil.assembly import ControllerFactory, assemble
+from hil.assembly import Assembly, ControllerFactory, assemble
 from hil.backend import open_backend
 from hil.core.realtime import CURE, LoopThread, NotRealTimeError, Scheduling
 from hil.log.ownership import refuse_log_in_use
@@ -45,6 +45,7 @@ class Session:
         log: Path | None,
         listeners: Sequence[Listener],
         allow_non_realtime: bool,
+        assemble: Callable[..., Assembly] = assemble,
     ) -> None:
         """Leaves the loop running with every drive disabled. `resources` closes it all."""
         if log is not None:

@@ -18,7 +18,7 @@ from hil.log.writer import LogWriter
 from hil.mock.build import SharedState, build_world
 from hil.mock.loop_parts import HostFaults, TruthRecorder
 from hil.mock.settings import Injection, MockSettings
-from hil.mock.setup import MockSetup, joint_settings
+from hil.mock.setup import MockSetup, as_built
 from hil.mock.world import VirtualClock, World
 from hil.rig.schema import Rig
 from hil.tasks.mock import TRUE_SCORES
@@ -86,7 +86,7 @@ class MockBackend(Backend):
         """Only the tables: a real rig may have devices for which there is no mock."""
         parse_table(MockSettings, rig.mock, "mock")
         for joint in rig.joints:
-            joint_settings(joint)
+            as_built(joint)
         for sensor in rig.sensors:
             if sensor.mock:
                 MOCK_SENSORS[sensor.kind](sensor)

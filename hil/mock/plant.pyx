@@ -60,6 +60,8 @@ cdef class MujocoPlant(Plant):
             self.actuators[<int>j].design = design_actuator(joint, setup.settings, inertia, self.step_s, rng)
             self.actuators[<int>j].noise = rng.integers(2**63)
             preload(&self.actuators[<int>j], loads[<int>j])
+        for _ in range(round(setup.settings.rested_s / self.step_s)):
+            self.step(0)
 
     def __dealloc__(self):
         PyMem_Free(self.actuators)

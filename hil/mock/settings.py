@@ -1,8 +1,8 @@
 """The rig file's keys for the mock. Shares are of the joint's torque_limit or speed_limit."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, StrictBool
 
 from hil_drivers.mock.faults import Injected
 from hil_drivers.settings import Settings
@@ -75,8 +75,13 @@ class MockJointSettings(Settings):
     torque_noise_share: Share = 0.001
     torque_bias_share: Share = 0.005
 
+    # Where the machine differs from what the rig says.
+    drive: dict[str, Any] = Field(default_factory=dict)
+    holds_when_disabled: StrictBool | None = None
+
 
 class MockSettings(Settings):
     supply_pressure_pa: Annotated[float, Field(ge=1e6, le=1e8)] = 21e6
     bulk_modulus_pa: Annotated[float, Field(ge=1e7, le=2e9)] = 0.7e9
+    rested_s: Annotated[float, Field(ge=0, le=60)] = 0.0  # How long it has stood disabled at the start.
     faults: tuple[Injection, ...] = ()  # Their times count from the first arming.

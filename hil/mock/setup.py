@@ -4,7 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 from hil.mock.settings import MockJointSettings, MockSettings
-from hil.rig.schema import Joint, Rig
+from hil.rig.schema import Joint, Rig, merged
 from hil_drivers.messages import parse_table
 from hil_drivers.mock.faults import Injected
 from hil_drivers.mock.kinds import MOCK_LINKS, MOCK_SENSORS, ActuatorKind, MockPort
@@ -31,6 +31,18 @@ def joint_settings(joint: Joint) -> MockJointSettings:
     return parse_table(MockJointSettings, joint.mock, f"joints.{joint.name}.mock")
 
 
+def as_built(joint: Joint) -> Joint:
+    """The joint as the mock's devices have it, which its `mock` table may set apart from what the host believes."""
+    settings = joint_settings(joint)
+    changes: dict[str, object] = {}
+    if settings.drive:
+        table = merged(joint.drive.model_dump(exclude_unset=True), settings.drive)
+        changes["drive"] = parse_table(type(joint.drive), table, f"joints.{joint.name}.mock.drive")
+    if settings.holds_when_disabled is not None:
+        changes["holds_when_disabled"] = settings.holds_when_disabled
+    return joint.model_copy(update=changes)
+
+
 def _simulated(joint: Joint, kind: ActuatorKind) -> SimulatedJoint:
     settings = joint_settings(joint)
     if kind.takes_spool and settings.actuator not in (None, "hydraulic"):
@@ -43,7 +55,7 @@ def _simulated(joint: Joint, kind: ActuatorKind) -> SimulatedJoint:
 
 class MockSetup:
     def __init__(self, rig: Rig) -> None:
-        self.rig = rig
+        self.rig = rig = rig.model_copy(update={"joints": tuple(map(as_built, rig.joints))})
         self.settings = parse_table(MockSettings, rig.mock, "mock")
         self.links = {plan.name: MOCK_LINKS[plan.link.kind](plan) for plan in rig.plans()}
         self.sensors = {sensor.name: MOCK_SENSORS[sensor.kind](sensor) for sensor in rig.sensors}

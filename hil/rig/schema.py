@@ -1,6 +1,7 @@
 """The rig file's keys, and the checks between its tables. Links, drives, sensors and tasks bring their own."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -42,6 +43,13 @@ AnyLink = Annotated[SerializeAsAny[LinkSettings], BeforeValidator(LINKS.parse)]
 AnyDrive = Annotated[SerializeAsAny[DriveSettings], BeforeValidator(DRIVES.parse)]
 AnySensor = Annotated[SerializeAsAny[SensorSettings], BeforeValidator(SENSORS.parse)]
 AnyTask = Annotated[SerializeAsAny[TaskSettings], BeforeValidator(TASKS.parse)]
+
+
+def merged(base: Any, changes: Any) -> Any:
+    """A table with another's keys laid over it, at every depth."""
+    if not (isinstance(base, Mapping) and isinstance(changes, Mapping)):
+        return changes
+    return {**base, **{key: merged(base.get(key), value) for key, value in changes.items()}}
 
 
 def _gain(value: object, info: ValidationInfo) -> object:
