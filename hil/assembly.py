@@ -1,11 +1,11 @@
 """Puts a rig's loop together: devices, estimator, task and guard on one signal table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 
 from hil.backend import Backend, open_backend
-from hil.core.controller import Controller
+from hil.core.controller import Controller, Observer
 from hil.core.estimator import Estimator
 from hil.core.guard import Guard
 from hil.core.loop import Loop
@@ -81,6 +81,29 @@ def zero_check(rig: Rig, *, can_nod: bool = True) -> ZeroCheck | None:
     return ZeroCheck(rig.axes, rig.head.neck_joints(rig.axes), imu, source, can_nod)
 
 
+def make_loop(
+    rig: Rig,
+    joints: Joints,
+    backend: Backend,
+    connections: Iterable[Connection],
+    estimator: Estimator,
+    guard: Guard,
+    controllers: list[Controller],
+    observers: list[Observer],
+) -> Loop:
+    return Loop(
+        joints.signals,
+        backend.clock,
+        rate_hz=rig.rate_hz,
+        longest_gap_s=rig.guard.feedback_timeout_s,
+        devices=[connection.device for connection in connections],
+        estimator=estimator,
+        controllers=controllers,
+        guard=guard,
+        observers=observers,
+    )
+
+
 def assemble(
     rig: Rig, backend: Backend, *, seed: int, model: LWPR | None, controller: ControllerFactory | None
 ) -> Assembly:
@@ -95,17 +118,8 @@ def assemble(
         raise ValueError(f"model: the {rig.task.kind} task does not use one")
     controllers, observers = backend.loop_parts(task)
     estimator = Estimator(joints, rig.limits(), rig.guard, task.sticking_share)
-    loop = Loop(
-        joints.signals,
-        backend.clock,
-        rate_hz=rig.rate_hz,
-        longest_gap_s=rig.guard.feedback_timeout_s,
-        devices=[connection.device for connection in connections],
-        estimator=estimator,
-        controllers=controllers,
-        guard=Guard(estimator, rig.guard),
-        observers=observers,
-    )
+    guard = Guard(estimator, rig.guard)
+    loop = make_loop(rig, joints, backend, connections, estimator, guard, controllers, observers)
     takes_joint_waypoints = task.trajectory is not None and task.trajectory.names == rig.joint_names
     check = zero_check(rig, can_nod=takes_joint_waypoints) if calibration_of(rig).neck else None
     return Assembly(loop, task, connections, [check] if check else [])

@@ -29,6 +29,11 @@ class DriveSettings(Settings):
         """Whether the drive closes the position loop. Its driver then sends position_applied, and no torque."""
         return False
 
+    @property
+    def has_rotor(self) -> bool:
+        """Whether a motor turns with the joint. Its inertia is seldom in a model file, and `hil check` allows for it."""
+        return True
+
 
 class DrivenJoint(NamedTuple):
     drive: DriveSettings

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from hil_tools.commands.calibrate import calibrate
+from hil_tools.commands.check import check
 from hil_tools.commands.copy_rig import copy_rig
 from hil_tools.commands.doctor import doctor
 from hil_tools.commands.export import export
@@ -28,6 +29,7 @@ def hil() -> None:
 app.command()(run)
 app.command()(copy_rig)
 app.command()(doctor)
+app.command()(check)
 app.command()(jitter)
 app.command()(report)
 app.command()(export)
