@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from hil.check import check_rig
     from hil.dynamics import Dynamics
     from hil.faults import FaultError, FaultReport
     from hil.log.reader import Log
@@ -23,6 +24,7 @@ __all__ = [
     "Mode",
     "Rig",
     "Robot",
+    "check_rig",
     "cython_paths",
     "load_rig",
     "run_task",
@@ -37,6 +39,7 @@ _HOMES = {
     "Mode": "hil_drivers.cycle",
     "Rig": "hil.rig.schema",
     "Robot": "hil.robot",
+    "check_rig": "hil.check",
     "load_rig": "hil.rig_files",
     "run_task": "hil.runs",
 }
