@@ -116,3 +116,56 @@ def test_an_unfit_host_fails_unless_the_rig_is_a_mock(command, monkeypatch):
     assert (code, result["healthy"]) == (0, True)
     assert "elbow" in [finding["device"] for finding in result["findings"]]
     assert "wrong" in [check["status"] for check in result["host"]]
+
+
+PCI_USB = "pci0000:00/0000:00:1c.0/0000:03:00.0"
+PI_SPI = "platform/soc/fe204000.spi/spi_master/spi0/spi0.0"
+# By the place of the port: the files that tell its interrupts, and the threads that serve it.
+PORTS = {
+    ("class/net/can0", f"{PCI_USB}/usb1/1-2/1-2:1.0/net/can0"): (
+        {f"devices/{PCI_USB}/msi_irqs/131": "msi", "devices/pci0000:00/0000:00:1c.0/irq": "9"},
+        ["irq/131-xhci_hc"],
+    ),
+    ("class/net/can0", f"{PI_SPI}/net/can0"): (
+        {"kernel/irq/66/actions": "spi0.0", "kernel/irq/24/actions": "fe204000.spi,other"},
+        ["irq/66-spi0.0", "irq/24-fe204000", "spi0"],
+    ),
+    ("class/tty/ttyUSB0", "platform/soc/usb1/1-1/ttyUSB0/tty/ttyUSB0"): (
+        {"kernel/irq/31/actions": "xhci-hcd:usb1"},
+        ["irq/31-xhci-hcd"],
+    ),
+    ("bus/iio/devices/iio:device0", "platform/fe804000.i2c/i2c-1/1-0048/iio:device0"): (
+        {"kernel/irq/40/actions": "fe804000.i2c"},
+        ["irq/40-fe804000"],
+    ),
+}
+
+
+def interrupt_cures(root, threads):
+    for pid, (name, priority, cpus) in enumerate(threads, start=100):
+        (root / f"proc/{pid}").mkdir(parents=True, exist_ok=True)
+        # Field 40 of proc(5), of which the first two are the number and the name.
+        fields = [f"{pid} ({name}) S", *["0"] * 36, str(priority), "1", "0"]
+        (root / f"proc/{pid}/stat").write_text(" ".join(fields) + "\n")
+        (root / f"proc/{pid}/status").write_text(f"Cpus_allowed_list:\t{cpus}\n")
+    checks = Host(3, 80, root, lambda _: True, lambda _: {}).checks()
+    return [check.cure for check in checks if "interrupts" in check.name and check.status != "ok"]
+
+
+@pytest.mark.parametrize(("link", "place"), PORTS)
+def test_the_threads_that_serve_a_port_must_not_rank_below_the_loop(tmp_path, link, place):
+    files, names = PORTS[link, place]
+    for name, text in (files | {f"devices/{place}/type": "280", f"devices/{place}/device": ""}).items():
+        (tmp_path / "sys" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "sys" / name).write_text(text + "\n")
+    (tmp_path / "sys" / link).parent.mkdir(parents=True)
+    (tmp_path / "sys" / link).symlink_to(tmp_path / "sys/devices" / place)
+    others = [("irq/9-aerdrv", 50, "0-3"), ("irq/120-nvme0q1", 50, "3")]
+    cure = " && ".join(f"sudo chrt --fifo --pid 81 {100 + i}" for i in range(len(names)))
+    assert interrupt_cures(tmp_path, [(name, 50, "0-3") for name in names] + others) == [cure]
+    assert interrupt_cures(tmp_path, [(name, 81, "0-3") for name in names] + others) == []
+
+
+def test_other_interrupts_must_not_outrank_the_loop_on_its_cpu(tmp_path):
+    threads = [("irq/120-nvme0q1", 90, "0-2"), ("irq/121-eth (0)", 90, "2-3"), ("migration/3", 99, "3")]
+    assert interrupt_cures(tmp_path, threads) == ["sudo chrt --fifo --pid 50 101"]

@@ -14,12 +14,14 @@ from typing import Any, Literal
 
 from hil.core.realtime import ask_for_priority
 from hil_drivers.serial_line import LONGEST_HOLD_MS
+from hil_tools.interrupts import KernelThread, kernel_threads, threads_of
 
 CPUS = "sys/devices/system/cpu"
 LIMITS_FILE = "/etc/security/limits.d/hil.conf"
 CAP_IPC_LOCK, CAP_SYS_NICE = 14, 23
 ENOUGH_LOCKED_BYTES = 2**30  # The whole process is locked, libraries and all.
 SLOWEST_WAKE_US = 20  # The shallow idle states take less, and a wake-up varies by that much anyway.
+USUAL_INTERRUPT_PRIORITY, HIGHEST_PRIORITY = 50, 99
 CAN_LINK_TYPE = "280"
 CAN_QUEUE = range(11, 129)  # The kernel's 10 is too few for ten drives, and a long one stores stale commands.
 
@@ -64,6 +66,7 @@ class Host:
             self._governor(),
             self._idle_states(),
             self._isolation(),
+            *(list(self._interrupts()) or [Check("interrupts", "ok", "no thread of theirs delays the loop")]),
             *(list(self._usb_serial()) or [Check("USB serial", "ok", "no adapter with a latency timer")]),
             *(list(self._can()) or [Check("CAN", "ok", "no SocketCAN interface")]),
         ]
@@ -169,6 +172,41 @@ class Host:
         cure = f"echo '{line}' | sudo tee /etc/default/grub.d/hil.cfg && sudo update-grub  # then reboot"
         return Check("isolated cores", "advice", f"the loop shares CPU {self.cpu} with other programs", cure)
 
+    def _robot_ports(self) -> list[Path]:
+        """The CAN interfaces, the serial ports apart from the console, and the converters."""
+        consoles = self._read("sys/class/tty/console/active").split()
+        return sorted(
+            [each for each in self.root.glob("sys/class/net/*") if self._read(each / "type") == CAN_LINK_TYPE]
+            + [
+                link.parent
+                for link in self.root.glob("sys/class/tty/*/device")
+                if link.parent.name not in consoles
+            ]
+            + list(self.root.glob("sys/bus/iio/devices/iio:device*"))
+        )
+
+    def _interrupts(self) -> Iterator[Check]:
+        """PREEMPT_RT gives every interrupt's thread priority 50, so a reply queues behind the disk and the loop."""
+        threads = list(kernel_threads(self.root, self._read))
+        if not threads or not self.priority:
+            return
+        needed: set[KernelThread] = set()
+        for port in self._robot_ports():
+            own = threads_of(port, threads, self.root, self._read)
+            if late := [each for each in own if each.priority < self.priority and each not in needed]:
+                found = f"{_priorities(late)}, below the loop's {self.priority}, so its data can wait"
+                cure = _set_priorities(late, min(self.priority + 1, HIGHEST_PRIORITY))
+                yield Check(f"interrupts of {port.name}", "advice", found, cure)
+            needed.update(own)
+        if rivals := [
+            each
+            for each in threads
+            if each not in needed and each.priority > self.priority and self.cpu in _cpu_list(each.cpus)
+        ]:
+            found = f"{_priorities(rivals)}, and may take CPU {self.cpu} from the loop at {self.priority}"
+            cure = _set_priorities(rivals, max(min(self.priority - 1, USUAL_INTERRUPT_PRIORITY), 1))
+            yield Check("other interrupts", "advice", found, cure)
+
     def _usb_serial(self) -> Iterator[Check]:
         for timer in sorted(self.root.glob("sys/bus/usb-serial/devices/*/latency_timer")):
             name, hold_ms = f"USB serial {timer.parent.name}", int(self._read(timer) or 0)
@@ -211,6 +249,14 @@ def _can_restart(name: str, device: str, restart_ms: int | None) -> Check:
         return Check(name, "ok", f"it comes back {restart_ms} ms after bus-off")
     cure = f"sudo ip link set {device} down && sudo ip link set {device} up type can restart-ms 100"
     return Check(name, "advice", "after bus-off it stays off", cure)
+
+
+def _priorities(threads: list[KernelThread]) -> str:
+    return ", ".join(f"{thread.name} has priority {thread.priority}" for thread in threads)
+
+
+def _set_priorities(threads: list[KernelThread], priority: int) -> str:
+    return " && ".join(f"sudo chrt --fifo --pid {priority} {thread.pid}" for thread in threads)
 
 
 def _raise_limit(name: str, value: object) -> str:
