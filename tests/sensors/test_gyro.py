@@ -1,11 +1,16 @@
+import errno
 import os
 import struct
 import time
+from contextlib import nullcontext
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from hil_drivers.cycle import Fault
+from hil_drivers.errors import DeviceError
+from hil_drivers.sensors.gyro import iio
 from hil_drivers.sensors.gyro.driver import GyroConnection, GyroSettings
 from hil_drivers.signals import Signals
 
@@ -124,3 +129,96 @@ def test_a_converter_without_a_buffer_is_polled_outside_the_loop(tmp_path):
 def test_a_gyro_needs_three_directions(settings):
     with pytest.raises(ValueError, match="must be three"):
         GyroSettings(device="mock", **settings)
+
+
+@pytest.fixture
+def ads1015(tmp_path, monkeypatch):
+    """As ti-ads1015.c behaves: signed codes, a rate for each channel, and a buffer that takes one channel."""
+    write_text = Path.write_text
+
+    def make(refused_at="_en", code=1250, **settings):
+        device, gyro = converter(tmp_path, ["le:s12/16>>4"] * 3, **settings)
+        offered = "128 250 490 920 1600 2400 3300"
+        fill(device, {"trigger/current_trigger": "timer", "sampling_frequency_available": offered})
+        for key, value in {"raw": code, "scale": 2, "sampling_frequency": 1600}.items():
+            fill(device, {f"in_voltage{number}_{key}": value for number in range(3)})
+
+        def kernel(path, text):
+            is_another_on = any(int(each.read_text()) for each in device.glob("buffer0/in_voltage*_en"))
+            if path.name.endswith(refused_at) and text == "1\n" and is_another_on:
+                raise OSError(errno.EINVAL, "Invalid argument")
+            return write_text(path, text)
+
+        monkeypatch.setattr(Path, "write_text", kernel)
+        return device, gyro
+
+    return make
+
+
+@pytest.mark.parametrize("refused_at", ["_en", "enable"])
+def test_a_buffer_that_takes_one_channel_is_polled_instead(ads1015, refused_at):
+    device, gyro = ads1015(refused_at, rate_hz=250 if refused_at == "enable" else 240)
+    with gyro.opened():
+        assert gyro.newest("millivolts") == [2500] * 3
+        assert gyro.inspect()[0].message.startswith("polled")
+    assert int((device / "in_voltage2_sampling_frequency").read_text()) in (2400, 3300)
+    assert int((device / "buffer0/enable").read_text()) == 0
+
+
+def test_such_a_buffer_is_refused_when_it_is_asked_for(ads1015):
+    [finding] = ads1015(mode="buffered")[1].probe()
+    assert (finding.healthy, 'set mode = "polled"' in finding.message) == (False, True)
+
+
+def test_single_reads_clip_where_the_drivers_codes_end(ads1015):
+    _, gyro = ads1015(code=2047, range_deg_s=900)
+    with gyro.opened():
+        assert gyro.newest("saturated") == [1]
+
+
+def test_single_reads_that_cannot_keep_up_are_refused(ads1015, monkeypatch):
+    _, gyro = ads1015()
+    pread = os.pread
+    monkeypatch.setattr(os, "pread", lambda *arguments: time.sleep(0.002) or pread(*arguments))
+    with pytest.raises(DeviceError, match="too long for rate_hz = 480; lower it to"), gyro.opened():
+        pass
+
+
+@pytest.mark.parametrize("name", ["sampling_frequency", "in_voltage_sampling_frequency"])
+def test_a_rate_that_is_not_offered_is_refused(tmp_path, name):
+    device, gyro = converter(tmp_path, ["le:u12/16"] * 3)
+    fill(device, {name: 100, f"{name}_available": "100 400 1000"})
+    assert "runs at 400 Hz, not 480; set rate_hz to one of 100, 400, 1000" in gyro.probe()[0].message
+    fill(device, {f"{name}_available": "100 475.000000 1000"})
+    with gyro.configured():
+        assert (device / name).read_text() == "475.000000\n"
+
+
+@pytest.mark.parametrize("files", [{}, {"trigger/current_trigger": "pin", "sampling_frequency": 1}])
+@pytest.mark.parametrize("true_hz", [100, 480, 2000])
+def test_a_rate_that_cannot_be_set_is_counted(tmp_path, monkeypatch, files, true_hz):
+    device, gyro = converter(tmp_path, ["le:u12/16"] * 3)
+    fill(device, files)
+    fill(tmp_path, {"trigger0/name": "pin"})
+    node = os.open(tmp_path / "node", os.O_RDWR)
+    monkeypatch.setattr(gyro, "_listen", lambda *_, **__: 1)
+
+    class Converter:
+        """Its time passes only while the reader waits for a record."""
+
+        now_s = 0.0
+
+        def monotonic(self):
+            return self.now_s
+
+        def select(self, *_):
+            self.now_s += 1 / true_hz
+            os.write(node, bytes(6))
+
+    clock = Converter()
+    monkeypatch.setattr(iio, "time", clock)
+    monkeypatch.setattr(iio, "select", clock)
+    refusal = pytest.raises(DeviceError, match=f"gives {true_hz} samples a second, not 480")
+    with nullcontext() if true_hz == 480 else refusal, gyro.opened():
+        assert clock.now_s >= 0.5
+    os.close(node)

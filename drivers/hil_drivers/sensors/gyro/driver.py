@@ -3,7 +3,7 @@
 import errno
 import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -89,33 +89,47 @@ class GyroConnection(SensorConnection):
     @contextmanager
     def configured(self) -> Iterator[int]:
         with ExitStack() as stack:
-            try:
-                stream = stack.enter_context(self._stream())
+            with self._explained():
+                stream = self._stream = self._open_stream(stack)
                 self.device.expect_records(stream.channels, stream.record_size, 1 / self.settings.rate_hz)
-            except OSError as error:
-                cure = CURES.get(error.errno or 0, "check trigger and rate_hz")
-                raise DeviceError(f"{self.name}: {error.filename}: {error.strerror}; {cure}") from error
-            except ValueError as error:
-                raise DeviceError(f"{self.name}: {error}") from error
             yield stream.fd
+
+    @contextmanager
+    def opened(self) -> Iterator[int]:
+        with super().opened() as fd:
+            if not self._stream.is_rate_known:
+                with self._explained():
+                    iio.check_record_rate(self._stream, self.settings.rate_hz)
+            yield fd
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cure = CURES.get(error.errno or 0, "check trigger and rate_hz")
+            raise DeviceError(f"{self.name}: {error.filename}: {error.strerror}; {cure}") from error
+        except ValueError as error:
+            raise DeviceError(f"{self.name}: {error}") from error
 
     def inspect(self) -> list[Finding]:
         outputs = ", ".join(f"{value:.0f}" for value in self.newest("millivolts"))
-        message = f"{'buffered' if self._is_buffered() else 'polled'}, outputs at {outputs} mV"
+        message = f"{'buffered' if self._stream.is_buffered else 'polled'}, outputs at {outputs} mV"
         if self.newest("saturated")[0]:
             return [self.finding(False, f"{message}: saturated; check the gyro's supply, wiring and null_mv")]
         if (rate_rad_s := math.hypot(*self.newest("rate"))) > AT_REST_RAD_S:
             message += f", which is {rate_rad_s:.2f} rad/s; if it is at rest, run `hil calibrate gyro`"
         return [self.finding(True, message)]
 
-    def _is_buffered(self) -> bool:
-        if self.settings.mode == "auto":
-            return iio.scan_folder(Path(self.settings.device)) is not None
-        return self.settings.mode == "buffered"
-
-    def _stream(self) -> AbstractContextManager[iio.Stream]:
+    def _open_stream(self, stack: ExitStack) -> iio.Stream:
         settings, folder = self.settings, Path(self.settings.device)
-        if not self._is_buffered():
-            return iio.polled(folder, settings.channels, settings.rate_hz, settings.bits)
-        node = Path(settings.node or f"/dev/{folder.resolve().name}")
-        return iio.buffered(folder, node, settings.channels, settings.rate_hz, settings.trigger)
+        if settings.mode != "polled":
+            node = Path(settings.node or f"/dev/{folder.resolve().name}")
+            try:
+                return stack.enter_context(
+                    iio.buffered(folder, node, settings.channels, settings.rate_hz, settings.trigger)
+                )
+            except iio.NoBufferError:
+                if settings.mode == "buffered":
+                    raise
+        return stack.enter_context(iio.polled(folder, settings.channels, settings.rate_hz, settings.bits))

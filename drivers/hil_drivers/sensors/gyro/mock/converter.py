@@ -23,7 +23,7 @@ class Converter(Port):
         folder.mkdir()
         resources.callback(shutil.rmtree, folder, ignore_errors=True)
         super().__init__(resources)
-        files = {"in_voltage_scale": str(reference_mv / 2**settings.bits)}
+        files = {"in_voltage_scale": str(reference_mv / 2**settings.bits), "sampling_frequency": "100"}
         for number in settings.channels:
             kind = f"le:u{settings.bits}/{8 * self.word_size}>>0"
             for key, value in {"en": "0", "index": str(number), "type": kind}.items():
