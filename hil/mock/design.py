@@ -7,6 +7,7 @@ import numpy as np
 from hil.mock.settings import MockSettings
 from hil.mock.setup import SimulatedJoint
 from hil.rig.schema import Joint
+from hil_drivers.mock.cylinder_sheet import CylinderSheet
 
 # How far the fastest vibration turns in one step of the physics, in rad. Above 2 the steps would diverge.
 OIL_TURN_PER_STEP = 0.5
@@ -25,6 +26,9 @@ def least_inertia(simulated: SimulatedJoint, mock: MockSettings, step_s: float) 
     stiffness *= mock.bulk_modulus_pa / mock.supply_pressure_pa
     if simulated.settings.actuator == "geared":
         stiffness = joint.torque_limit / (simulated.settings.gear.wind_up_rad * _travel_per_rad(joint))
+    if cylinder := simulated.cylinder:
+        shortest_m = simulated.settings.cylinder.dead_share * cylinder.stroke_m
+        stiffness = mock.bulk_modulus_pa * sum(cylinder.areas_m2) / shortest_m * cylinder.longest_arm_m**2
     return stiffness * (step_s / OIL_TURN_PER_STEP) ** 2
 
 
@@ -56,6 +60,42 @@ def _design_gear(simulated: SimulatedJoint, inertia: float, rng: np.random.Gener
     }
 
 
+def _design_cylinder(
+    simulated: SimulatedJoint, mock: MockSettings, rng: np.random.Generator
+) -> dict[str, object]:
+    """The fields of the struct CylinderDesign. They are idle where the rig describes no cylinder."""
+    sheet, part = simulated.cylinder or CylinderSheet(), simulated.settings
+    supply_pa = mock.supply_pressure_pa if "supply_pressure_pa" in mock.model_fields_set else sheet.supply_pa
+    orifice = (1 + part.cylinder.flow_error) * sheet.rated_flow_m3_s / math.sqrt(sheet.rated_drop_pa / 2)
+    stall_n = sheet.supply_pa * sheet.areas_m2[0]
+    biases = rng.normal(0, part.torque_bias_share, 3) if simulated.cylinder else np.zeros(3)
+    return {
+        "area_a": sheet.areas_m2[0],
+        "area_b": sheet.areas_m2[1],
+        "stroke": sheet.stroke_m,
+        "dead_length": part.cylinder.dead_share * sheet.stroke_m,
+        "supply": supply_pa,
+        "bulk_modulus": mock.bulk_modulus_pa,
+        "orifice": orifice,
+        "overlap": part.valve_deadband if "valve_deadband" in part.model_fields_set else sheet.overlap,
+        "leakage": part.leakage * orifice / math.sqrt(2 * supply_pa),
+        "seal_preload": part.cylinder.seal_preload_share * stall_n,
+        "seal_share": part.cylinder.seal_pressure_share,
+        "sensor_lag_s": part.cylinder.sensor_lag_s,
+        "pressure_noise": part.torque_noise_share * sheet.supply_pa,
+        "pressure_bias": biases[:2] * sheet.supply_pa,
+        "force_noise": part.torque_noise_share * stall_n,
+        "force_bias": biases[2] * stall_n,
+        "mechanism": sheet.mechanism,
+        "lever": sheet.lever_m,
+        "measured_at": sheet.measured_at_rad,
+        "base_pin": sheet.base_pin_m,
+        "rod_pin": sheet.rod_pin_m,
+        "rocker_pivot": sheet.rocker_pivot_m,
+        "coupler_pin": sheet.coupler_pin_m,
+    }
+
+
 def design_actuator(
     simulated: SimulatedJoint, mock: MockSettings, inertia: float, step_s: float, rng: np.random.Generator
 ) -> dict[str, object]:
@@ -68,6 +108,8 @@ def design_actuator(
         "is_hydraulic": simulated.is_hydraulic,
         "is_geared": part.actuator == "geared",
         "gear": _design_gear(simulated, inertia, rng),
+        "has_cylinder": simulated.cylinder is not None,
+        "cylinder": _design_cylinder(simulated, mock, rng),
         "holds_when_disabled": joint.holds_when_disabled,
         "middle": joint.middle + part.encoder_offset,
         "half_span": joint.span / 2,
@@ -84,7 +126,7 @@ def design_actuator(
         "torque_gain": 1 + part.torque_constant_error,
         "cogging_torque": part.cogging_share * torque,
         "coulomb_torque": part.coulomb_share * torque,
-        "stiction_torque": part.stiction_ratio * part.coulomb_share * torque,
+        "stiction_ratio": part.stiction_ratio,
         "stribeck_speed": part.stribeck_speed_share * speed,
         "viscosity": part.viscous_share * torque / speed,
         "bristle_stiffness": inertia * bristle_rad_s**2,

@@ -43,6 +43,16 @@ class GearSettings(Settings):
     warming_s: Annotated[float, Field(ge=1)] = 120.0
 
 
+class CylinderSettings(Settings):
+    """How a cylinder that the rig describes departs from its data sheet."""
+
+    flow_error: Annotated[float, Field(ge=-0.9, le=1)] = -0.1  # Valves are sold within a tenth of their rating.
+    dead_share: Annotated[float, Field(ge=0.02, le=10)] = 0.2  # Of each chamber's swept volume.
+    seal_preload_share: Annotated[float, Field(ge=0, le=0.2)] = 0.005  # Of the stall force.
+    seal_pressure_share: Annotated[float, Field(ge=0, le=0.2)] = 0.02
+    sensor_lag_s: Annotated[float, Field(ge=0, le=1)] = 0.001
+
+
 class MockJointSettings(Settings):
     actuator: Literal["hydraulic", "electric", "geared"] | None = None  # By the drive's profile, if left out.
 
@@ -59,6 +69,7 @@ class MockJointSettings(Settings):
     torque_constant_error: Annotated[float, Field(gt=-1, le=1)] = -0.04
     cogging_share: Share = 0.005
 
+    cylinder: CylinderSettings = Field(default_factory=CylinderSettings)
     gear: GearSettings = Field(default_factory=GearSettings)
 
     coulomb_share: Share = 0.02

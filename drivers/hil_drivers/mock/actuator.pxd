@@ -1,5 +1,6 @@
 from libc.stdint cimport uint64_t
 
+from hil_drivers.mock.cylinder cimport Cylinder, CylinderDesign
 from hil_drivers.mock.gear cimport Gear, GearDesign
 
 
@@ -9,6 +10,8 @@ cdef struct Design:
     bint is_hydraulic
     bint is_geared
     GearDesign gear
+    bint has_cylinder  # One that the rig describes. Otherwise a hydraulic actuator is sized from its joint's limits.
+    CylinderDesign cylinder
     bint holds_when_disabled
     double middle
     double half_span
@@ -25,7 +28,7 @@ cdef struct Design:
     double torque_gain
     double cogging_torque
     double coulomb_torque
-    double stiction_torque
+    double stiction_ratio
     double stribeck_speed
     double viscosity
     double bristle_stiffness
@@ -53,6 +56,7 @@ cdef struct Actuator:
     double torque
     double bristle  # How far the stuck contact has given.
     Gear gear
+    Cylinder cylinder
     double external  # The torque that the surroundings exert.
     double position
     double velocity

@@ -3,6 +3,7 @@
 from libc.math cimport M_SQRT2, copysign, exp, fabs, fmax, rint, sin, sqrt
 
 from hil_drivers.cycle cimport clamp
+from hil_drivers.mock.cylinder cimport fill_cylinder, preload_cylinder, seal_friction, sense_cylinder
 from hil_drivers.mock.gear cimport preload_gear, turn_gear
 from hil_drivers.mock.noise cimport normal
 
@@ -36,8 +37,15 @@ cdef double hose(const Actuator* actuator) noexcept nogil:
 
 cdef void preload(Actuator* actuator, double load) noexcept nogil:
     """Start at rest: the oil or the brake already carries the load."""
+    cdef const Design* design = &actuator.design
     load -= hose(actuator)
-    if actuator.design.is_hydraulic:
+    if design.has_cylinder:
+        preload_cylinder(
+            &actuator.cylinder, &design.cylinder, design.middle - design.half_span, design.middle + design.half_span,
+            actuator.position, load,
+        )
+        actuator.torque = load
+    elif actuator.design.is_hydraulic:
         actuator.torque = clamp(load, -actuator.design.stall_torque, actuator.design.stall_torque)
         actuator.pressure_a = 0.5 + 0.5 * actuator.torque / actuator.design.stall_torque
         actuator.pressure_b = 1 - actuator.pressure_a
@@ -92,19 +100,36 @@ cdef double electric_torque(Actuator* actuator, double step_s) noexcept nogil:
     return design.torque_gain * actuator.torque + design.cogging_torque * sin(COGGING_PER_SPAN * stroke(actuator))
 
 
-cdef double friction(Actuator* actuator, double step_s) noexcept nogil:
+cdef double friction(Actuator* actuator, double seals, double step_s) noexcept nogil:
     """A stiff spring that slips at the Stribeck curve, which gives true stiction. A brake raises the curve."""
     cdef const Design* design = &actuator.design
     cdef double speed = actuator.velocity / design.stribeck_speed
-    cdef double slip = design.coulomb_torque
+    cdef double slip = design.coulomb_torque + seals
     if fabs(speed) < STRIBECK_CUTOFF:
-        slip += (design.stiction_torque - design.coulomb_torque) * exp(-speed * speed)
+        slip += (design.stiction_ratio - 1) * slip * exp(-speed * speed)
     if design.holds_when_disabled and not (design.is_hydraulic or actuator.is_powered):
         slip = design.stall_torque
     cdef double reach = slip / design.bristle_stiffness
     actuator.bristle = clamp(actuator.bristle + actuator.velocity * step_s, -reach, reach)
     cdef double contact = design.bristle_stiffness * actuator.bristle + design.bristle_damping * actuator.velocity
     return -clamp(contact, -slip, slip) - design.viscosity * actuator.velocity
+
+
+cdef double cylinder_torque(Actuator* actuator, double supply, double step_s) noexcept nogil:
+    """With the friction of the seals and of the joint. While it is disabled, a blocking valve may be shut."""
+    cdef const Design* design = &actuator.design
+    if not actuator.is_stuck:
+        actuator.spool = lag(
+            actuator.spool, clamp(actuator.setpoint, -1, 1) if actuator.is_powered else 0, design.valve_lag_s, step_s
+        )
+    actuator.torque = fill_cylinder(
+        &actuator.cylinder, &design.cylinder, actuator.spool if actuator.is_powered else 0, supply,
+        not (actuator.is_powered or design.holds_when_disabled), actuator.position, actuator.velocity, step_s,
+    )
+    cdef double seals = seal_friction(&actuator.cylinder, &design.cylinder), drag = friction(actuator, seals, step_s)
+    cdef double in_seals = drag * seals / (seals + design.coulomb_torque) if seals > 0 else 0
+    sense_cylinder(&actuator.cylinder, &design.cylinder, actuator.torque + in_seals, step_s)
+    return actuator.torque + drag
 
 
 cdef double geared_torque(Actuator* actuator, double step_s) noexcept nogil:
@@ -118,7 +143,9 @@ cdef double advance(Actuator* actuator, double supply, double step_s) noexcept n
     """Return the torque on the joint for the next step."""
     if actuator.design.is_geared:
         return geared_torque(actuator, step_s) + hose(actuator) + actuator.external
-    cdef double passive = friction(actuator, step_s) + hose(actuator) + actuator.external
+    if actuator.design.has_cylinder:
+        return cylinder_torque(actuator, supply, step_s) + hose(actuator) + actuator.external
+    cdef double passive = friction(actuator, 0, step_s) + hose(actuator) + actuator.external
     if actuator.design.is_hydraulic:
         return passive + hydraulic_torque(actuator, supply, step_s)
     return passive + electric_torque(actuator, step_s)
