@@ -66,6 +66,10 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
         "Check the encoder and its cable, and that nothing blocks the joint. If friction alone holds it, "
         "raise guard.breakaway_share.",
     ),
+    Fault.SIGNAL_BROKEN: (
+        "its reading, {detail:.6g}, was outside its valid range, flagged by its module, or had stopped changing",
+        "Check the sensor, its cable and its supply, and its scale, zero and range in the rig.",
+    ),
     Fault.DRIVE_FAULT: (
         "its drive switched itself off, with status {code:#06x}",
         "Read the drive's own error record, remove the cause and reset.",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hil.mock.settings import MockJointSettings, MockSettings
 from hil.rig.schema import Joint, Rig
 from hil_drivers.messages import parse_table
+from hil_drivers.mock.cylinder_sheet import CylinderSheet
 from hil_drivers.mock.faults import Injected
 from hil_drivers.mock.kinds import MOCK_LINKS, MOCK_SENSORS, ActuatorKind, MockPort
 
@@ -25,6 +26,7 @@ class SimulatedJoint:
     settings: MockJointSettings
     is_hydraulic: bool
     encoder_step: float  # Of the position on the wire.
+    cylinder: CylinderSheet | None = None
 
 
 def joint_settings(joint: Joint) -> MockJointSettings:
@@ -38,7 +40,7 @@ def _simulated(joint: Joint, kind: ActuatorKind) -> SimulatedJoint:
             f"joints.{joint.name}: a spool drive needs a hydraulic actuator; remove mock.actuator"
         )
     is_hydraulic = kind.is_hydraulic if settings.actuator is None else settings.actuator == "hydraulic"
-    return SimulatedJoint(joint, settings, is_hydraulic, kind.encoder_step)
+    return SimulatedJoint(joint, settings, is_hydraulic, kind.encoder_step, kind.cylinder)
 
 
 class MockSetup:
@@ -69,4 +71,6 @@ class MockSetup:
         for each in self.joints:
             own = self.links[each.joint.drive.link].joint_faults
             faults[each.joint.name] = own if each.is_hydraulic else own - {Injected.STUCK_VALVE}
+        for link in self.links.values():
+            faults |= link.part_faults()
         return faults | {port.name: port.faults for port in self.ports}

@@ -14,6 +14,7 @@ import numpy as np
 
 from hil_drivers.links import LinkPlan
 from hil_drivers.messages import parse_table
+from hil_drivers.mock.cylinder_sheet import CylinderSheet
 from hil_drivers.mock.device import MockDevice
 from hil_drivers.mock.faults import Faults, Injected
 from hil_drivers.mock.joint import JOINT_FAULTS, MockJoint
@@ -69,6 +70,7 @@ class ActuatorKind(NamedTuple):
     )
     is_hydraulic: bool = False
     takes_spool: bool = False  # Then it cannot be electric.
+    cylinder: CylinderSheet | None = None
 
 
 class MockLink(MockPort):
@@ -80,6 +82,10 @@ class MockLink(MockPort):
 
     def actuator(self, joint: str) -> ActuatorKind:
         return ActuatorKind()
+
+    def part_faults(self) -> dict[str, Set[Injected]]:
+        """Those of its drives' parts that are devices of their own, by name."""
+        return {}
 
 
 class MockSensor(MockPort):
