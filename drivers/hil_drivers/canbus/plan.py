@@ -1,5 +1,7 @@
 """Works out a link's traffic from its settings, and refuses what cannot fit."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -7,7 +9,7 @@ from typing import cast
 
 from hil_drivers.canbus.message import ID_BITS, OCCASIONAL, Message, Service, Traffic
 from hil_drivers.canbus.port import wire_time_s
-from hil_drivers.canbus.settings import BusSettings, CanDriveSettings, DrivePlan
+from hil_drivers.canbus.settings import BusSettings, CanDriveSettings, DrivePlan, LinkContext
 from hil_drivers.links import LinkPlan
 
 MAX_LOAD = 0.8  # The rest is for retransmissions, emergencies and the drives' reply time.
@@ -20,10 +22,14 @@ SLCAN_BITS_PER_FRAME = 220  # A full frame is 22 characters of ten bits.
 class BusPlan(LinkPlan):
     link: BusSettings
 
-    @property
+    @cached_property
     def drives(self) -> dict[str, CanDriveSettings]:
         """The drives by joint name, in the order of their commands."""
-        return {name: cast(CanDriveSettings, joint.drive) for name, joint in self.joints.items()}
+        context, drives = LinkContext(self.joints, self.rate_hz, self.link.data_bitrate is not None), {}
+        for name, joint in self.joints.items():
+            with _blaming(name):
+                drives[name] = cast(CanDriveSettings, joint.drive).on_link(name, context)
+        return drives
 
     @cached_property
     def traffic(self) -> dict[str, Traffic]:
@@ -48,9 +54,14 @@ class BusPlan(LinkPlan):
             *filter(None, [self.trigger]),
         ]
 
+    def _is_feedback(self, service: Service) -> bool:
+        return service.is_incoming and service.rate_hz == self.rate_hz
+
     @property
     def incoming(self) -> list[Message]:
-        return [message for traffic in self.traffic.values() for message in traffic.feedback]
+        """With the frames of shared nodes that come in every cycle."""
+        shared = [each.message for each in self.services if self._is_feedback(each)]
+        return [message for traffic in self.traffic.values() for message in traffic.feedback] + shared
 
     @property
     def incoming_ids(self) -> set[tuple[int, int]]:
@@ -66,7 +77,7 @@ class BusPlan(LinkPlan):
     def load(self) -> float:
         """The share of the time for which the bus is busy, with worst-case bit stuffing."""
         rates_hz = [(message, message.rate_hz(self.rate_hz)) for message in self.outgoing + self.incoming]
-        rates_hz += [(service.message, service.rate_hz) for service in self.services]
+        rates_hz += [(each.message, each.rate_hz) for each in self.services if not self._is_feedback(each)]
         return sum(self.wire_time_s([message]) * rate_hz for message, rate_hz in rates_hz)
 
     def drive_plan(self, joint: str, timeout_s: float, watchdog_s: float) -> DrivePlan:
@@ -83,6 +94,7 @@ class BusPlan(LinkPlan):
             period_s=1 / self.rate_hz,
             position_limits=self.joints[joint].position_limits,
             torque_limit=self.joints[joint].torque_limit,
+            is_mock=self.link.is_mock,
             link_ids=frozenset(
                 message.can_id
                 for each in self.traffic.values()
@@ -107,14 +119,20 @@ class BusPlan(LinkPlan):
             _check_ranges(self, joint)
 
 
+@contextmanager
+def _blaming(joint: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"joints.{joint}.drive: {error}") from error
+
+
 def _traffic(joint: str, drive: CanDriveSettings, link: BusSettings) -> Traffic:
     is_fd = link.data_bitrate is not None
-    try:
+    with _blaming(joint):
         traffic = drive.traffic(is_fd)
         if not is_fd and any(m.is_fd or len(m.template) > 8 for m in traffic.sent + traffic.feedback):
             raise ValueError("its messages need CAN FD; set the link's data_bitrate")
-    except ValueError as error:
-        raise ValueError(f"joints.{joint}.drive: {error}") from error
     return traffic
 
 
@@ -154,7 +172,7 @@ def _check_ranges(plan: BusPlan, name: str) -> None:
     joint, drive, traffic = plan.joints[name], plan.drives[name], plan.traffic[name]
     needs = {"torque_limit": (traffic.field(drive.torque_quantity), -joint.torque_limit, joint.torque_limit)}
     if not drive.encoder_period:
-        needs["position_limits"] = (traffic.field("position"), *joint.position_limits)
+        needs["position_limits"] = (traffic.field("position"), *drive.encoder_span(joint.position_limits))
     elif drive.encoder_period <= joint.position_limits[1] - joint.position_limits[0]:
         raise ValueError(
             f"joints.{name}.drive.encoder_period: the count wraps within position_limits, "

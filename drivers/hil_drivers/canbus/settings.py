@@ -2,6 +2,7 @@
 
 import socket
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Self
 
@@ -11,7 +12,7 @@ from hil_drivers.canbus.drive import CanDriver
 from hil_drivers.canbus.message import Message, Quantity, Traffic
 from hil_drivers.connection import Finding
 from hil_drivers.joints import Joints
-from hil_drivers.links import DriveSettings, LinkSettings
+from hil_drivers.links import DrivenJoint, DriveSettings, LinkSettings
 from hil_drivers.settings import MOCK
 
 
@@ -56,6 +57,16 @@ class DrivePlan:
     position_limits: tuple[float, float]
     torque_limit: float
     link_ids: frozenset[int]  # Every identifier that the link's drives take.
+    is_mock: bool
+
+
+@dataclass(frozen=True)
+class LinkContext:
+    """What a drive may know of its link before any traffic is planned."""
+
+    joints: Mapping[str, DrivenJoint]
+    rate_hz: float
+    is_fd: bool
 
 
 class CanDriveSettings(DriveSettings):
@@ -63,6 +74,14 @@ class CanDriveSettings(DriveSettings):
     torque_quantity: ClassVar[Quantity] = "setpoint"  # The one that must reach as far as the torque limit.
     node: Annotated[int, Field(ge=0, le=2047)]
     encoder_period: PositiveFloat | None = None  # Where the count wraps, if before its field overflows.
+
+    def on_link(self, joint: str, link: LinkContext) -> Self:
+        """The drive that the plan uses: a copy, if it shares a node with others. Raises ValueError."""
+        return self
+
+    def encoder_span(self, position_limits: tuple[float, float]) -> tuple[float, float]:
+        """What the position's field must reach, which differs if the encoder is not on the joint."""
+        return position_limits
 
     @abstractmethod
     def traffic(self, is_fd: bool) -> Traffic:

@@ -1,6 +1,6 @@
 from hil_drivers.canbus.settings import DrivePlan
 from hil_drivers.canopen.cyclic import CanopenDriver
-from hil_drivers.canopen.settings import CanopenSettings
+from hil_drivers.canopen.valve import Cia408Drive
 from hil_drivers.joints import Joints
 
 class ValveDriver(CanopenDriver): ...
@@ -9,7 +9,7 @@ class SpoolDriver(ValveDriver):
     def __init__(
         self,
         joints: Joints,
-        settings: CanopenSettings,
+        settings: Cia408Drive,
         plan: DrivePlan,
         spool_per_torque: float,
         integral_time_s: float,

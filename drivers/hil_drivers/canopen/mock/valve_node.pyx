@@ -23,7 +23,9 @@ cdef class FluidPowerDrive(CanopenNode):
     cdef const double* control_mode
     cdef double* status_word
     cdef Scaled setpoint, position, torque
-    cdef int status, last_word, own_mode
+    cdef int status, last_word
+    cdef int own_modes[2]  # In which it follows the setpoint.
+    cdef bint is_axis  # It has the joint's sensors.
 
     def __init__(self, joint, dictionary, drive):
         super().__init__(joint, dictionary)
@@ -32,16 +34,22 @@ cdef class FluidPowerDrive(CanopenNode):
         self.control_word = self.input(self.control_address)
         self.status_word = self.output(moved.get("status_word", (0x6041, 0)))
         self.device_mode, self.control_mode = self.input((0x6042, 0)), self.input((0x6043, 0))
-        self.position = self.scaled(
-            moved.get("position", (0x6601, 1)), drive.position_scale, drive.position_offset, True
-        )
-        self.torque = self.scaled(moved.get("torque", (0x6581, 1)), drive.torque_scale, 0, True)
+        self.is_axis = "position" in drive.mapped_objects
+        if self.is_axis:
+            self.position = self.scaled(
+                moved.get("position", (0x6601, 1)), drive.position_scale, drive.position_offset, True
+            )
+            self.torque = self.scaled(moved.get("torque", (0x6581, 1)), drive.torque_scale, 0, True)
         if drive.takes_spool:
-            opening = (1.0 if drive.torque_scale > 0 else -1.0) / FULL_SPOOL
-            self.setpoint, self.own_mode = self.scaled(moved.get("setpoint", (0x6300, 1)), opening, 0, False), 2
+            opening = <double>drive.spool_direction / FULL_SPOOL
+            self.setpoint = self.scaled(moved.get("setpoint", (0x6300, 1)), opening, 0, False)
+            modes = 1, 2
         else:
             self.setpoint = self.scaled(moved.get("setpoint", (0x6580, 1)), drive.torque_scale, 0, False)
-            self.own_mode = 8
+            modes = 8, 8
+        if drive.stated_mode is not None:  # The rig has it from the manual of the valve that this one plays.
+            modes = drive.stated_mode, drive.stated_mode
+        self.own_modes[0], self.own_modes[1] = modes if (0x6043, 0) in dictionary else (0, 0)
         self.joint.actuator.takes_spool = drive.takes_spool
         self.power_on()
 
@@ -57,14 +65,16 @@ cdef class FluidPowerDrive(CanopenNode):
         self.status, self.joint.actuator.is_powered = FAULT_DISABLED, False
 
     cdef void measure(self, double ago_s) noexcept nogil:
-        self.joint.sample(self.now_s, ago_s)
-        write_scaled(&self.position, self.joint.position)
-        write_scaled(&self.torque, self.joint.torque)
+        if self.is_axis:
+            self.joint.sample(self.now_s, ago_s)
+            write_scaled(&self.position, self.joint.position)
+            write_scaled(&self.torque, self.joint.torque)
         self.status_word[0] = self.status
 
     cdef void take_pdo(self) noexcept nogil:
         self.obey(<int>self.control_word[0])
-        if self.status == ACTIVE and self.device_mode[0] == 1 and self.control_mode[0] == self.own_mode:
+        cdef bint has_own_mode = self.control_mode[0] in (self.own_modes[0], self.own_modes[1])
+        if self.status == ACTIVE and self.device_mode[0] == 1 and has_own_mode:
             self.joint.command(read_scaled(&self.setpoint), self.now_s)
 
     cdef void obey(self, int word) noexcept nogil:
