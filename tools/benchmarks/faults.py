@@ -54,6 +54,9 @@ CASES: dict[str, tuple[str, float | None, set[str | None]]] = {
     "gains too high": ("gains", None, {"oscillation"}),
     "failing listener": ("listener", None, {"listener_failed"}),
     "stuck valve": ("stuck_valve", None, {"torque_mismatch", "following_error", "position_limit"}),
+    "briefly broken wire": ("broken_wire", 0.003, {None}),
+    "broken wire": ("broken_wire", None, {"signal_broken"}),
+    "frozen signal": ("frozen_signal", None, {"signal_broken", None}),
     "lost supply": ("lost_supply", None, {"torque_mismatch", "following_error", "position_limit", None}),
     "diverging learner": ("diverging_learner", None, {"learner_diverged"}),
     "7 ms overrun": ("overrun", None, {None}),
@@ -103,6 +106,7 @@ def stated_detection_s(rig: hil.Rig, injection: Injection, rows: Rows, onset_s: 
         "emergency": 2 * period_s,
         "encoder_jump": 3 * period_s,
         "encoder_wrap": 3 * period_s,
+        "broken_wire": 3 * period_s,
         "overrun": injection.amount or 0,
     }
     # Such a drive comes back disabled without saying so, and only the symptoms tell.

@@ -2,7 +2,7 @@
 
 import socket
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import cast
@@ -30,6 +30,14 @@ class MockProfile(ABC):
 
     @abstractmethod
     def build(self, joint: MockJoint) -> MockNode: ...
+
+    def nodes(self, context: MockContext, joint: str) -> list[MockNode]:
+        """For a drive that is several devices."""
+        return [self.build(context.joint(joint))]
+
+    def part_faults(self, joint: str) -> dict[str, Set[Injected]]:
+        """The faults of those further devices, by name."""
+        return {}
 
 
 MOCK_DRIVES = Registry("lwpr_hil.mock_drives", MockProfile, "on the mock, a CAN drive's profile")  # type: ignore[type-abstract]
@@ -65,6 +73,10 @@ class MockCanLink(MockLink):
     def actuator(self, joint: str) -> ActuatorKind:
         return self._profile(joint).actuator()
 
+    def part_faults(self) -> dict[str, Set[Injected]]:
+        parts = (self._profile(joint).part_faults(joint) for joint in self.plan.joints)
+        return {name: faults for each in parts for name, faults in each.items()}
+
     def prepare(self, folder: Path, host_side: ExitStack, mock_side: ExitStack) -> None:
         """The mock gets the host's end too, to fill its transmit queue."""
         near, far = socket_pair()
@@ -78,5 +90,5 @@ class MockCanLink(MockLink):
         fd, host_fd = self.fds or (context.resources.enter_context(link.open_wire(self.name)).fileno(), -1)
         with socket.fromfd(fd, socket.AF_UNIX, socket.SOCK_SEQPACKET) as wire:
             wire.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
-        nodes = [self._profile(joint).build(context.joint(joint)) for joint in self.plan.joints]
+        nodes = [node for joint in self.plan.joints for node in self._profile(joint).nodes(context, joint)]
         return MockBus(link, fd, host_fd, nodes, context.faults_of(self.name), context.rng)
