@@ -13,8 +13,8 @@
           <geom type="capsule" fromto="0 0 0 0.7 0 0" size="0.05" mass="11"/>
           <body name="bucket" pos="0.7 0 0">
             <joint name="bucket" axis="0 -1 0" range="-1.05 0.85"/>
-            <geom type="box" pos="0.15 0 0" size="0.15 0.12 0.05" mass="9"/>
-            <site name="tip" pos="0.3 0 0"/>
+            <geom type="box" pos="0.25 0 0" size="0.25 0.2 0.15" mass="18"/>
+            <site name="tip" pos="0.5 0 0"/>
           </body>
         </body>
       </body>

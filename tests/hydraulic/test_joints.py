@@ -119,7 +119,7 @@ def test_the_valves_close_when_the_host_stops_dead(mock_robot, seed):
 
 def test_other_ways_to_wire_a_joint(mock_robot):
     def edit(data):
-        data["rate_hz"] = 350
+        data["rate_hz"] = 440
         slew, boom, stick, bucket = (joint["drive"] for joint in data["joints"])
         slew |= {"linkage": {"arm_m": -0.1}, "position_scale": -2e-6, "position_offset": 0}
         slew["encoder"]["cylinder_length_m"] = 0.2
@@ -140,12 +140,12 @@ def test_other_ways_to_wire_a_joint(mock_robot):
     [
         ({"pressure_b": None}, "either pressure_a and pressure_b, or load_cell"),
         ({"cylinder": {"bore_m": 40}}, "bore_m"),
-        ({"cylinder": {"rod_m": 0.04}}, "rod_m must be less than bore_m"),
+        ({"cylinder": {"rod_m": 0.036}}, "rod_m must be less than bore_m"),
         ({"cylinder": {"stroke_m": 0.2}}, "joints.boom.drive: position_limits need a stroke of 0.2577 m"),
         ({"linkage": {"measured_at_rad": 1}}, "joints.boom.drive: linkage: position_limits reach through a dead"),
-        ({"force_bandwidth_hz": 30}, "not stable above 20"),
-        ({"pressure_a": {"range": [0, 100]}}, "pressure_a: it must measure from 0 to 160"),
-        ({"pressure_a": {"scale": 0.001}}, "pressure_a: it must measure from 0 to 160"),
+        ({"force_bandwidth_hz": 30}, "not stable above 24"),
+        ({"pressure_a": {"range": [0, 100]}}, "pressure_a: it must measure from 0 to 210"),
+        ({"pressure_a": {"scale": 0.001}}, "pressure_a: it must measure from 0 to 210"),
         ({"pressure_a": {"channel": 1}}, "slew.pressure_a and boom.pressure_a name the same channel"),
         ({"pressure_a": {"profile": "cia404"}}, "disagree on its profile"),
         ({"encoder": {"node": 11}}, "slew and boom both use identifier 0x18b"),
@@ -171,4 +171,4 @@ def test_a_shared_modules_frames_count_once_in_the_load():
     [plan] = RIG.plans()
     payloads = 4 * [4, 2, 4] + [8] + [6, 3] + [0]  # The joints, the two modules and SYNC.
     heartbeats = 10 * 4 * 65
-    assert plan.load == pytest.approx((400 * sum(55 + 10 * n for n in payloads) + heartbeats) / 1e6, abs=0.01)
+    assert plan.load == pytest.approx((480 * sum(55 + 10 * n for n in payloads) + heartbeats) / 1e6, abs=0.01)
