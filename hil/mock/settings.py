@@ -46,7 +46,9 @@ class GearSettings(Settings):
 class CylinderSettings(Settings):
     """How a cylinder that the rig describes departs from its data sheet."""
 
-    flow_error: Annotated[float, Field(ge=-0.9, le=1)] = -0.1  # Valves are sold within a tenth of their rating.
+    flow_error: Annotated[
+        float, Field(ge=-0.9, le=1)
+    ] = -0.1  # Valves are sold within a tenth of their rating.
     dead_share: Annotated[float, Field(ge=0.02, le=10)] = 0.2  # Of each chamber's swept volume.
     seal_preload_share: Annotated[float, Field(ge=0, le=0.2)] = 0.005  # Of the stall force.
     seal_pressure_share: Annotated[float, Field(ge=0, le=0.2)] = 0.02

@@ -18,7 +18,8 @@ def truth(robot):
 
 def test_it_learns_as_the_others_do(seed):
     learned, alone = (
-        hil.run_task(load("excavator", learner={"name": name}), 20, fast=True, seed=seed) for name in ("auto", "none")
+        hil.run_task(load("excavator", learner={"name": name}), 20, fast=True, seed=seed)
+        for name in ("auto", "none")
     )
     assert (learned.fault, alone.fault) == (None, None)
     assert learned.error_rms < alone.error_rms / 10
@@ -28,7 +29,9 @@ def test_measured_torques_and_positions_are_the_machines(seed):
     """Driver and mock each work the linkage out in their own way, and MuJoCo says what the motion needs."""
     ideal = {"coulomb_share": 0, "viscous_share": 0, "hose_share": 0, "torque_bias_share": 0}
     ideal["cylinder"] = {"seal_preload_share": 0, "seal_pressure_share": 0}
-    rig = load("excavator", joint_defaults={"mock": ideal}, task={"range_share": 0.9}, learner={"name": "nominal"})
+    rig = load(
+        "excavator", joint_defaults={"mock": ideal}, task={"range_share": 0.9}, learner={"name": "nominal"}
+    )
     tape = Tape()
     with hil.Robot(rig, fast=True, seed=seed, listeners=[tape]) as robot:
         robot.arm()
@@ -65,7 +68,8 @@ PART_TRIALS = [
 
 
 @pytest.mark.parametrize(
-    ("label", "target"), [(label, "machine" if "frames" in label else "boom") for label in VALVE_TRIALS] + PART_TRIALS
+    ("label", "target"),
+    [(label, "machine" if "frames" in label else "boom") for label in VALVE_TRIALS] + PART_TRIALS,
 )
 def test_the_fault_table(label, target, seed):
     assert faults.run_trial(RIG, label, target, 1.6, seed=3 + seed).problems == []
@@ -80,7 +84,9 @@ def test_the_fault_table(label, target, seed):
         ("node_reboot", "stick.pressure_a", "node_rebooted", ["stick", "bucket"]),
     ],
 )
-def test_a_failed_sensor_ends_the_hold_of_its_joints_alone_until_a_reset(mock_robot, kind, target, name, blind):
+def test_a_failed_sensor_ends_the_hold_of_its_joints_alone_until_a_reset(
+    mock_robot, kind, target, name, blind
+):
     robot = mock_robot(load("excavator", joint_defaults={"holds_when_disabled": False}))
     robot.arm()
     robot.inject(kind, target, at_s=0.3, duration_s=0.06)
@@ -88,7 +94,9 @@ def test_a_failed_sensor_ends_the_hold_of_its_joints_alone_until_a_reset(mock_ro
         robot.perform(1)
     robot.session.pass_time(0.1)
     assert (robot.fault.name, robot.fault.device) == (name, target)
-    assert [joint for joint, on in zip(RIG.joint_names, truth(robot)["powered"], strict=True) if not on] == blind
+    assert [
+        joint for joint, on in zip(RIG.joint_names, truth(robot)["powered"], strict=True) if not on
+    ] == blind
 
 
 def test_a_module_is_set_up_again_after_its_reboot(mock_robot):
@@ -142,7 +150,10 @@ def test_other_ways_to_wire_a_joint(mock_robot):
         ({"cylinder": {"bore_m": 40}}, "bore_m"),
         ({"cylinder": {"rod_m": 0.036}}, "rod_m must be less than bore_m"),
         ({"cylinder": {"stroke_m": 0.2}}, "joints.boom.drive: position_limits need a stroke of 0.2577 m"),
-        ({"linkage": {"measured_at_rad": 1}}, "joints.boom.drive: linkage: position_limits reach through a dead"),
+        (
+            {"linkage": {"measured_at_rad": 1}},
+            "joints.boom.drive: linkage: position_limits reach through a dead",
+        ),
         ({"force_bandwidth_hz": 30}, "not stable above 24"),
         ({"pressure_a": {"range": [0, 100]}}, "pressure_a: it must measure from 0 to 210"),
         ({"pressure_a": {"scale": 0.001}}, "pressure_a: it must measure from 0 to 210"),

@@ -32,7 +32,10 @@ HOLD_SETPOINT = (0x6314, 1)  # The spool's.
 LEAVE_OPERATIONAL, NO_STATE_CHANGE = 0, 1  # Error behaviours.
 # Moog keeps a reaction for each fault code, at that code plus one. Below 2 it does nothing, or only reports.
 MOOG, MOOG_RPDO_TIMEOUT_REACTION, MOOG_DISABLES = 0x28, (0x2830, 95), 2
-WORDS: dict[Quantity, ObjectSettings] = {"control_word": at("0x6040", "u16"), "status_word": at("0x6041", "u16")}
+WORDS: dict[Quantity, ObjectSettings] = {
+    "control_word": at("0x6040", "u16"),
+    "status_word": at("0x6041", "u16"),
+}
 OBJECTS: dict[Quantity, ObjectSettings] = {
     **WORDS,
     "torque": at("0x6581:1", "i32"),
@@ -117,7 +120,9 @@ class Cia408Drive(CanopenDrive):
         objects = self.mapped_objects
         if "position" in objects:
             status = commissioning.note_state(node, objects, self.position_scale, self.position_offset)
-        elif (status := node.read(objects["status_word"].address, objects["status_word"].data_type)) is not None:
+        elif (
+            status := node.read(objects["status_word"].address, objects["status_word"].data_type)
+        ) is not None:
             node.notes.append(f"status {status:#06x}")
         return READY_BIT if status is None else status
 
@@ -129,7 +134,11 @@ class Cia408Drive(CanopenDrive):
         mode = self.stated_mode
         if mode is None and self.takes_spool:
             present = node.read(CONTROL_MODE, I8)  # A plain valve has no other mode, and so no such object.
-            if present is None or node.offer(CONTROL_MODE, I8, SPOOL_CLOSED_LOOP) or present == SPOOL_OPEN_LOOP:
+            if (
+                present is None
+                or node.offer(CONTROL_MODE, I8, SPOOL_CLOSED_LOOP)
+                or present == SPOOL_OPEN_LOOP
+            ):
                 return
             mode = SPOOL_CLOSED_LOOP
         with node.step():
@@ -143,7 +152,10 @@ def _check_reaction(node: Node, watchdogs: Sequence[str]) -> None:
         if node.read(ERROR_BEHAVIOUR, U8) == NO_STATE_CHANGE:
             what = "what it does when the host's heartbeat stops"
             node.set(ERROR_BEHAVIOUR, U8, LEAVE_OPERATIONAL, what, commissioning.MAKERS_TOOL)
-    elif node.read(VENDOR_ID, U32) == MOOG and (reaction := node.read(MOOG_RPDO_TIMEOUT_REACTION, I8)) is not None:
+    elif (
+        node.read(VENDOR_ID, U32) == MOOG
+        and (reaction := node.read(MOOG_RPDO_TIMEOUT_REACTION, I8)) is not None
+    ):
         name = name_of(MOOG_RPDO_TIMEOUT_REACTION)
         if reaction < MOOG_DISABLES:
             raise Refusal(

@@ -1,19 +1,24 @@
 """A cylinder's joint inside the loop: its position and torque from several nodes, and a watch on each of them."""
 
-from libc.math cimport M_PI, fmax, fmin, sqrt
+from libc.math cimport M_PI, fabs, fmax, fmin, sqrt
 
 from hil_drivers.canbus.codec cimport ERROR_CODE, N_QUANTITIES, POSITION, TORQUE, Layout, compile_layout, decode, matches
 from hil_drivers.canbus.port cimport Frame
 from hil_drivers.canopen.cyclic cimport take_service
 from hil_drivers.canopen.valve_loop cimport SpoolDriver
-from hil_drivers.cycle cimport NO_FAULT, SIGNAL_BROKEN, Cycle, Fault, clamp, latch
+from hil_drivers.cycle cimport AGAINST_VALVE, NO_FAULT, SIGNAL_BROKEN, Cycle, Fault, clamp, latch
 
 from hil_drivers.hydraulic import settings as _settings
 
 cdef int BAD_READINGS_TO_FAULT = 3  # One or two may be damaged frames, or a spike of pressure.
-# A reading is frozen once it has kept its exact value for this long, while the command has moved by this share
-# of the torque limit. The oil follows so large a change within the time, and friction cannot hide it.
+# A reading that keeps its exact value for this long is frozen, if the command has moved by this share of the
+# torque limit meanwhile. The oil follows so large a change within the time, and friction cannot hide it.
 cdef double FROZEN_S = 0.05, FROZEN_COMMAND_SHARE = 0.1
+# So is one that used to flicker, if oil flows. Noise of a count turns a reading round in about half of its samples,
+# and a ringing joint in under a quarter. The share is a mean over this time.
+cdef double FLICKER_SHARE = 0.3, FLICKER_LAG_S = 0.25
+cdef double FLOWING_SHARE = 0.03  # Of the full opening and the full speed: more than leakage and a valve's null shift.
+cdef double AGAINST_FLOW_S = 0.15  # Longer than the lag of a valve that can control force, and than the oil's give.
 cdef double EMPTY_SHARE = 0.05  # Of the supply. A chamber that is open to the tank may rightly rest below this.
 cdef double LEAST_RESERVE = 0.25  # Of the stall force. Nearer the stall, the flow's square root is too uncertain.
 
@@ -25,12 +30,12 @@ cdef enum:
 cdef struct Part:
     unsigned int node
     int culprit
-    bint is_last_listener  # A node that joints share is heard by each of them in turn.
 
 
 cdef struct Input:
     Part part
     Layout layout
+    bint is_last_on_node, is_last_on_pdo  # What joints share is heard by each of them in turn.
     double newtons  # For each unit of its value.
     double low, high  # Of a valid value.
     double resting_below
@@ -38,6 +43,8 @@ cdef struct Input:
     double heard_at_s, valid_at_s
     int n_bad
     double changed_at_s, least_command, most_command
+    double last_step, flicker
+    bint used_to_flicker
 
 
 cdef class CylinderDriver(SpoolDriver):
@@ -49,7 +56,9 @@ cdef class CylinderDriver(SpoolDriver):
     cdef double position_offset
     cdef double stall_n[2]  # Extending and retracting.
     cdef double speed_per_root_force, spool_per_force, torque_limit
-    cdef bint is_blind  # A sensor has failed, so the valve stays closed until a reset.
+    cdef bint is_blind  # Its readings cannot be trusted, so the valve stays closed until a reset.
+    cdef double flow  # The piston's speed as a share of that with the valve wide open.
+    cdef double with_flow_at_s  # When it last did not move against the valve.
     cdef double* shown
 
     def __init__(self, joints, settings, plan, double speed_per_root_force, double stiffness_n_m):
@@ -65,7 +74,7 @@ cdef class CylinderDriver(SpoolDriver):
         full_speed = speed_per_root_force * sqrt((self.stall_n[0] + self.stall_n[1]) / 2)
         self.spool_per_force = 2 * M_PI * settings.force_bandwidth_hz / (stiffness_n_m * full_speed)
         self.status_flags = _settings.STATUS_FLAGS
-        self.encoder = Part(settings.encoder.node, joints.signals.register_device(f"{plan.joint}.encoder"), True)
+        self.encoder = Part(settings.encoder.node, joints.signals.register_device(f"{plan.joint}.encoder"))
         for key in settings.inputs:
             self.add_input(settings, plan.joint, key)
         units = ["N" if key == "load_cell" else "bar" for key in settings.inputs]
@@ -75,11 +84,13 @@ cdef class CylinderDriver(SpoolDriver):
         cdef Input* source = &self.inputs[self.n_inputs]
         each, (area_a, area_b) = settings.inputs[key], settings.cylinder.areas_m2
         module = settings.installation.modules[each.node]
-        source.part = Part(
-            node=each.node, culprit=self.joints.signals.register_device(f"{joint}.{key}"),
-            is_last_listener=list(module.inputs)[len(module.inputs) - 1][0] == joint,
-        )
-        compile_layout(module.message_of((joint, key)), &source.layout)
+        message = module.message_of((joint, key))
+        source.part = Part(each.node, self.joints.signals.register_device(f"{joint}.{key}"))
+        compile_layout(message, &source.layout)
+        for place in module.inputs:
+            source.is_last_on_node = place[0] == joint
+            if module.message_of(place).can_id == message.can_id:
+                source.is_last_on_pdo = place[0] == joint
         source.low, source.high = each.valid
         source.newtons, source.resting_below = 1, source.low
         if key != "load_cell":
@@ -90,7 +101,7 @@ cdef class CylinderDriver(SpoolDriver):
     cdef void restart(self, double now_s) noexcept nogil:
         cdef int i
         SpoolDriver.restart(self, now_s)
-        self.is_blind = False
+        self.is_blind, self.with_flow_at_s = False, now_s
         for i in range(self.n_inputs):
             self.inputs[i].heard_at_s = self.inputs[i].changed_at_s = now_s
             self.inputs[i].valid_at_s, self.inputs[i].n_bad = -1, 0
@@ -116,9 +127,9 @@ cdef class CylinderDriver(SpoolDriver):
             source = &self.inputs[i]
             if matches(&source.layout, frame):
                 self.take_reading(source, frame, cycle)
-                is_used_up = source.part.is_last_listener
+                is_used_up = source.is_last_on_pdo
             elif self.take_part_service(&source.part, frame, cycle):
-                is_used_up = source.part.is_last_listener
+                is_used_up = source.is_last_on_node
         if is_used_up or self.take_part_service(&self.encoder, frame, cycle):
             return True
         return SpoolDriver.accept(self, frame, asked_at_s, cycle)
@@ -138,15 +149,19 @@ cdef class CylinderDriver(SpoolDriver):
         source.value, source.valid_at_s, source.n_bad = value, cycle.now_s, 0
 
     cdef void watch_for_freeze(self, Input* source, double value, Cycle* cycle) noexcept nogil:
-        cdef double command = self.joints.torque_applied[self.joint]
-        if value != source.value or value < source.resting_below or not self.is_regulating():
+        cdef double command = self.joints.torque_applied[self.joint], step = value - source.value
+        source.flicker += ((step * source.last_step < 0) - source.flicker) * cycle.period_s / FLICKER_LAG_S
+        source.last_step = step
+        if step != 0 or value < source.resting_below or not self.is_regulating():
             source.changed_at_s, source.least_command, source.most_command = cycle.now_s, command, command
+            source.used_to_flicker = source.flicker > FLICKER_SHARE
             return
-        if source.most_command - source.least_command <= FROZEN_COMMAND_SHARE * self.torque_limit:
-            source.least_command = fmin(source.least_command, command)
-            source.most_command = fmax(source.most_command, command)
+        source.least_command = fmin(source.least_command, command)
+        source.most_command = fmax(source.most_command, command)
+        cdef bint is_pushed = source.most_command - source.least_command > FROZEN_COMMAND_SHARE * self.torque_limit
+        if not (is_pushed or (source.used_to_flicker and fabs(self.flow) > FLOWING_SHARE)):
             return
-        cycle.suspect = True
+        cycle.suspect |= is_pushed
         if cycle.now_s - source.changed_at_s > FROZEN_S:
             self.go_blind(cycle, SIGNAL_BROKEN, source.part.culprit, value)
 
@@ -198,8 +213,17 @@ cdef class CylinderDriver(SpoolDriver):
             self.values[TORQUE] = self.joints.torque_measured[self.joint] = force_n * self.arm_m()
         else:
             cycle.suspect = True
+        self.check_direction(cycle)
         if self.is_blind:
             self.joints.active[self.joint] = 0
+
+    cdef void check_direction(self, Cycle* cycle) noexcept nogil:
+        """No load moves a piston against an open valve. It seems to if the spool is stuck or a sign is wrong."""
+        cdef double spool = self.shown[0]
+        if spool * self.flow >= 0 or fmin(fabs(spool) - self.overlap, fabs(self.flow)) < FLOWING_SHARE:
+            self.with_flow_at_s = cycle.now_s
+        elif cycle.now_s - self.with_flow_at_s > AGAINST_FLOW_S:
+            self.go_blind(cycle, AGAINST_VALVE, self.culprit, self.joints.velocity[self.joint])
 
     cdef bint has_fresh_torque(self, Cycle* cycle) noexcept nogil:
         return self.inputs[0].valid_at_s == cycle.now_s and self.inputs[self.n_inputs - 1].valid_at_s == cycle.now_s
@@ -212,5 +236,6 @@ cdef class CylinderDriver(SpoolDriver):
         cdef double reserve_n = fmax(stall_n + load_n if retracts else stall_n - load_n, LEAST_RESERVE * stall_n)
         self.spool_per_torque = self.spool_per_force / arm_m
         self.full_spool_speed = self.speed_per_root_force * sqrt(reserve_n) / arm_m
+        self.flow = self.joints.velocity[self.joint] / self.full_spool_speed
         self.shown[0] = clamp(SpoolDriver.setpoint(self, cycle), -1, 1)
         return self.shown[0]

@@ -70,7 +70,9 @@ class CylinderDrive(Cia408Drive):
         if self.encoder_period and self.encoder.cylinder_length_m is not None:
             raise ValueError("an encoder on the cylinder must not wrap; remove encoder_period")
         if unused := set(self.objects) - {*WORDS, "setpoint", "position"}:
-            raise ValueError(f"objects.{min(unused)}: an input's object follows from its profile, channel and type")
+            raise ValueError(
+                f"objects.{min(unused)}: an input's object follows from its profile, channel and type"
+            )
         return self
 
     @property
@@ -187,7 +189,9 @@ class CylinderDrive(Cia408Drive):
         steps = partial(commission_encoder, encoder=encoder, position=self.position_object, pdo=pdo)
         yield partial(run, "encoder", encoder.node, encoder.eds, steps)
         for number, module in self.installation.modules.items():
-            yield partial(run, "analogue module", number, module.eds, partial(module.commission, joint=plan.joint))
+            yield partial(
+                run, "analogue module", number, module.eds, partial(module.commission, joint=plan.joint)
+            )
         yield partial(run, "valve", self.node, self.eds, partial(self.commission, plan=plan))
 
     def configure(self, wire: socket.socket, plan: DrivePlan) -> None:

@@ -25,7 +25,9 @@ def commission_encoder(node: Node, encoder: EncoderSettings, position: ObjectSet
         return
     with node.step():
         if (node.read(ALARMS, U16) or 0) & POSITION_ERROR:
-            raise Refusal(f"reports a position error in {name_of(ALARMS)}; check its magnet or disc and its supply")
+            raise Refusal(
+                f"reports a position error in {name_of(ALARMS)}; check its magnet or disc and its supply"
+            )
     commissioning.stop_pdos(node)
     commissioning.write_rig_objects(node, encoder.sdo)
     commissioning.map_pdos(node, {"position": position}, None, [pdo])

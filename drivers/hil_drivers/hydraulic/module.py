@@ -44,8 +44,12 @@ class Module:
 
     def check(self) -> None:
         channels = [each.channel for each in self.inputs.values()]
-        if twice := [".".join(place) for place, each in self.inputs.items() if channels.count(each.channel) > 1]:
-            raise ValueError(f"{' and '.join(twice)} name the same channel of node {self.number}; give each its own")
+        if twice := [
+            ".".join(place) for place, each in self.inputs.items() if channels.count(each.channel) > 1
+        ]:
+            raise ValueError(
+                f"{' and '.join(twice)} name the same channel of node {self.number}; give each its own"
+            )
         for key in ("profile", "eds"):
             if len({getattr(each, key) for each in self.inputs.values()} - {None}) > 1:
                 raise ValueError(f"the inputs on node {self.number} disagree on its {key}; give it only one")
@@ -145,10 +149,15 @@ class Module:
     def _is_set_up(self, node: Node) -> bool:
         wanted = [(HEARTBEAT_TIME, U16, HEARTBEAT_PERIOD_MS)]
         wanted += [(each.address, each.data_type, each.value) for each in self.sdo]
-        for index, (message, objects) in enumerate(zip(self.messages, self._pdos, strict=True), TPDO_PARAMETERS):
+        for index, (message, objects) in enumerate(
+            zip(self.messages, self._pdos, strict=True), TPDO_PARAMETERS
+        ):
             if (node.read((index, COB_ID), U32) or 0) & ~NO_REMOTE_REQUEST != message.can_id:
                 return False
-            wanted += [((index, TRANSMISSION_TYPE), U8, ON_SYNC), ((index + MAPPING_OFFSET, 0), U8, len(objects))]
+            wanted += [
+                ((index, TRANSMISSION_TYPE), U8, ON_SYNC),
+                ((index + MAPPING_OFFSET, 0), U8, len(objects)),
+            ]
             wanted += [
                 ((index + MAPPING_OFFSET, subindex), U32, mapping_entry(entry.address, entry.width))
                 for subindex, entry in enumerate(objects.values(), start=1)
@@ -178,8 +187,13 @@ def _check_channel(node: Node, name: str, each: InputSettings) -> None:
 
 def _check_reading(node: Node, key: str, each: InputSettings) -> None:
     cure, unit = "check the sensor and its cable", "N" if key == "load_cell" else "bar"
-    if each.status_address and (status := node.await_value(each.status_address, U8, 0, STATUS_FLAGS) or 0) & STATUS_FLAGS:
-        raise Refusal(f"flags {key} as not valid, with {status:#04x} in {name_of(each.status_address)}; {cure}")
+    if (
+        each.status_address
+        and (status := node.await_value(each.status_address, U8, 0, STATUS_FLAGS) or 0) & STATUS_FLAGS
+    ):
+        raise Refusal(
+            f"flags {key} as not valid, with {status:#04x} in {name_of(each.status_address)}; {cure}"
+        )
     count = node.require(each.address, each.data_type, f"the value of {key}", cure)
     value = each.value(struct.unpack("<f", struct.pack("<i", count))[0] if each.data_type.is_float else count)
     if not each.valid[0] <= value <= each.valid[1]:

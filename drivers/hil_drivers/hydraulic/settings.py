@@ -51,7 +51,9 @@ class PartSettings(Settings):
 
 
 class EncoderSettings(PartSettings):
-    cylinder_length_m: Annotated[float, Field(ge=-20, le=20)] | None = None  # At count zero, if it is on the cylinder.
+    cylinder_length_m: Annotated[float, Field(ge=-20, le=20)] | None = (
+        None  # At count zero, if it is on the cylinder.
+    )
 
 
 class InputSettings(PartSettings):

@@ -46,7 +46,9 @@ class MockCylinder(MockCia408):
 
     def _own_modules(self, joint: str) -> list[Module]:
         """A module that joints share goes by the name of its first input."""
-        return [each for each in self.drive.installation.modules.values() if next(iter(each.inputs))[0] == joint]
+        return [
+            each for each in self.drive.installation.modules.values() if next(iter(each.inputs))[0] == joint
+        ]
 
     def part_faults(self, joint: str) -> dict[str, Set[Injected]]:
         faults: dict[str, Set[Injected]] = {f"{joint}.{key}": INPUT_FAULTS for key in self.drive.inputs}
@@ -55,14 +57,18 @@ class MockCylinder(MockCia408):
 
     def nodes(self, context: MockContext, joint: str) -> list[MockNode]:
         drive, encoder = self.drive, self.drive.encoder
-        objects = described(encoder.eds, FOLDER / "encoder.eds", encoder.node, (drive.position_object, *encoder.sdo))
+        objects = described(
+            encoder.eds, FOLDER / "encoder.eds", encoder.node, (drive.position_object, *encoder.sdo)
+        )
         attachment = Attachment(context.plant, joint, context.faults_of(f"{joint}.encoder"))
         dictionary = Dictionary(objects, encoder.node, self.is_fd, 406)
         nodes = [*super().nodes(context, joint), Encoder(attachment, dictionary, context.joint(joint), drive)]
         for module in self._own_modules(joint):
             objects = described(module.eds, FOLDER / f"{module.profile}.eds", module.number, module.sdo)
             attachment = Attachment(context.plant, joint, context.faults_of(_name_of(module)))
-            node = AnalogueModule(attachment, Dictionary(objects, module.number, self.is_fd, module.device_type))
+            node = AnalogueModule(
+                attachment, Dictionary(objects, module.number, self.is_fd, module.device_type)
+            )
             for (owner, key), settings in module.inputs.items():
                 node.wire(context.joint(owner), context.faults_of(f"{owner}.{key}"), key, settings)
             nodes.append(node)
