@@ -70,6 +70,10 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
         "its reading, {detail:.6g}, was outside its valid range, flagged by its module, or had stopped changing",
         "Check the sensor, its cable and its supply, and its scale, zero and range in the rig.",
     ),
+    Fault.AGAINST_VALVE: (
+        "it kept moving at {detail:.2f} a second the other way than its valve was told to move it",
+        "Look for a stuck spool or crossed hoses, and check valve_reversed, the linkage and the sign of position_scale.",
+    ),
     Fault.DRIVE_FAULT: (
         "its drive switched itself off, with status {code:#06x}",
         "Read the drive's own error record, remove the cause and reset.",

@@ -50,13 +50,17 @@ CASES: dict[str, tuple[str, float | None, set[str | None]]] = {
         {"encoder_frozen", "following_error", "torque_mismatch", None},
     ),
     # A spool drive's force loop gives out before the joint can run.
-    "reversed torque": ("reversed_torque", None, {"runaway", "torque_mismatch"}),
+    "reversed torque": ("reversed_torque", None, {"runaway", "torque_mismatch", "against_valve"}),
     "gains too high": ("gains", None, {"oscillation"}),
     "failing listener": ("listener", None, {"listener_failed"}),
-    "stuck valve": ("stuck_valve", None, {"torque_mismatch", "following_error", "position_limit"}),
+    "stuck valve": (
+        "stuck_valve",
+        None,
+        {"torque_mismatch", "following_error", "position_limit", "against_valve"},
+    ),
     "briefly broken wire": ("broken_wire", 0.003, {None}),
     "broken wire": ("broken_wire", None, {"signal_broken"}),
-    "frozen signal": ("frozen_signal", None, {"signal_broken", None}),
+    "frozen signal": ("frozen_signal", None, {"signal_broken"}),
     "lost supply": ("lost_supply", None, {"torque_mismatch", "following_error", "position_limit", None}),
     "diverging learner": ("diverging_learner", None, {"learner_diverged"}),
     "7 ms overrun": ("overrun", None, {None}),
@@ -191,7 +195,9 @@ def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log
                 _raise_gain(robot, target)
             elif kind != "listener":
                 robot.inject(**injection.model_dump())
-            robot.perform(LONG_WATCH_S if kind in ("listener", "reversed_torque") else WATCH_S)
+            robot.perform(
+                LONG_WATCH_S if kind in ("listener", "reversed_torque", "frozen_signal") else WATCH_S
+            )
         for _ in range(2):
             robot.session.pass_time(0.25)
         fault, end_s = robot.fault, robot.time_s
@@ -200,7 +206,7 @@ def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log
     rows = rows.where(rows["time_s"] <= end_s)
 
     problems = _command_problems(rig, rows) + _learning_problems(rig, rows)
-    if kind.endswith("_frames") and any(joint.drive.profile == "cia408-spool" for joint in rig.joints):
+    if kind.endswith("_frames") and any(getattr(joint.drive, "takes_spool", False) for joint in rig.joints):
         outcomes = outcomes | {
             "oscillation",
             "speed_limit",
