@@ -113,6 +113,23 @@ def test_a_module_is_set_up_again_after_its_reboot(mock_robot):
     assert truth(robot)["powered"].all()
 
 
+def test_a_reset_keeps_the_hold_of_a_joint_that_shares_the_failed_joints_module(mock_robot):
+    robot = mock_robot(load("excavator", joint_defaults={"holds_when_disabled": False}))
+    robot.arm()
+    robot.inject("broken_wire", "slew.pressure_a", at_s=0.2, duration_s=0.02)
+    with pytest.raises(hil.FaultError):
+        robot.perform(1)
+    robot.session.pass_time(0.1)
+    robot.reset()
+    robot.wait(0.2)
+    assert list(truth(robot)["powered"]) == [False, True, True, True]
+
+
+def test_crossed_hoses_are_stopped_where_the_force_loop_hides_them():
+    trial = faults.run_trial(RIG, "reversed torque", "boom", 2.426, seed=268)
+    assert (trial.fault, trial.problems) == ("against_valve", [])
+
+
 def test_the_valves_close_when_the_host_stops_dead(mock_robot, seed):
     robot = mock_robot("excavator", seed=seed)
     robot.arm()

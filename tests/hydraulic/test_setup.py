@@ -176,7 +176,7 @@ def test_valves_that_differ_move_and_close_when_the_host_dies(tmp_path, mock_rob
         edited("excavator", lambda data: data["joints"][0]["drive"].update(drive, eds=str(eds)))
     )
     robot.arm()
-    robot.move_to(robot.rig.home + [0.2, 0, 0, 0])
+    robot.move_to([0.2, *robot.rig.home[1:]])
     robot.wait(1)
     assert robot.read("position_true")[0] > 0.1
     robot.session.backend.clock.sleep(0.06)

@@ -58,6 +58,7 @@ class Cia408Drive(CanopenDrive):
 
     # Danfoss's valves are driven with the reset bit set in every word, and to Moog's only its edge matters.
     holds_reset_bit: ClassVar[bool] = False
+    takes_spool: ClassVar[bool] = False  # Its setpoint is then a valve opening, and not a torque.
     position_scale: Scale  # For each count.
     control_mode: Annotated[int, Field(ge=-128, le=127)] | None = None
 
@@ -73,9 +74,8 @@ class Cia408Drive(CanopenDrive):
         return self.control_mode if written is None else I8.wrapped(written)
 
     @property
-    def takes_spool(self) -> bool:
-        """Whether its setpoint is a valve opening, and not a torque."""
-        return False
+    def measures_torque(self) -> bool:
+        return True
 
     @property
     @abstractmethod
@@ -216,19 +216,12 @@ class SpoolDrive(ValveDrive):
     """The host closes the force loop around a proportional valve."""
 
     setpoint_object = SPOOL_SETPOINT
+    takes_spool = True
     torque_quantity = "torque"
     spool_per_torque: PositiveFloat  # Opening, as a share of full, for each unit of torque error.
     integral_time_s: PositiveFloat = 0.1
     full_spool_speed: PositiveFloat  # The unloaded joint's speed with the valve wide open.
     overlap: Overlap = 0.0
-
-    @property
-    def takes_spool(self) -> bool:
-        return True
-
-    @property
-    def measures_torque(self) -> bool:
-        return True
 
     @property
     def spool_direction(self) -> int:

@@ -2,7 +2,9 @@
 
 from libc.math cimport M_PI, fabs, fmax, fmin, sqrt
 
-from hil_drivers.canbus.codec cimport ERROR_CODE, N_QUANTITIES, POSITION, TORQUE, Layout, compile_layout, decode, matches
+from hil_drivers.canbus.codec cimport (
+    ERROR_CODE, N_QUANTITIES, POSITION, TORQUE, Layout, compile_layout, decode, matches,
+)
 from hil_drivers.canbus.port cimport Frame
 from hil_drivers.canopen.cyclic cimport take_service
 from hil_drivers.canopen.valve_loop cimport SpoolDriver

@@ -45,7 +45,7 @@ class Installation:
 
 class CylinderDrive(Cia408Drive):
     torque_quantity = "torque"
-    holds_reset_bit = True
+    takes_spool = holds_reset_bit = True
     cylinder: CylinderSettings
     linkage: LinkageSettings
     encoder: EncoderSettings
@@ -83,14 +83,6 @@ class CylinderDrive(Cia408Drive):
     @property
     def installation(self) -> Installation:
         return self._installation
-
-    @property
-    def takes_spool(self) -> bool:
-        return True
-
-    @property
-    def measures_torque(self) -> bool:
-        return True
 
     @property
     def spool_direction(self) -> int:

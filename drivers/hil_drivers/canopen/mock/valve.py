@@ -9,10 +9,12 @@ from hil_drivers.canopen.valve import Cia408Drive
 from hil_drivers.mock.joint import MockJoint
 from hil_drivers.mock.kinds import ActuatorKind
 
+OWN_EDS = Path(__file__).with_name("valve.eds")
+
 
 class MockCia408(MockProfile):
     drive: Cia408Drive
-    own_eds = Path(__file__).with_name("valve.eds")
+    own_eds = OWN_EDS
 
     def actuator(self) -> ActuatorKind:
         return super().actuator()._replace(is_hydraulic=True, takes_spool=self.drive.takes_spool)
