@@ -72,7 +72,7 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
     ),
     Fault.AGAINST_VALVE: (
         "it kept moving at {detail:.2f} a second the other way than its valve was told to move it",
-        "Look for a stuck spool or crossed hoses, and check valve_reversed, the linkage and the sign of position_scale.",
+        "Look for a stuck spool or crossed hoses, and check valve_reversed, linkage and position_scale's sign.",
     ),
     Fault.DRIVE_FAULT: (
         "its drive switched itself off, with status {code:#06x}",

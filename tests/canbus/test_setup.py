@@ -35,6 +35,8 @@ def wire(monkeypatch):
 def bench_with(wire=None, joint=0, **drive):
     def edit(data):
         data["links"]["bus"] = wire or {}
+        if drive.get("profile", "").startswith("cia402"):
+            data["joints"][joint]["drive"].pop("control_mode", None)
         data["joints"][joint]["drive"] |= drive
 
     return edited("bench", edit)
@@ -129,7 +131,7 @@ def test_a_drive_that_takes_a_setting_and_ignores_it_is_refused(wire, monkeypatc
 
 
 def test_the_rig_may_choose_a_vendors_own_mode():
-    with hil.Robot(bench_with(sdo=[{"object": "0x6043", "type": "i8", "value": -2}]), fast=True) as robot:
+    with hil.Robot(bench_with(control_mode=-2), fast=True) as robot:
         assert robot.fault is None
 
 
