@@ -10,7 +10,7 @@ from benchmarks.faults import CASES, run_trial, targets_of
 from hil.log.tape import Tape
 
 RIGS = {name: load(name) for name in ("arm", "desk_arm", "gantry", "boom")}
-TRIALS = [("arm", label) for label in CASES] + [
+TRIALS = [("arm", label) for label in CASES if targets_of(RIGS["arm"], label)] + [
     (name, label)
     for name in ("desk_arm", "gantry", "boom")
     for label in (
