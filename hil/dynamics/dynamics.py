@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hil.dynamics import file
-from hil.dynamics.layout import PER_LINK, lay_out
+from hil.dynamics.layout import PER_LINK, body_like_parameters, lay_out
 from hil.dynamics.model import LONGEST_GAP_S, Model
 from hil.dynamics.motion import Motion
 from hil.dynamics.robot import MAX_JOINTS, Joint, Robot
@@ -151,6 +151,24 @@ class Dynamics(Model):
         self._predict(rows, deviations)
         return deviations
 
+    def parameter_uncertainty(
+        self, positions: ArrayLike, velocities: ArrayLike, accelerations: ArrayLike
+    ) -> Floats:
+        """The part of `uncertainty` that more data can remove, at states that need not follow on from each other."""
+        n_rows = len(np.atleast_2d(positions))
+        states = [
+            check_table(self.robot, name, values, n_rows)
+            for name, values in (
+                ("positions", positions),
+                ("velocities", velocities),
+                ("accelerations", accelerations),
+            )
+        ]
+        variances = np.empty_like(states[0])
+        with self._reading() as model:
+            model._spread_rows(model.new_motion(), states[0], states[1], states[2], variances)
+        return np.sqrt(variances)
+
     def contacts(
         self,
         times_s: ArrayLike,
@@ -160,7 +178,9 @@ class Dynamics(Model):
         accelerations: ArrayLike | None = None,
     ) -> list[tuple[float, float]]:
         """The (start_s, end_s) of each contact in a recording. A copy follows its payloads, and this model stays."""
-        return self.copy().learn(times_s, positions, torques, velocities, accelerations)
+        twin = self.copy()
+        twin.notices_pick_ups = self.notices_pick_ups
+        return twin.learn(times_s, positions, torques, velocities, accelerations)
 
     def new_motion(self) -> Motion:
         """The memory that `predict_one` needs along one motion, such as a controller's desired one."""
@@ -198,6 +218,15 @@ class Dynamics(Model):
         return self.payload.mass_kg
 
     @property
+    def notices_pick_ups(self) -> bool:
+        """Set it to False, and a force straight down on the hand is a contact unless a payload was announced."""
+        return self._observer.may_gain
+
+    @notices_pick_ups.setter
+    def notices_pick_ups(self, value: bool) -> None:
+        self._observer.may_gain = value
+
+    @property
     def external_torques(self) -> Floats:
         """What the surroundings exerted on each joint at the last sample."""
         return np.array(self._observer.external)
@@ -208,19 +237,36 @@ class Dynamics(Model):
         return np.array(self._observer.threshold)
 
     @property
+    def noise(self) -> Floats:
+        """For each joint, the standard deviation of what physics leaves however much it learns."""
+        return np.sqrt(self._physics.noise)
+
+    @property
+    def n_fields(self) -> int:
+        return 0 if self._fields is None else self._fields.lwpr.n_fields
+
+    @property
     def field_shares(self) -> Floats:
         """For each joint, how much of the fields' prediction counts, from 0 to 1."""
         return np.zeros(self.n_joints) if self._fields is None else np.sum(self._fields.shares, axis=1)
 
-    def inertial_parameters(self) -> tuple[Floats, Floats]:
+    def inertial_parameters(self, *, alone: bool = False) -> tuple[Floats, Floats]:
         """Ten values for each of `robot.links`, as in its `inertial`, and the covariance of them all.
 
         Motion determines only some of their combinations, so a link's own need not be physically possible.
+        With `alone` they are the best for a model that has no rotors, springs, offsets or gains, such as a URDF.
         """
-        count = PER_LINK * len(self.robot.links)
+        if not self.robot.links:
+            return np.zeros((0, PER_LINK)), np.zeros((0, 0))
         with self._reading() as model:
-            kalman = model._physics.kalman
-            return np.array(kalman.mean[:count]).reshape(-1, PER_LINK), kalman.covariance(0, count)
+            mean = np.array(model._physics.kalman.mean)
+            covariance = model._physics.kalman.covariance(0, len(mean))
+        if alone:
+            absent = body_like_parameters(self._layout)
+            gain = np.linalg.solve(covariance[np.ix_(absent, absent)], covariance[absent]).T
+            mean, covariance = mean - gain @ mean[absent], covariance - gain @ covariance[absent]
+        count = PER_LINK * len(self.robot.links)
+        return mean[:count].reshape(-1, PER_LINK), covariance[:count, :count]
 
     @contextmanager
     def lent(self) -> Iterator[Self]:
