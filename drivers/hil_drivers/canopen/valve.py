@@ -69,6 +69,10 @@ class Cia408Drive(CanopenDrive):
         return self
 
     @property
+    def has_rotor(self) -> bool:
+        return False
+
+    @property
     def stated_mode(self) -> int | None:
         written = self._written.get(CONTROL_MODE)
         return self.control_mode if written is None else I8.wrapped(written)

@@ -41,7 +41,7 @@ cdef class MockServo:
 
     cdef void step(self, double now_s) noexcept nogil:
         self.joint.step(now_s)
-        if self.joint.actuator.is_powered and now_s > self.trips_at_s:
+        if self.joint.actuator.is_powered and now_s > self.trips_at_s and self.joint.has_watchdog(now_s):
             self.joint.actuator.is_powered, self.has_tripped = False, True
 
 
