@@ -53,6 +53,11 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
         "Check the sign of the drive's torque_scale against its position_scale, and its node number. "
         "If those are right, a load or a push overpowered it.",
     ),
+    Fault.CONTACT: (
+        "it met an external torque of {detail:.3g}, which neither the model's errors nor a payload explain",
+        "Free the robot and reset. If nothing touched it, check its drive and encoder, and that the model is of "
+        "this robot as it is now. For a task that touches things, set guard.stop_on_contact to false.",
+    ),
     Fault.STALE_FEEDBACK: (
         "no good data came for {detail:.3f} s",
         "Check its power and cable, its bit rate and a bus's termination. Then run hil doctor on the rig.",
@@ -65,6 +70,14 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
         "its reading stayed at exactly {detail:.4f} while it should have moved",
         "Check the encoder and its cable, and that nothing blocks the joint. If friction alone holds it, "
         "raise guard.breakaway_share.",
+    ),
+    Fault.SIGNAL_BROKEN: (
+        "its reading, {detail:.6g}, was outside its valid range, flagged by its module, or had stopped changing",
+        "Check the sensor, its cable and its supply, and its scale, zero and range in the rig.",
+    ),
+    Fault.AGAINST_VALVE: (
+        "it kept moving at {detail:.2f} a second the other way than its valve was told to move it",
+        "Look for a stuck spool or crossed hoses, and check valve_reversed, linkage and position_scale's sign.",
     ),
     Fault.DRIVE_FAULT: (
         "its drive switched itself off, with status {code:#06x}",

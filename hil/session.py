@@ -3,7 +3,7 @@
 import platform
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
@@ -13,16 +13,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hil.assembly import ControllerFactory, assemble
+from hil.assembly import Assembly, ControllerFactory, assemble
 from hil.backend import open_backend
 from hil.core.realtime import CURE, LoopThread, NotRealTimeError, Scheduling
 from hil.log.ownership import refuse_log_in_use
 from hil.log.recorder import Listener, Recorder
 from hil.log.rows import Rows
 from hil.log.writer import LogWriter
+from hil.models import Model
 from hil.rig.schema import Rig
 from hil_drivers.connection import Connection
-from lwpr_c import LWPR
 
 LONGEST_VIRTUAL_STEP_S = 0.25  # Listeners and other threads get their turn this often.
 
@@ -40,11 +40,12 @@ class Session:
         *,
         fast: bool,
         seed: int,
-        model: LWPR | None,
+        model: Model | None,
         controller: ControllerFactory | None,
         log: Path | None,
         listeners: Sequence[Listener],
         allow_non_realtime: bool,
+        assemble: Callable[..., Assembly] = assemble,
     ) -> None:
         """Leaves the loop running with every drive disabled. `resources` closes it all."""
         if log is not None:

@@ -13,7 +13,7 @@ from libc.math cimport INFINITY, NAN, exp, fabs, fmax, fmin, sqrt
 from libc.string cimport memcpy
 
 from hil.dynamics.kalman cimport Columns, row_times
-from hil.dynamics.motion cimport sliding
+from hil.dynamics.motion cimport set_load, sliding
 from hil.dynamics.observer cimport FREE, LOADED, TOUCHED
 
 import contextlib
@@ -125,6 +125,7 @@ cdef class Model:
             self._measured.has_begun = self.is_filtering = self.in_contact = False
             self.suspected_s, self.touched_s, elapsed_s = INFINITY, -INFINITY, 0
         self._last_s = time_s
+        self.n_samples += 1
         self.pace = FINE if acceleration and self._physics.payload < 0 else 1
         self.job_credit += self.n_jobs * elapsed_s * self.pace / self.frame_s
         while self.job_credit >= 1 and self.next_job < self.n_jobs:
@@ -139,7 +140,8 @@ cdef class Model:
         self._last_s = NAN
 
     cdef void take_tick(self) noexcept nogil:
-        cdef int j, n = self.n_joints
+        cdef int j, k, n = self.n_joints
+        cdef const double* parameters = &self._physics.kalman.mean[0]
         cdef const double* tick = &self.ticks.values[0]
         cdef double* first = &self.stages[0, self.n_regressor]
         cdef double* second = &self.stages[1, self.n_regressor]
@@ -147,10 +149,13 @@ cdef class Model:
         cdef double gain = 1 - exp(-self.pace * self.ticks.span_s / FILTER_S) if self.is_filtering else 1
         cdef Verdict verdict
         cdef bint is_due, goes_on
-        self._measured.advance(self.ticks.span_s, tick, tick + n, tick + 2 * n, &self._physics.kalman.mean[0])
+        self._measured.advance(self.ticks.span_s, tick, tick + n, tick + 2 * n)
         for j in range(n):
             self.values[j] = sliding(tick[VELOCITY * n + j])
         low_pass(&self.stages[0, 0], &self.stages[1, 0], &self._measured.rows[0, 0], self.n_regressor, gain)
+        for j in range(n):  # After the filter, since the size of a noisy load would be mostly its noise.
+            for k in range(2):
+                set_load(&self._physics.columns[j], &self.stages[k, j * self._measured.rows.shape[1]], parameters)
         low_pass(first, second, tick, STICKING * n, gain)
         low_pass(first + STICKING * n, second + STICKING * n, &self.values[0], n, gain)
         for j in range(n):  # After the filter, a quick reversal counts as sticking too.
@@ -220,6 +225,7 @@ cdef class Model:
 
         if self._physics.payload >= 0:
             entry.weighing = self._observer.weigh()
+            self._observer.follow_hand(parts + VELOCITY * n, entry.elapsed_s)
             self.watch_payload()
         self.for_physics = self.release(&self.n_released, self.n_frames, HOLD_S)
         self.for_fields = self.release(&self.n_taught, self.n_released, UNSEEN_S)
@@ -257,6 +263,7 @@ cdef class Model:
             entry = &self.entries[i % self.capacity]
             entry.is_usable, entry.span_s, entry.weighing = True, entry.elapsed_s, Weighing(0, 0, 0)
         self._physics.doubt_payload()
+        self._observer.has_gained, self._observer.lift_j_kg = halves[1].moment > 0, 0
         self.n_payload_changes += 1
         self.rested_s = 0
 
@@ -265,7 +272,7 @@ cdef class Model:
         cdef int n = self.n_joints, job = self.next_job, j = (job - 1) // 2
         cdef long place = self.for_physics if job else self.for_fields
         self.next_job += 1
-        if place < 0 or not self.entries[place].is_usable:
+        if place < 0 or not (self.entries[place].is_usable and self.is_learning):
             return
         cdef const Entry* entry = &self.entries[place]
         cdef double* frame = &self.frames[place, 0]
@@ -293,12 +300,13 @@ cdef class Model:
             0 <= elapsed_s < INFINITY and is_sound(position, n) and is_sound(velocity, n) and is_sound(acceleration, n)
         ):
             return NOT_FINITE
-        motion.advance(elapsed_s, position, velocity, acceleration, &self._physics.kalman.mean[0])
+        motion.advance(elapsed_s, position, velocity, acceleration)
         memcpy(&self.values[0], position, n * sizeof(double))
         memcpy(&self.values[n], velocity, n * sizeof(double))
         memcpy(&self.values[2 * n], acceleration, n * sizeof(double))
         for j in range(n):
             at = &self._physics.columns[j]
+            set_load(at, &motion.rows[j, 0], &self._physics.kalman.mean[0])
             torque[j] = self._physics.kalman.predict(at, &motion.rows[j, 0])
             if deviation:
                 held = sliding(self.values[n + j])
@@ -317,7 +325,7 @@ cdef class Model:
             return BUSY
         self.drop_frames(0, self.capacity)  # They are of the old payload.
         self._physics.set_payload(mass_kg, centre_m)
-        self.rested_s = 0
+        self._observer.has_gained, self.rested_s = False, 0
         give_back(&self.in_use)
         return OK
 
@@ -416,6 +424,19 @@ cdef class Model:
                         break
             check(outcome)
             PyErr_CheckSignals()
+
+    def _spread_rows(
+        self, Motion motion, const double[:, ::1] positions, const double[:, ::1] velocities,
+        const double[:, ::1] accelerations, double[:, ::1] variances
+    ):
+        cdef Py_ssize_t i, j
+        with nogil:
+            for i in range(positions.shape[0]):
+                motion.has_begun = False
+                motion.advance(0, &positions[i, 0], &velocities[i, 0], &accelerations[i, 0])
+                for j in range(self.n_joints):
+                    set_load(&self._physics.columns[j], &motion.rows[j, 0], &self._physics.kalman.mean[0])
+                    variances[i, j] = self._physics.kalman.spread(&self._physics.columns[j], &motion.rows[j, 0])
 
     def _announce(self, double mass_kg, const double[:, ::1] centre_m):
         check(self.announce(mass_kg, row_of(centre_m, 0)))

@@ -21,8 +21,14 @@ def run(
         str | None,
         typer.Option(help="auto, rls, pls, linear, none, or the task's own: rigid-body, nominal, analytic."),
     ] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(help="Another kind of task than the rig's, with its defaults, such as excite."),
+    ] = None,
     motion: Annotated[str | None, typer.Option(help="The gaze task's: sine or irregular.")] = None,
-    load: Annotated[Path | None, typer.Option(help="Go on from this model.")] = None,
+    load: Annotated[
+        Path | None, typer.Option(help="Go on from this model: an LWPR or a hil.Dynamics.")
+    ] = None,
     save: Annotated[Path | None, typer.Option(help="Save the model here.")] = None,
     log: Annotated[Path | None, typer.Option(help="Write the MCAP log here.")] = None,
     out: Annotated[
@@ -36,22 +42,26 @@ def run(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a rig's task, learning as it goes. Exits with 1 if it was not clean, and 3 if a file was not saved."""
-    import lwpr_c
     from hil import load_rig, run_task
     from hil.interrupts import Interrupts
+    from hil.models import load_model
     from hil.tasks.learner import MODELS
     from hil_tools import run_output
     from hil_tools.live import live_view
     from hil_tools.run_files import RunFiles
 
     changes = {"learner": {"name": learner.lower()}} if learner else {}
-    rig = load_rig(source, **changes, **({"task": {"motion": motion.lower()}} if motion else {}))
+    if task and task.lower() != load_rig(source).task.kind:  # The rig's own keeps its settings.
+        changes["task"] = {"kind": task.lower()}
+    if motion:
+        changes.setdefault("task", {})["motion"] = motion.lower()
+    rig = load_rig(source, **changes)
     rig = rig.mocked() if mock else rig
     shared.require_permission(rig, allow_motion or fast)
     if save and rig.learner.name not in MODELS:
         raise ValueError(f"there is no model to --save when the learner is {rig.learner.name}")
-    model = lwpr_c.load(load) if load else None
-    files = RunFiles.prepare(rig, out, log, save, force)
+    model = load_model(load) if load else None
+    files = RunFiles.prepare(rig, out, log, save, force, model)
     try:
         with live_view(seconds) as view:
             result = run_task(
