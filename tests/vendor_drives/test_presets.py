@@ -56,6 +56,11 @@ def test_each_fault_is_ridden_through_or_ends_safely(name, label, seed):
     assert run_trial(rig, label, targets[len(targets) // 2], 1.0, seed=3 + seed).problems == []
 
 
+@pytest.mark.parametrize(("name", "at_s", "seed_"), [("odrive", 1.906, 109), ("cubemars", 2.221, 587)])
+def test_a_stall_of_the_host_is_not_held_against_a_drive(name, at_s, seed_):
+    assert run_trial(arm_with(name), "long overrun", "host", at_s, seed_).problems == []
+
+
 @each_preset
 @pytest.mark.parametrize("has_watchdog", [True, False])
 def test_when_the_host_dies_the_torque_ends(name, has_watchdog):

@@ -1,6 +1,6 @@
 """What the loop does for every drive on a CAN link: feedback into signals, and a watch on its replies."""
 
-from libc.math cimport fmax, isfinite, rint
+from libc.math cimport fmax, fmin, isfinite, rint
 
 from hil_drivers.canbus.codec cimport POSITION, STATUS_WORD, TORQUE, compile_layout, decode, matches
 from hil_drivers.cycle cimport NOT_FINITE, clamp, latch
@@ -100,6 +100,9 @@ cdef class CanDriver(JointDriver):
         cdef int i
         for i in range(self.n_feedback):
             self.check_heard(self.heard_at_s[i] + self.grace_s[i], cycle)
+            # After a stall of the host, two cycles' frames share the bus, and a reply may miss the next cycle too.
+            if cycle.elapsed_s > 2 * cycle.period_s:
+                self.heard_at_s[i] = fmin(self.heard_at_s[i] + cycle.elapsed_s - cycle.period_s, cycle.now_s)
         self.count_replies(cycle)
 
     cdef bint wants_pause(self, Cycle* cycle) noexcept nogil:

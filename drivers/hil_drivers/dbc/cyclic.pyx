@@ -59,7 +59,7 @@ cdef class ProtocolDriver(CanDriver):
     cdef bint is_confirmed  # That the steps have arrived.
     cdef int n_bad_states, n_errors
     cdef double last_error
-    cdef double made_torque_at_s
+    cdef double limp_s
 
     def __init__(self, joints, settings, plan):
         cdef Layout layout
@@ -93,7 +93,7 @@ cdef class ProtocolDriver(CanDriver):
     cdef void switch(self, bint on, double now_s) noexcept nogil:
         self.is_switched_on, self.is_confirmed = on, False
         self.n_sent = self.n_answered = self.n_bad_states = self.n_errors = 0
-        self.switched_at_s = self.made_torque_at_s = now_s
+        self.switched_at_s, self.limp_s = now_s, 0
 
     cdef void check_silence(self, Cycle* cycle) noexcept nogil:
         if self.is_muted:
@@ -186,6 +186,8 @@ cdef class ProtocolDriver(CanDriver):
         """A drive that does not tell its state is as it was switched, until a fault or its torque says otherwise."""
         cdef double asked = fabs(self.values[SETPOINT])
         if not 0 < self.telling_torque < asked or fabs(self.values[TORQUE]) > NO_TORQUE * asked:
-            self.made_torque_at_s = cycle.now_s
-        cdef bint is_limp = cycle.now_s - self.made_torque_at_s > NO_TORQUE_S
+            self.limp_s = 0
+        else:
+            self.limp_s += cycle.period_s  # Not the time that has passed, since the host may have stalled.
+        cdef bint is_limp = self.limp_s > NO_TORQUE_S
         self.report(self.is_switched_on and not (is_limp or self.has_fault()), &self.n_bad_states, cycle)
