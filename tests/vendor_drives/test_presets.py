@@ -1,18 +1,18 @@
 """Each preset on the mock of its maker's firmware: a whole life, the fault table, and the host's death."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from vendor_drives.arms import PRESETS, WATCHDOG_S, arm_with, preset
 
 import hil
-from benchmarks.faults import CASES, run_trial, targets_of
+from benchmarks.faults import run_trial, targets_of
 from hil.log.tape import Tape
 
 each_preset = pytest.mark.parametrize("name", PRESETS)
-# The rows in which the kind of drive plays a part. benchmarks.faults runs them all.
-LABELS = [
-    label for label, (kind, *_) in CASES.items() if kind.endswith(("_frames", "_node", "reboot", "emergency"))
-]
+# The rows in which the kinds of drive differ most. benchmarks.faults runs them all.
+LABELS = ["corrupt frames", "silent node", "quick node reboot", "emergency"]
 
 
 def truth(robot):
@@ -167,3 +167,8 @@ def test_a_rig_that_cannot_work_is_refused(drive, message):
 def test_two_drives_cannot_share_a_node(name):
     with pytest.raises(ValueError, match="turn and bend both use identifier"):
         arm_with(name, nodes=(3, 2, 3))
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("*.toml")), ids=lambda path: path.stem)
+def test_makers_can_be_mixed(path):
+    assert run_trial(hil.load_rig(path), "lost frames", "motors", 1.0, seed=0).problems == []
