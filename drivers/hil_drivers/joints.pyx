@@ -13,7 +13,7 @@ cdef class Joints:
         self.position_measured = self.claim("position_measured", "rad")
         self.sampled_at_s = self.claim("sampled_at_s", "s")
         self.reply_delay = self.claim("reply_delay_cycles", "")
-        self.sample_period_s = self.claim("sample_period_s", "s")
+        self.sample_period_s = self.claim("position_period_s", "s")
         self.torque_measured = self.claim("torque_measured", "N·m")
         self.status_word = self.claim("status_word", "")
         self.active = self.claim("drive_active", "")
