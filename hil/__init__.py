@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from hil.check import check_rig
     from hil.dynamics import Dynamics
     from hil.faults import FaultError, FaultReport
     from hil.log.reader import Log
@@ -24,6 +25,7 @@ __all__ = [
     "Mode",
     "Rig",
     "Robot",
+    "check_rig",
     "cython_paths",
     "load_model",
     "load_rig",
@@ -40,6 +42,7 @@ _HOMES = {
     "Rig": "hil.rig.schema",
     "Robot": "hil.robot",
     "load_model": "hil.models",
+    "check_rig": "hil.check",
     "load_rig": "hil.rig_files",
     "run_task": "hil.runs",
 }

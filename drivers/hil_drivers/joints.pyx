@@ -13,6 +13,7 @@ cdef class Joints:
         self.position_measured = self.claim("position_measured", "rad")
         self.sampled_at_s = self.claim("sampled_at_s", "s")
         self.reply_delay = self.claim("reply_delay_cycles", "")
+        self.sample_period_s = self.claim("position_period_s", "s")
         self.torque_measured = self.claim("torque_measured", "N·m")
         self.status_word = self.claim("status_word", "")
         self.active = self.claim("drive_active", "")
@@ -24,6 +25,7 @@ cdef class Joints:
         self.torque_desired = self.claim("torque_desired", "N·m")
         self.enable = self.claim("drive_enable", "")
         self.torque_applied = self.claim("torque_applied", "N·m")
+        self.position_applied = self.claim("position_applied", "rad")
         self.n_protected = signals.width - signals.by_name["position_measured"].start
         self.position_desired = self.claim("position_desired", "rad")
         self.velocity_desired = self.claim("velocity_desired", "rad/s")

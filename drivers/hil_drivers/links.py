@@ -24,6 +24,16 @@ class DriveSettings(Settings):
         """Whether the driver fills torque_measured, which the guard then holds against the command."""
         return False
 
+    @property
+    def takes_position(self) -> bool:
+        """Whether the drive closes the position loop. Its driver then sends position_applied, and no torque."""
+        return False
+
+    @property
+    def has_rotor(self) -> bool:
+        """Whether a motor turns with the joint. Its inertia is seldom in a model file, and `hil check` allows for it."""
+        return True
+
 
 class DrivenJoint(NamedTuple):
     drive: DriveSettings

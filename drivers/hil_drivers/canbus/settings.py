@@ -2,16 +2,17 @@
 
 import socket
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from hil_drivers.canbus.drive import CanDriver
-from hil_drivers.canbus.message import Quantity, Traffic
+from hil_drivers.canbus.message import Message, Quantity, Traffic
 from hil_drivers.connection import Finding
 from hil_drivers.joints import Joints
-from hil_drivers.links import DriveSettings, LinkSettings
+from hil_drivers.links import DrivenJoint, DriveSettings, LinkSettings
 from hil_drivers.settings import MOCK
 
 
@@ -52,6 +53,20 @@ class DrivePlan:
     range_middle: float  # A count that wraps is first taken to lie near this position.
     timeout_s: float
     watchdog_s: float
+    period_s: float
+    position_limits: tuple[float, float]
+    torque_limit: float
+    link_ids: frozenset[int]  # Every identifier that the link's drives take.
+    is_mock: bool
+
+
+@dataclass(frozen=True)
+class LinkContext:
+    """What a drive may know of its link before any traffic is planned."""
+
+    joints: Mapping[str, DrivenJoint]
+    rate_hz: float
+    is_fd: bool
 
 
 class CanDriveSettings(DriveSettings):
@@ -59,6 +74,14 @@ class CanDriveSettings(DriveSettings):
     torque_quantity: ClassVar[Quantity] = "setpoint"  # The one that must reach as far as the torque limit.
     node: Annotated[int, Field(ge=0, le=2047)]
     encoder_period: PositiveFloat | None = None  # Where the count wraps, if before its field overflows.
+
+    def on_link(self, joint: str, link: LinkContext) -> Self:
+        """The drive that the plan uses: a copy, if it shares a node with others. Raises ValueError."""
+        return self
+
+    def encoder_span(self, position_limits: tuple[float, float]) -> tuple[float, float]:
+        """What the position's field must reach, which differs if the encoder is not on the joint."""
+        return position_limits
 
     @abstractmethod
     def traffic(self, is_fd: bool) -> Traffic:
@@ -71,6 +94,14 @@ class CanDriveSettings(DriveSettings):
     @abstractmethod
     def configure(self, wire: socket.socket, plan: DrivePlan) -> None:
         """Make the drive ready for the loop, and leave it disabled. Raises DeviceError."""
+
+    def set_up(self, wire: socket.socket, plan: DrivePlan, driver: CanDriver) -> None:
+        """As configure(), for a kind of drive that has to tell its driver what it found."""
+        self.configure(wire, plan)
+
+    def keep_alive(self, plan: DrivePlan) -> Message | None:
+        """A frame for its watchdog. The loop sends it several times in `watchdog_s`, once for all who ask."""
+        return None
 
     @abstractmethod
     def probe(self, wire: socket.socket, plan: DrivePlan) -> Finding:

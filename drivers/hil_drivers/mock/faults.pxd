@@ -14,6 +14,8 @@ cpdef enum Injected:
     ENCODER_FREEZE
     REVERSED_TORQUE
     STUCK_VALVE
+    BROKEN_WIRE
+    FROZEN_SIGNAL
     PUSH
     OBSTACLE
     LOST_SUPPLY
@@ -27,6 +29,7 @@ cpdef enum Injected:
     LOST_TARGET
     FULL_DISK
     KILL_HOST
+    DEAD_WATCHDOG
 
 
 cdef struct Window:

@@ -23,3 +23,4 @@ cdef class Smoother(Controller):
     cdef const double* newest_row(self) noexcept nogil
     cdef bint is_row_sound(self) noexcept nogil
     cdef void add_row(self, Cycle* cycle) noexcept nogil
+    cdef double position_at(self, int j, double time_s) noexcept nogil
