@@ -28,6 +28,7 @@ def test_it_learns_as_the_others_do(seed):
 def test_measured_torques_and_positions_are_the_machines(seed):
     """Driver and mock each work the linkage out in their own way, and MuJoCo says what the motion needs."""
     ideal = {"coulomb_share": 0, "viscous_share": 0, "hose_share": 0, "torque_bias_share": 0}
+    ideal["torque_noise_share"] = 0  # It would be 3 % of the little that slewing needs.
     ideal["cylinder"] = {"seal_preload_share": 0, "seal_pressure_share": 0}
     rig = load(
         "excavator", joint_defaults={"mock": ideal}, task={"range_share": 0.9}, learner={"name": "nominal"}
