@@ -34,6 +34,13 @@ class Connection(ABC):
         A link that holds no joint is closed and opened again instead.
         """
 
+    def home(self, joint: str, *, search: bool) -> float:
+        """Give an incremental encoder its zero: where the drive's search ends, or else where the joint is.
+
+        The link is not open. Return the joint's position afterwards, and leave its drive disabled.
+        """
+        raise ValueError(f"joints.{joint}.drive: the drives of the link {self.name} have no homing")
+
     @abstractmethod
     def probe(self) -> list[Finding]:
         """Look at the link and its devices without enabling anything."""

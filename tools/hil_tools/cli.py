@@ -10,6 +10,7 @@ from hil_tools.commands.copy_rig import copy_rig
 from hil_tools.commands.doctor import doctor
 from hil_tools.commands.export import export
 from hil_tools.commands.fit import fit
+from hil_tools.commands.home import home
 from hil_tools.commands.jitter import jitter
 from hil_tools.commands.report import report
 from hil_tools.commands.run import run
@@ -28,6 +29,7 @@ def hil() -> None:
 app.command()(run)
 app.command()(copy_rig)
 app.command()(doctor)
+app.command()(home)
 app.command()(jitter)
 app.command()(report)
 app.command()(export)

@@ -76,9 +76,14 @@ class CanDriveSettings(DriveSettings):
     def configure(self, wire: socket.socket, plan: DrivePlan) -> None:
         """Make the drive ready for the loop, and leave it disabled. Raises DeviceError."""
 
-    def set_up(self, wire: socket.socket, plan: DrivePlan, driver: CanDriver) -> None:
-        """As configure(), for a kind of drive that has to tell its driver what it found."""
+    def set_up(self, wire: socket.socket, plan: DrivePlan, driver: CanDriver) -> Message | None:
+        """As configure(), for a drive that has to tell its driver what it found. It may return another keep-alive."""
         self.configure(wire, plan)
+        return None
+
+    def home(self, wire: socket.socket, plan: DrivePlan, *, search: bool) -> float:
+        """As Connection.home()."""
+        raise ValueError(f"joints.{plan.joint}.drive: the profile {self.profile} has no homing")
 
     def keep_alive(self, plan: DrivePlan) -> Message | None:
         """A frame for its watchdog. The loop sends it several times in `watchdog_s`, once for all who ask."""
