@@ -16,6 +16,6 @@ class CanBus(Device):
         plan: BusPlan,
         drives: Sequence[CanDriver],
         timeout_s: float,
-        keep_alives: Sequence[Message] = (),
         keep_alive_s: float = 0,
     ) -> None: ...
+    def add_keep_alive(self, message: Message) -> None: ...

@@ -1,6 +1,6 @@
 """One CAN link inside the loop: drains it, grades its errors, and sends commands and their trigger."""
 
-from libc.math cimport INFINITY
+from libc.math cimport floor, fmax, fmin
 
 from hil_drivers.canbus.codec cimport Layout, compile_layout
 from hil_drivers.canbus.drive cimport CanDriver
@@ -16,7 +16,7 @@ COUNTERS = ("error_frames", "warnings", "unknown_frames", "unsent_frames")
 
 
 cdef enum:
-    MAX_KEEP_ALIVES = 32  # One for each drive, though they mostly share one.
+    MAX_KEEP_ALIVES = 64  # Two for each drive, though they mostly share one.
 
 
 cdef struct Counters:
@@ -33,35 +33,38 @@ cdef class CanBus(Device):
     cdef Layout trigger
     cdef bint has_trigger
     cdef Frame keep_alives[MAX_KEEP_ALIVES]
-    cdef int n_keep_alives
-    cdef double keep_alive_s, kept_alive_at_s
+    cdef int n_keep_alives, keep_alive_turn
+    cdef double keep_alive_s, keep_alives_due
     cdef Counters* counters
     cdef double asked_at_s  # When the last whole batch left.
     cdef double blocked_since_s
     cdef double blocked_timeout_s
 
-    def __init__(self, Signals signals, plan, drives, double timeout_s, keep_alives=(), double keep_alive_s=0):
-        """`keep_alives` are the messages for the drives' watchdogs, to be sent at most `keep_alive_s` apart."""
-        cdef Layout layout
+    def __init__(self, Signals signals, plan, drives, double timeout_s, double keep_alive_s=0):
+        """Each message for a drive's watchdog is sent at least once in `keep_alive_s`, or else in every cycle."""
         super().__init__(signals, plan.name)
         self.port, self.relay, self.relay_fd = FramePort(), FramePort(), -1
         self.drives = tuple(drives)
         self.has_trigger = plan.trigger is not None
         if self.has_trigger:
             compile_layout(plan.trigger, &self.trigger)
-        for message in keep_alives[:MAX_KEEP_ALIVES]:
-            compile_layout(message, &layout)
-            self.keep_alives[self.n_keep_alives] = layout.blank
-            self.n_keep_alives += 1
-        self.keep_alive_s = keep_alive_s
+        self.keep_alive_s = fmax(floor(keep_alive_s * plan.rate_hz + 1e-6), 1) / plan.rate_hz
         self.counters = <Counters*>signals.claim(f"can_{plan.name}", "", COUNTERS)
         # Sooner than the silence that follows, so that the fault names the cause.
         self.blocked_timeout_s = timeout_s / 2
 
+    def add_keep_alive(self, message):
+        cdef Layout layout
+        if self.n_keep_alives == MAX_KEEP_ALIVES:
+            raise ValueError(f"a link takes at most {MAX_KEEP_ALIVES} frames for its drives' watchdogs")
+        compile_layout(message, &layout)
+        self.keep_alives[self.n_keep_alives] = layout.blank
+        self.n_keep_alives += 1
+
     def attach(self, fd, now_s):
         super().attach(fd, now_s)
         self.asked_at_s = self.blocked_since_s = -1
-        self.kept_alive_at_s = -INFINITY
+        self.keep_alives_due = self.n_keep_alives
         for drive in self.drives:
             (<CanDriver?>drive).restart(now_s)
 
@@ -125,14 +128,14 @@ cdef class CanBus(Device):
             (<CanDriver>tuple_item(self.drives, i)).note_pause(cycle)
         return True
 
-    cdef bint queue_keep_alives(self, Cycle* cycle) noexcept nogil:
-        """They leave in every cycle while frames may be getting lost."""
-        cdef int i
-        if not cycle.suspect and cycle.now_s + cycle.period_s - self.kept_alive_at_s < self.keep_alive_s:
-            return False
-        for i in range(self.n_keep_alives):
-            self.port.queue(&self.keep_alives[i])
-        return True
+    cdef void queue_keep_alives(self, Cycle* cycle) noexcept nogil:
+        """They take turns, so that no cycle has them all. While frames may be getting lost, each cycle has one."""
+        cdef double due = self.keep_alives_due + self.n_keep_alives * cycle.elapsed_s / self.keep_alive_s
+        self.keep_alives_due = fmin(fmax(due, cycle.suspect), self.n_keep_alives)
+        while self.keep_alives_due > 0.999:  # A sum of fifths may fall just short.
+            self.keep_alives_due -= 1
+            self.keep_alive_turn = (self.keep_alive_turn + 1) % self.n_keep_alives
+            self.port.queue(&self.keep_alives[self.keep_alive_turn])
 
     cdef void write(self, Cycle* cycle) noexcept nogil:
         cdef Py_ssize_t i
@@ -143,7 +146,7 @@ cdef class CanBus(Device):
             (<CanDriver>tuple_item(self.drives, i)).send(self.port, cycle)
         if self.has_trigger:
             self.port.queue(&self.trigger.blank)
-        cdef bint keeps_alive = self.queue_keep_alives(cycle)
+        self.queue_keep_alives(cycle)
         if relay_fd >= 0:
             self.relay_frames(relay_fd)
         cdef int unsent = self.port.flush(self.fd)
@@ -152,8 +155,6 @@ cdef class CanBus(Device):
         elif unsent == 0:
             self.asked_at_s = cycle.write_s
             self.blocked_since_s = -1
-            if keeps_alive:
-                self.kept_alive_at_s = cycle.now_s
             for i in range(tuple_size(self.drives)):
                 (<CanDriver>tuple_item(self.drives, i)).note_request()
         else:

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from hil_drivers.canbus.bus import CanBus
+from hil_drivers.canbus.message import Message
 from hil_drivers.canbus.plan import BusPlan
 from hil_drivers.canbus.transport import REPLY_TIMEOUT_S, SocketBus, socket_pair
 from hil_drivers.connection import Connection, Finding
@@ -36,21 +37,26 @@ class CanConnection(Connection):
         self._drive_plans = {joint: plan.drive_plan(joint, timeout_s, watchdog_s) for joint in plan.joints}
         planned = [(drive, self._drive_plans[joint]) for joint, drive in plan.drives.items()]
         self._drivers = {each.joint: drive.driver(joints, each) for drive, each in planned}
-        self._keep_alives = list(
-            dict.fromkeys(filter(None, (drive.keep_alive(each) for drive, each in planned)))
-        )
         # A stall that the loop rides through must not add up with this gap to the watchdog's time.
         keep_alive_s = min(watchdog_s - timeout_s, watchdog_s / KEEP_ALIVES_IN_WATCHDOG)
         self.device = self._bus = CanBus(
-            joints.signals, plan, list(self._drivers.values()), timeout_s, self._keep_alives, keep_alive_s
+            joints.signals, plan, list(self._drivers.values()), timeout_s, keep_alive_s
         )
+        self._keep_alives: set[Message] = set()
+        for drive, each in planned:
+            self._keep_alive(drive.keep_alive(each))
+
+    def _keep_alive(self, message: Message | None) -> None:
+        if message and message not in self._keep_alives:
+            self._keep_alives.add(message)
+            self._bus.add_keep_alive(message)
 
     @contextmanager
     def opened(self) -> Iterator[int]:
         self._relay_ends = socket_pair()
         with self._relay_ends[0], self._relay_ends[1], self._open_wire() as self._wire:
-            self._check_queue()
             self._configure(self._wire, held_joints=())
+            self._check_queue()  # After set-up, which may have found more to send.
             self._filter(self._wire)
             yield self._wire.fileno()
 
@@ -77,7 +83,11 @@ class CanConnection(Connection):
     def _configure(self, wire: socket.socket, held_joints: Collection[str]) -> None:
         for joint, drive in self._plan.drives.items():
             if joint not in held_joints:
-                drive.set_up(wire, self._drive_plans[joint], self._drivers[joint])
+                self._keep_alive(drive.set_up(wire, self._drive_plans[joint], self._drivers[joint]))
+
+    def home(self, joint: str, *, search: bool) -> float:
+        with self._open_wire() as wire:
+            return self._plan.drives[joint].home(wire, self._drive_plans[joint], search=search)
 
     def probe(self) -> list[Finding]:
         try:

@@ -37,7 +37,9 @@ class SocketBus(can.BusABC):
             can_id = ERROR_FRAME
         elif msg.is_remote_frame:
             can_id |= REMOTE_FRAME
-        header = HEADER.pack(can_id, len(msg.data), FAST_DATA_PHASE if msg.is_fd else 0)
+        header = HEADER.pack(
+            can_id, msg.dlc if msg.is_remote_frame else len(msg.data), FAST_DATA_PHASE if msg.is_fd else 0
+        )
         try:
             frame = header + msg.data.ljust(64 if msg.is_fd else 8, b"\0")
             self.wire.send(frame, socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
@@ -62,6 +64,7 @@ class SocketBus(can.BusABC):
             is_error_frame=bool(can_id & ERROR_FRAME),
             is_fd=is_fd,
             bitrate_switch=is_fd,
+            dlc=length,
             data=frame[HEADER.size : HEADER.size + length],
         ), False
 

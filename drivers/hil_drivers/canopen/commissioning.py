@@ -14,10 +14,11 @@ from hil_drivers.canopen.objects import (
     DEVICE_TYPE,
     EMCY_COB_ID,
     EVENT_TIMER,
+    GUARD_TIME,
     HEARTBEAT_CONSUMER,
     HEARTBEAT_TIME,
-    ID_MASK,
     INHIBIT_TIME,
+    LIFE_TIME_FACTOR,
     MAPPING_OFFSET,
     NO_REMOTE_REQUEST,
     ON_EVENT,
@@ -41,6 +42,7 @@ Objects = Mapping[Quantity, ObjectSettings]
 
 NMT_START, NMT_PRE_OPERATIONAL = 0x01, 0x80
 PROMPTLY = (ON_EVENT, ON_MAKERS_EVENT, ON_SYNC)  # The transmission types for a command, best first.
+GUARD_TIMES_IN_LIFE = 2  # Only their product counts, and some nodes take no factor of 1.
 MAKERS_TOOL = "set it with the maker's tool"
 
 
@@ -72,7 +74,8 @@ def check_objects(node: Node, objects: Objects) -> None:
     """That the node has each object that the loop exchanges, at that size and for PDOs."""
     for quantity, wanted in objects.items():
         entry, name = node.entry(wanted.address), name_of(wanted.address)
-        cure = f"say in objects.{quantity} where it keeps its {quantity}, or choose another profile"
+        other = "set reports_torque = false" if quantity == "torque" else "choose another profile"
+        cure = f"say in objects.{quantity} where it keeps its {quantity}, or {other}"
         with node.step():
             if not node.has(wanted.address):
                 raise Refusal(f"has no object {name}; {cure}")
@@ -116,16 +119,33 @@ def _watch_heartbeat(node: Node, host_node: int, watchdog_ms: int) -> bool:
     return node.offer(address, U32, host_node << 16 | watchdog_ms)
 
 
-def arm_watchdog(node: Node, host_node: int, watchdog_s: float) -> list[str]:
-    """Arm each watchdog that the node has, and return their names. Their effect is for its profile to check."""
+def _guard_life(node: Node, watchdog_ms: int) -> bool:
+    """A node that sends heartbeats takes no part in guarding."""
+    if not node.offer(LIFE_TIME_FACTOR, U8, 0):  # It then waits for a first request.
+        return False
+    node.offer(HEARTBEAT_TIME, U16, 0)
+    return (
+        not node.read(HEARTBEAT_TIME, U16)
+        and node.offer(GUARD_TIME, U16, max(watchdog_ms // GUARD_TIMES_IN_LIFE, 1))
+        and node.offer(LIFE_TIME_FACTOR, U8, GUARD_TIMES_IN_LIFE)
+    )
+
+
+def arm_watchdog(node: Node, host_node: int, watchdog_s: float, *, may_guard: bool = False) -> list[str]:
+    """Arm each watchdog that the node has, and return their names. Their effect is for its profile to check.
+
+    Life guarding costs two frames for each node, so it is the last resort. Its caller must send guard_request().
+    """
     watchdog_ms, timer = max(round(1000 * watchdog_s), 1), (RPDO_PARAMETERS, EVENT_TIMER)
     armed = ["heartbeat"] if _watch_heartbeat(node, host_node, watchdog_ms) else []
     armed += ["RPDO timer"] if node.offer(timer, U16, watchdog_ms) else []
+    if not armed and may_guard and _guard_life(node, watchdog_ms):
+        armed, node.is_guarded = ["life guarding"], True
     if not armed:
         raise Refusal(
             f"keeps a watchdog of {watchdog_ms} ms neither in 0x1016, the heartbeat consumer, nor in 0x1400:5, "
-            "the RPDO timer, so it would run on if the host died; check guard.watchdog_s against its manual, "
-            "or use a drive or firmware that has one of the two"
+            f"the RPDO timer{', nor in 0x100C, life guarding' if may_guard else ''}, so it would run on if the "
+            "host died; check guard.watchdog_s against its manual, or use a drive or firmware that has one"
         )
     node.notes.append(f"watchdog by {' and '.join(armed)}")
     return armed
@@ -150,7 +170,10 @@ def _switch_off(node: Node, index: int) -> bool:
 
 
 def _write_mapping(node: Node, mapping: int, entries: Sequence[int]) -> None:
-    what, cure = "a PDO mapping", "this driver needs a node whose PDOs can be mapped"
+    what, cure = (
+        "a PDO mapping",
+        "this driver needs PDOs that can be mapped; if they are short, give the key eds",
+    )
     n_mapped = node.read((mapping, 0), U8)
     present = [node.read((mapping, subindex + 1), U32) for subindex in range(min(n_mapped or 0, 64))]
     if present == entries:
@@ -177,20 +200,20 @@ def _map(node: Node, index: int, message: Message, objects: Objects, kinds: Sequ
 
 
 def _set_services(node: Node) -> None:
-    for address, wanted, what in (
-        (SYNC_COB_ID, SYNC_ID, "the identifier of the SYNC that it listens to"),
-        (EMCY_COB_ID, EMCY_BASE + node.number, "the identifier of its emergencies"),
-    ):
-        found = node.read(address, U32)
-        # The top bit means nothing for SYNC. A read-only identifier is the standard's, whatever it shows.
-        if (
-            found is not None
-            and found & (ID_MASK | NO_REMOTE_REQUEST if address == SYNC_COB_ID else -1) != wanted
-        ):
-            node.offer(address, U32, found | PDO_OFF if address == EMCY_COB_ID else wanted)
-            if not node.offer(address, U32, wanted):
-                node.notes.append(f"{name_of(address)}, {what}, stays at {found:#x}")
-    node.offer(HEARTBEAT_TIME, U16, HEARTBEAT_PERIOD_MS)
+    sync, emergency, wanted = (
+        node.read(SYNC_COB_ID, U32),
+        node.read(EMCY_COB_ID, U32),
+        EMCY_BASE + node.number,
+    )
+    if sync is not None and sync & ~PDO_OFF != SYNC_ID and not node.offer(SYNC_COB_ID, U32, SYNC_ID):
+        node.notes.append(f"0x1005 stays at {sync:#x}, so it may not answer the host's SYNC")
+    if emergency is not None and emergency != wanted:
+        node.offer(EMCY_COB_ID, U32, emergency | PDO_OFF)  # Only an unused identifier may change.
+        if not node.offer(EMCY_COB_ID, U32, wanted):
+            node.offer(EMCY_COB_ID, U32, emergency)
+            node.notes.append(f"0x1014 stays at {emergency:#x}, so its emergencies may go unheard")
+    if not node.is_guarded:
+        node.offer(HEARTBEAT_TIME, U16, HEARTBEAT_PERIOD_MS)
 
 
 def map_pdos(

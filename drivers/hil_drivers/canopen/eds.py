@@ -14,7 +14,6 @@ from pathlib import Path
 
 from hil_drivers.canopen.objects import (
     COB_ID,
-    DEVICE_TYPE,
     F32,
     HEARTBEAT_CONSUMER,
     I8,
@@ -57,12 +56,12 @@ Eds = Mapping[Address, Entry]
 
 
 def _integer(text: str | None, node: int = 0) -> int | None:
-    """Decimal, hexadecimal, octal after a zero, or a sum of such numbers and $NODEID."""
+    """Decimal, hexadecimal, octal after a zero, or a sum of such numbers and $NODEID, however that is spelt."""
     total = 0
     for term in "".join((text or "").lower().split()).removeprefix("+").split("+"):
         base = 16 if "x" in term else 8 if re.fullmatch(r"-?0[0-7]+", term) else 10
         try:
-            total += node if term == "$nodeid" else int(term, base)
+            total += node if term.startswith("$") else int(term, base)
         except ValueError:
             return None
     return total
@@ -143,7 +142,7 @@ class _File:
         return found
 
 
-@lru_cache(maxsize=4)  # A rig's joints mostly share one file, which both set-up and the mock read.
+@lru_cache(maxsize=4)  # A rig's joints mostly share one file.
 def _sections(text: str) -> dict[str, Section]:
     parser = configparser.RawConfigParser(
         delimiters=("=",), inline_comment_prefixes=(";",), strict=False, allow_no_value=True
@@ -154,17 +153,22 @@ def _sections(text: str) -> dict[str, Section]:
     return {"".join(name.lower().split()): dict(parser.items(name)) for name in parser.sections()}
 
 
+@lru_cache(maxsize=64)  # The plan, set-up and the mock each ask.
+def _objects(text: str, node: int) -> Eds:
+    return _File(_sections(text), node).objects()
+
+
 def read_eds(path: Path, node: int) -> Eds:
     """The objects of the device that the file describes, if it has this node number."""
     if path.stat().st_size > MAX_EDS_BYTES:
         raise ValueError(f"{path} is larger than {MAX_EDS_BYTES // 2**20} MiB, so it is no EDS file")
     try:
-        objects = _File(_sections(path.read_text(encoding="utf-8-sig", errors="replace")), node).objects()
+        objects = _objects(path.read_text(encoding="utf-8-sig", errors="replace"), node)
     except configparser.Error as error:
         raise ValueError(f"{path} is not a valid EDS file: {error.message:.200}") from None
-    if DEVICE_TYPE not in objects:
+    if not objects:
         raise ValueError(
-            f"{path} is not a valid EDS file: it has no section [1000], the device type. Give the maker's "
+            f"{path} is not a valid EDS file: it describes no object. Give the maker's "
             "EDS or DCF file for CANopen, in ASCII or UTF-8, and not an XML description"
         )
     return objects

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 import can
 import canopen
 
+from hil_drivers.canbus.message import REMOTE_FRAME
 from hil_drivers.canbus.transport import SocketBus
 from hil_drivers.canopen.cia301 import NMT_ID
 from hil_drivers.canopen.eds import Eds, Entry
@@ -48,6 +49,7 @@ class Node:
         self.number, self.eds, self.is_dry = number, eds, is_dry
         self.heard_ids = listener.heard_ids
         self.notes: list[str] = []  # What was found, for `hil doctor`.
+        self.is_guarded = False  # Its watchdog is life guarding.
         self.refusals: list[str] = []
         self._network = listener.network
         dictionary = canopen.ObjectDictionary()  # type: ignore[no-untyped-call]
@@ -154,7 +156,7 @@ class Node:
 
     def send(self, can_id: int, data: bytes) -> None:
         if not self.is_dry:
-            self._network.send_message(can_id, data)
+            self._network.send_message(can_id & ~REMOTE_FRAME, data, remote=bool(can_id & REMOTE_FRAME))
 
     def manage(self, command: int) -> None:
         self.send(NMT_ID, bytes([command, self.number]))

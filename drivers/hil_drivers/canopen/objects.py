@@ -6,6 +6,7 @@ Address = tuple[int, int]  # Index and sub-index.
 
 DEVICE_TYPE, ERROR_REGISTER, SYNC_COB_ID, EMCY_COB_ID = (0x1000, 0), (0x1001, 0), (0x1005, 0), (0x1014, 0)
 HEARTBEAT_TIME, VENDOR_ID, ERROR_BEHAVIOUR = (0x1017, 0), (0x1018, 1), (0x1029, 1)
+CYCLE_PERIOD, GUARD_TIME, LIFE_TIME_FACTOR = (0x1006, 0), (0x100C, 0), (0x100D, 0)
 HEARTBEAT_CONSUMER = 0x1016  # Each entry is a node's number times 2¹⁶, plus a time in ms.
 RPDO_PARAMETERS, TPDO_PARAMETERS = 0x1400, 0x1800
 MAPPING_OFFSET = 0x200  # From a PDO's parameters to its mapping. It is also how many PDOs there can be.

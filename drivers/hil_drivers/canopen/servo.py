@@ -1,22 +1,24 @@
 """CiA 402: servo drives that take a torque or a position in every cycle."""
 
 import socket
+from dataclasses import replace
 from typing import ClassVar, NamedTuple, Self, cast
 
 from pydantic import model_validator
 
 from hil_drivers.canbus.drive import CanDriver
-from hil_drivers.canbus.message import Traffic
+from hil_drivers.canbus.message import Message, Traffic
 from hil_drivers.canbus.settings import DrivePlan
-from hil_drivers.canopen import cia402, commissioning, scales, servo_setup
+from hil_drivers.canopen import cia402, commissioning, homing, scales, servo_setup
 from hil_drivers.canopen.driver import CanopenDrive
+from hil_drivers.canopen.eds import read_eds
 from hil_drivers.canopen.node import Node, Refusal
-from hil_drivers.canopen.objects import ON_SYNC
+from hil_drivers.canopen.objects import MAPPING_OFFSET, ON_SYNC, TPDO_PARAMETERS
 from hil_drivers.canopen.scales import Scales
 from hil_drivers.canopen.servo_loop import ServoDriver
 from hil_drivers.canopen.servo_settings import ServoSettings
 from hil_drivers.canopen.settings import ObjectSettings, at
-from hil_drivers.canopen.traffic import pdo_field, pdo_traffic
+from hil_drivers.canopen.traffic import guard_request, pdo_field, pdo_traffic
 from hil_drivers.joints import Joints
 
 UNKNOWN_SCALE = 1e3  # Until the drive has been asked. It is so coarse that any limit is within reach.
@@ -27,6 +29,7 @@ class Found(NamedTuple):
 
     scales: Scales
     mode: int
+    is_guarded: bool
 
 
 class ServoDrive(ServoSettings, CanopenDrive):
@@ -41,14 +44,18 @@ class ServoDrive(ServoSettings, CanopenDrive):
         setpoint = pdo_field(
             "setpoint", objects["setpoint"], *(unit if self.takes_position else (torque_scale,))
         )
-        return pdo_traffic(
-            self.node, [pdo_field("control_word", objects["control_word"]), setpoint], feedback, is_fd
-        )
+        command = [pdo_field("control_word", objects["control_word"]), setpoint]
+        return pdo_traffic(self.node, command, feedback, is_fd, self._mapping_length())
+
+    def _mapping_length(self) -> int:
+        """How many objects a TPDO takes, which on a few drives is less than would fit."""
+        eds = read_eds(self.eds, self.node) if self.eds else {}
+        return sum(index == TPDO_PARAMETERS + MAPPING_OFFSET and sub > 0 for index, sub in eds) or 8
 
     def driver(self, joints: Joints, plan: DrivePlan) -> CanDriver:
         return ServoDriver(joints, self, plan)
 
-    def set_up(self, wire: socket.socket, plan: DrivePlan, driver: CanDriver) -> None:
+    def set_up(self, wire: socket.socket, plan: DrivePlan, driver: CanDriver) -> Message | None:
         servo = cast(ServoDriver, driver)
         with self.talking(wire, plan, is_dry=False) as node:
             found = self.commission(node, plan)
@@ -64,6 +71,19 @@ class ServoDrive(ServoSettings, CanopenDrive):
                 start_bits=cia402.START_BIT if found.mode == cia402.INTERPOLATED_POSITION else 0,
                 following_bits=cia402.FOLLOWS_TARGET if shows_following else 0,
             )
+        return guard_request(self.node) if found.is_guarded else None
+
+    def home(self, wire: socket.socket, plan: DrivePlan, *, search: bool) -> float:
+        if self.encoder != "incremental":
+            raise ValueError(
+                f'joints.{plan.joint}.drive.encoder: it is "absolute", and homing would move its zero; '
+                'if the drive forgets its position when it is switched off, make it "incremental"'
+            )
+        plan = replace(plan, watchdog_s=max(plan.watchdog_s, homing.WATCHDOG_S))
+        with self.talking(wire, plan, is_dry=False) as node:
+            found = self.commission(node, plan, is_for_homing=True)
+            count = homing.home(node, self, self.keep_alive(plan), search=search)
+        return count * found.scales.position + self.position_offset
 
     def commission(self, node: Node, plan: DrivePlan, *, is_for_homing: bool = False) -> Found:
         commissioning.identify(node, self.profile, 402)
@@ -94,13 +114,13 @@ class ServoDrive(ServoSettings, CanopenDrive):
             with node.step():
                 servo_setup.prepare_mode(node, self, mode, plan.period_s)
         with node.step():
-            commissioning.arm_watchdog(node, self.host_number(plan), plan.watchdog_s)
+            commissioning.arm_watchdog(node, self.host_number(plan), plan.watchdog_s, may_guard=True)
             servo_setup.set_reaction(node, self)
         # A torque is wanted as early as it can be had, and a position at even times.
         command_types = (ON_SYNC,) if self.takes_position else commissioning.PROMPTLY
         commissioning.map_pdos(node, objects, plan.traffic.command, plan.traffic.feedback, command_types)
         commissioning.start(node)
-        return Found(known, mode)
+        return Found(known, mode, node.is_guarded)
 
 
 class TorqueDrive(ServoDrive):

@@ -8,6 +8,7 @@ from hil_drivers.canopen.cia402 import MODE, MODE_DISPLAY, MODE_NAMES
 from hil_drivers.canopen.commissioning import MAKERS_TOOL
 from hil_drivers.canopen.node import Node, Refusal
 from hil_drivers.canopen.objects import (
+    CYCLE_PERIOD,
     ERROR_BEHAVIOUR,
     ERROR_REGISTER,
     I8,
@@ -26,7 +27,7 @@ REACTIONS = {1: "faults", 2: "disables", 3: "makes a quick stop"}  # The values 
 STAYS_ENERGISED = range(5, 9)  # The quick-stop options that do.
 LOST_HOST_CODES = (0x8130, 0x8250)
 COMMUNICATION_ERROR = 0x11  # In the error register, with the bit that any error sets.
-PERIOD_TOLERANCE = 0.005  # What rounding to the 8 bits of 0x60C2:1 costs at worst, if it reaches 100.
+PERIOD_TOLERANCE = 0.02  # What 8 bits times a power of ten cost at worst, just above 25.5.
 
 
 def chosen(drive: ServoSettings, address: Address) -> int | None:
@@ -48,12 +49,15 @@ def choose_mode(node: Node, drive: ServoSettings) -> int:
     for mode in drive.setpoints:
         if has_mode(node, mode):
             return mode
+    best = next(iter(drive.setpoints))
+    entry, setpoint = node.entry(MODE), drive.mapped_objects()["setpoint"]
+    # A target torque that no listed mode would use shows the list to be out of date.
+    if not drive.takes_position and node.has(setpoint.address) and (entry is None or entry.allows(best)):
+        node.notes.append("0x6502 lists no torque mode, so only set-up can tell whether it takes one")
+        return best
     wanted = " nor ".join(f"{MODE_NAMES[mode]} mode ({mode})" for mode in drive.setpoints)
-    raise Refusal(
-        f"lists neither {wanted} in 0x6502; "
-        + ("" if drive.takes_position else 'use profile = "cia402-position", or ')
-        + "write a mode that it has to 0x6060 in sdo"
-    )
+    other = "" if drive.takes_position else 'use profile = "cia402-position", or '
+    raise Refusal(f"lists neither {wanted} in 0x6502; {other}write a mode that it has to 0x6060 in sdo")
 
 
 def set_mode(node: Node, mode: int) -> None:
@@ -116,27 +120,29 @@ def require_homed(node: Node, drive: ServoSettings, joint: str, running_mode: in
 
 def set_cycle_time(node: Node, period_s: float) -> None:
     """The drive interpolates over this time, and some watch the commands by it."""
-    if not node.has(cia402.PERIOD_VALUE):
+    has_period = node.has(cia402.PERIOD_VALUE)
+    if node.read(CYCLE_PERIOD, U32) or not has_period:  # Where it is 0, it would start a watch on the SYNC.
+        node.offer(CYCLE_PERIOD, U32, round(1e6 * period_s))
+    if not has_period:
         return
-    fitting = [
-        (value, exponent)
-        for exponent in ((-3,) if maker_of(node.read).has_whole_ms_only else (-3, -4, -5, -6))
-        if 0 < (value := round(period_s / 10.0**exponent)) <= 255
-    ]
-    errors = [abs(value * 10.0**exponent / period_s - 1) for value, exponent in fitting]
-    # Between 256 and 999 of a unit, the next coarser one is the best that there is.
-    allowed = max(PERIOD_TOLERANCE, min(errors) if len(errors) > 1 and fitting[-1][0] > 25 else 0)
-    for (value, exponent), error in zip(fitting, errors, strict=True):
-        if error <= allowed and node.offer(cia402.PERIOD_EXPONENT, I8, exponent):
-            if not node.offer(cia402.PERIOD_VALUE, U8, value):
-                continue
-            if exponent != -3 and node.is_dry:
+    present_s = (node.read(cia402.PERIOD_VALUE, U8) or 0) * 10.0 ** (
+        node.read(cia402.PERIOD_EXPONENT, I8) or -3
+    )
+    exponents = (-3,) if maker_of(node.read).has_whole_ms_only else (-3, -4, -5, -6)
+    errors = {each: abs(round(period_s / 10.0**each) * 10.0**each / period_s - 1) for each in exponents}
+    for exponent in sorted(exponents, key=lambda each: round(errors[each], 6)):
+        value = round(period_s / 10.0**exponent)
+        if value > 255 or errors[exponent] > PERIOD_TOLERANCE:
+            continue
+        if node.offer(cia402.PERIOD_EXPONENT, I8, exponent) and node.offer(cia402.PERIOD_VALUE, U8, value):
+            if exponent != -3:
                 node.notes.append("set-up will refuse this rate_hz if it takes only whole ms in 0x60C2")
             return
-    usable_hz = 1000 / max(round(1000 * period_s), 1)
+    whole_s = max(round(period_s, 3), 0.001)
+    usable_s = present_s if present_s and abs(whole_s / period_s - 1) <= PERIOD_TOLERANCE else whole_s
     raise Refusal(
         f"does not take a cycle time of {1000 * period_s:.4g} ms in 0x60C2; "
-        f"choose a period of whole milliseconds that its manual allows, such as rate_hz = {usable_hz:.6g}"
+        f"choose a period of whole milliseconds that its manual allows, such as rate_hz = {1 / usable_s:.6g}"
     )
 
 
@@ -200,6 +206,10 @@ def prepare_mode(node: Node, drive: ServoSettings, mode: int, period_s: float) -
         if node.read(address, kind) and chosen(drive, address) is None:
             node.set(address, kind, 0, "an offset that it would add to each command", MAKERS_TOOL)
     if mode == cia402.INTERPOLATED_POSITION:
+        if node.read(cia402.INTERPOLATION, I16):
+            node.set(
+                cia402.INTERPOLATION, I16, 0, "linear interpolation", "this driver sends positions alone"
+            )
         node.offer(cia402.BUFFER_ACCESS, U8, 1)
     if mode != cia402.PROFILE_TORQUE:
         if chosen(drive, cia402.PERIOD_VALUE) is None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hil_drivers.canbus.message import Field, Message, Quantity, Service, Traffic
+from hil_drivers.canbus.message import REMOTE_FRAME, Field, Message, Quantity, Service, Traffic
 from hil_drivers.canopen.cia301 import (
     EMCY_BASE,
     HEARTBEAT_BASE,
@@ -39,11 +39,14 @@ def pdo_message(can_id: int, fields: Sequence[Field], is_fd: bool) -> Message:
     return Message(can_id, bytes(length), tuple(placed), is_fd)
 
 
-def tpdo_messages(node: int, fields: Sequence[Field], is_fd: bool) -> tuple[Message, ...]:
+def tpdo_messages(
+    node: int, fields: Sequence[Field], is_fd: bool, most_fields: int = 8
+) -> tuple[Message, ...]:
     """Pack the fields, in this order, into as few of a node's TPDOs as it takes."""
     groups: list[list[Field]] = []
     for field in fields:
-        if not groups or (not is_fd and sum(each.width for each in groups[-1]) + field.width > 64):
+        is_full = groups and not is_fd and sum(each.width for each in groups[-1]) + field.width > 64
+        if not groups or is_full or len(groups[-1]) >= most_fields:
             groups.append([])
         groups[-1].append(field)
     return tuple(pdo_message(TPDO_BASE + 0x100 * n + node, group, is_fd) for n, group in enumerate(groups))
@@ -65,10 +68,12 @@ def node_services(node: int) -> tuple[Service, ...]:
     )
 
 
-def pdo_traffic(node: int, command: Sequence[Field], feedback: Sequence[Field], is_fd: bool) -> Traffic:
+def pdo_traffic(
+    node: int, command: Sequence[Field], feedback: Sequence[Field], is_fd: bool, most_fields: int = 8
+) -> Traffic:
     return Traffic(
         command=pdo_message(RPDO_BASE + node, command, is_fd),
-        feedback=tpdo_messages(node, feedback, is_fd),
+        feedback=tpdo_messages(node, feedback, is_fd, most_fields),
         trigger=SYNC,
         services=node_services(node),
     )
@@ -76,3 +81,8 @@ def pdo_traffic(node: int, command: Sequence[Field], feedback: Sequence[Field], 
 
 def host_heartbeat(host_node: int) -> Message:
     return Message(HEARTBEAT_BASE + host_node, OPERATIONAL)
+
+
+def guard_request(node: int) -> Message:
+    """What feeds a node's life guarding. It answers with its state."""
+    return Message(REMOTE_FRAME | HEARTBEAT_BASE + node, bytes(1))

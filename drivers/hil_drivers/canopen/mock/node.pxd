@@ -58,6 +58,10 @@ cdef class CanopenNode(MockDrive):
     cdef int n_rpdos, n_tpdos
     cdef Watched watched[MAX_WATCHED]
     cdef int n_watched
+    cdef const double* guard_ms
+    cdef const double* life_factor
+    cdef double guarded_at_s  # -1 until a first request.
+    cdef unsigned char toggle
     cdef const double* heartbeat_ms
     cdef const double* error_behaviour
     cdef double* error_register
@@ -81,6 +85,7 @@ cdef class CanopenNode(MockDrive):
     cdef void send_service(self, int base_id, const unsigned char* payload, int length) noexcept nogil
     cdef void watch(self) noexcept nogil
     cdef void expire(self, int code) noexcept nogil
+    cdef void answer_guarding(self, double now_s) noexcept nogil
     cdef void send_tpdo(self, Pdo* pdo, double at_s) noexcept nogil
     cdef void manage(self, int command) noexcept nogil
     cdef void synchronise(self, double at_s, double now_s) noexcept nogil

@@ -17,6 +17,7 @@ from hil_drivers.cycle cimport clamp
 from hil_drivers.canopen import objects as _objects
 from hil_drivers.canopen import traffic as _traffic
 
+cdef unsigned int REMOTE_FRAME = 0x40000000
 cdef int LAST_SYNCHRONOUS_TYPE = 240
 
 
@@ -72,6 +73,7 @@ cdef class CanopenNode(MockDrive):
         self.objects, self.defaults = dictionary.values, dictionary.defaults
         self.node, self.is_fd, self.nmt_state = dictionary.node, dictionary.is_fd, PRE_OPERATIONAL
         self.heartbeat_ms = self.input(_objects.HEARTBEAT_TIME)
+        self.guard_ms, self.life_factor = self.input(_objects.GUARD_TIME), self.input(_objects.LIFE_TIME_FACTOR)
         self.error_behaviour = self.input(_objects.ERROR_BEHAVIOUR)
         self.error_register = self.output(_objects.ERROR_REGISTER)
         self._load_watched()
@@ -113,12 +115,12 @@ cdef class CanopenNode(MockDrive):
         pass
 
     def after_write(self, address):
-        if address[0] == _objects.HEARTBEAT_CONSUMER:
+        if address[0] == _objects.HEARTBEAT_CONSUMER or address == _objects.LIFE_TIME_FACTOR:
             self._load_watched()
 
     def _load_watched(self):
         watched = self.dictionary.watched()[:MAX_WATCHED]
-        self.n_watched = len(watched)
+        self.n_watched, self.guarded_at_s = len(watched), -1
         for i, (number, timeout_s) in enumerate(watched):
             self.watched[<int>i] = Watched(HEARTBEAT_BASE + number, timeout_s, -1)
 
@@ -176,10 +178,10 @@ cdef class CanopenNode(MockDrive):
             if 0 <= self.watched[i].heard_at_s < self.now_s - self.watched[i].timeout_s:
                 self.watched[i].heard_at_s = -1
                 self.expire(LOST_HEARTBEAT)
-                if self.nmt_state == OPERATIONAL and self.error_behaviour[0] == 0:
-                    self.nmt_state = PRE_OPERATIONAL
-                elif self.error_behaviour[0] == 2:
-                    self.nmt_state = STOPPED
+        cdef double life_s = 1e-3 * self.guard_ms[0] * self.life_factor[0]
+        if life_s and 0 <= self.guarded_at_s < self.now_s - life_s:
+            self.guarded_at_s = -1
+            self.expire(LOST_HEARTBEAT)
         for i in range(self.n_rpdos):
             if self.rpdos[i].timer_s and 0 <= self.rpdos[i].last_s < self.now_s - self.rpdos[i].timer_s:
                 self.rpdos[i].last_s = -1
@@ -189,6 +191,16 @@ cdef class CanopenNode(MockDrive):
     cdef void expire(self, int code) noexcept nogil:
         self.lose_host()
         self.send_emergency(code)
+        if code == LOST_HEARTBEAT and self.nmt_state == OPERATIONAL and self.error_behaviour[0] == 0:
+            self.nmt_state = PRE_OPERATIONAL
+        elif code == LOST_HEARTBEAT and self.error_behaviour[0] == 2:
+            self.nmt_state = STOPPED
+
+    cdef void answer_guarding(self, double now_s) noexcept nogil:
+        cdef unsigned char answer = self.nmt_state | self.toggle
+        if not self.heartbeat_ms[0]:
+            self.guarded_at_s, self.toggle = now_s, self.toggle ^ 0x80
+            self.send_service(HEARTBEAT_BASE, &answer, 1)
 
     cdef void send_tpdo(self, Pdo* pdo, double at_s) noexcept nogil:
         cdef Frame frame
@@ -214,6 +226,8 @@ cdef class CanopenNode(MockDrive):
                     self.send_service(SDO_REPLY_BASE, <bytes>reply, 8)
         elif self.nmt_state == OPERATIONAL and frame.can_id == self.sync_id:
             self.synchronise(at_s, now_s)
+        elif frame.can_id == REMOTE_FRAME | HEARTBEAT_BASE + self.node:
+            self.answer_guarding(now_s)
         elif frame.can_id > HEARTBEAT_BASE and frame.length == 1:
             for i in range(self.n_watched):
                 if frame.can_id == self.watched[i].can_id:

@@ -115,11 +115,15 @@ cdef class MotionDrive(CanopenNode):
             self.count_from(self.true_offset)
 
     def before_write(self, address, value):
-        """It takes the modes that it lists, the highest that its file allows, and any of a maker's own."""
+        if address == (0x6060, 0) and not self._has_mode(int(value)):
+            raise _dictionary.Abort(_dictionary.BAD_VALUE)
+
+    def _has_mode(self, mode):
+        """A file's 0x6502 is often out of date, so its limit for 0x6060 and its target torque count as well."""
         listed = self.dictionary[0x6502, 0]
-        if address == (0x6060, 0) and value > 0 and listed and not listed >> (int(value) - 1) & 1:
-            if value != self.dictionary.entries[address].high:
-                raise _dictionary.Abort(_dictionary.BAD_VALUE)
+        if mode <= 0 or not listed or listed >> (mode - 1) & 1 or mode == self.dictionary.entries[0x6060, 0].high:
+            return True
+        return mode == CYCLIC_TORQUE and (0x6071, 0) in self.dictionary and not listed >> (PROFILE_TORQUE - 1) & 1
 
     def after_write(self, address):
         CanopenNode.after_write(self, address)
