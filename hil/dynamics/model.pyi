@@ -30,6 +30,8 @@ class Model:
     @property
     def in_contact(self) -> bool: ...
     @property
+    def n_samples(self) -> int: ...
+    @property
     def n_payload_changes(self) -> int: ...
     def learn_one(
         self,
@@ -66,6 +68,14 @@ class Model:
         accelerations: _Floats,
         torques: _Floats,
         deviations: _Floats | None,
+    ) -> None: ...
+    def _spread_rows(
+        self,
+        motion: Motion,
+        positions: _Floats,
+        velocities: _Floats,
+        accelerations: _Floats,
+        variances: _Floats,
     ) -> None: ...
     def _announce(self, mass_kg: float, centre_m: _Floats | None) -> None: ...
     def _payload(self) -> list[float]: ...
