@@ -20,6 +20,10 @@ POLL_S = 0.01  # Frames wake a bridge at once. This only bounds how long it take
 REPLY_TIMEOUT_S = 1.0  # During set-up, when the host may be busy and an adapter slow.
 
 
+class RefusedError(DeviceError):
+    """A device answered, and what it said will not do."""
+
+
 def socket_pair() -> tuple[socket.socket, socket.socket]:
     return socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 
@@ -125,7 +129,7 @@ def open_link(name: str, link: BusSettings) -> Iterator[socket.socket]:
                 try:
                     yield wire
                 except DeviceError as error:
-                    if link.interface != "virtual":
+                    if link.interface != "virtual" or isinstance(error, RefusedError):
                         raise
                     raise DeviceError(
                         f"{error}. A virtual bus reaches only its own process; use vcan"

@@ -9,7 +9,7 @@ import can
 import canopen
 
 from hil_drivers.canbus.message import REMOTE_FRAME
-from hil_drivers.canbus.transport import SocketBus
+from hil_drivers.canbus.transport import RefusedError, SocketBus
 from hil_drivers.canopen.cia301 import NMT_ID
 from hil_drivers.canopen.eds import Eds, Entry
 from hil_drivers.canopen.objects import Address, DataType, name_of
@@ -187,4 +187,4 @@ def talking_to(
         finally:
             notifier.stop()
     if node.refusals:
-        raise DeviceError(f"{where} " + ". It also ".join(node.refusals))
+        raise RefusedError(f"{where} " + ". It also ".join(node.refusals))
