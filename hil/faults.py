@@ -93,7 +93,8 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
     ),
     Fault.ARMING_FAILED: (
         "its drive did not become active, and has status {code:#06x}",
-        "Check the drive's enable input, the emergency stop and the supply, and reset.",
+        "Check the drive's enable input, the emergency stop and the supply, and reset. A CiA 402 drive that is "
+        "enabled but never sets status bit 12 needs reports_following = false.",
     ),
     Fault.BUS_OFF: (
         "the CAN controller left the bus after too many errors",

@@ -144,10 +144,13 @@ cdef class Estimator:
         if speed > DEAD_STOP_SPEED * self.limits[j].speed and speed * interval_s > DEAD_STOP_COUNTS * track.finest_step:
             track.stopped_dead = True
         cdef double rested_s = cycle.now_s - track.changed_at_s
-        if track.most_torque - track.least_torque <= self.breakaway_share * self.limits[j].torque:
+        cdef double missed_motion = fabs(self.joints.position_desired[j] - track.desired_at_change)
+        cdef double push = (track.most_torque - track.least_torque) / self.limits[j].torque
+        if self.limits[j].takes_position:  # Its drive pushes by the error, with all its torque long before the limit.
+            push = (missed_motion - STICKING_COUNTS * track.finest_step) / self.limits[j].following_error
+        if not push > self.breakaway_share:
             track.unpushed_at_s = cycle.now_s
         cdef bint is_pushed = cycle.now_s - track.unpushed_at_s > RESPONSE_S + 2 * cycle.period_s
-        cdef double missed_motion = fabs(self.joints.position_desired[j] - track.desired_at_change)
         cdef double span = self.limits[j].position_high - self.limits[j].position_low
         cdef bint is_left_behind = missed_motion > fmax(STICKING_COUNTS * track.finest_step, self.sticking_share * span)
         cdef double dead_stop_s = DEAD_STOP_S + self.joints.sample_period_s[j]

@@ -26,6 +26,7 @@ GRACE_CYCLES = 3  # One each for the reading to come, to be judged, and for the 
 WATCH_S = 1.0  # Ten times the longest of the guard's timeouts.
 LONG_WATCH_S = 4.0  # For faults that have to build up first.
 BRIEF_S = 0.015  # Under the shortest timeout, a full queue's 20 ms, so it must be ridden through.
+SERVO_LAG_S = 0.1  # By which a drive that takes positions may follow them.
 LARGEST_DROP = 0.1  # Of a joint's range, from the fault onwards. It includes the braking distance.
 
 # Label: (what is injected, for how long, the faults that may follow; None is riding it through).
@@ -100,6 +101,20 @@ def _frozen_due_s(rig: hil.Rig, rows: Rows, joint: int, onset_s: float) -> float
     return max(answered_s, onset_s + 0.05) if pushed.any() else np.inf
 
 
+def _torque_joints(rig: hil.Rig) -> list[str]:
+    return [joint.name for joint in rig.joints if not joint.drive.takes_position]
+
+
+def _servo_errors(rig: hil.Rig, rows: Rows) -> Array:
+    """A drive that takes positions may lag, so its error counts from the nearest of them in a fading trail."""
+    sent, share = rows["position_applied"], 1 / (rig.rate_hz * SERVO_LAG_S)
+    low, high = sent.copy(), sent.copy()
+    for n in range(1, len(sent)):
+        low[n] = np.minimum(low[n - 1] + share * (sent[n] - low[n - 1]), sent[n])
+        high[n] = np.maximum(high[n - 1] + share * (sent[n] - high[n - 1]), sent[n])
+    return np.abs(np.clip(rows["position"], low, high) - rows["position"])
+
+
 def _goes_unreported(rig: hil.Rig, injection: Injection) -> bool:
     """Whether the drive switches itself off without saying so, and only the symptoms tell."""
     drive = next((joint.drive for joint in rig.joints if joint.name == injection.target), None)
@@ -126,18 +141,22 @@ def stated_detection_s(rig: hil.Rig, injection: Injection, rows: Rows, onset_s: 
     }
     if injection.kind in fixed_s and not _goes_unreported(rig, injection):
         return onset_s + fixed_s[injection.kind]
-    rows = rows.where((rows["time_s"] >= onset_s) & (rows["mode"] != hil.Mode.IDLE))
+    is_watched = (rows["time_s"] >= onset_s) & (rows["mode"] != hil.Mode.IDLE)
+    servo_errors, rows = _servo_errors(rig, rows)[is_watched], rows.where(is_watched)
     answered = np.roll(rows["torque_applied"], 1, axis=0)  # A reading answers the command before it.
     mismatch = np.abs(rows["torque_measured"] - answered) * limits["reports_torque"]
     learned = np.abs(rows["torque_learned"])
+    following = np.where(
+        limits["takes_position"], servo_errors, np.abs(rows["position_desired"] - rows["position"])
+    )
     symptoms = [
         (mismatch > guard.mismatch_share * limits["torque"], guard.mismatch_timeout_s),
         (rows["fade"][:, None] * learned > 3 * limits["torque"], guard.divergence_timeout_s),
-        (np.abs(rows["position_desired"] - rows["position"]) > limits["following_error"], 0),
+        (following > limits["following_error"], 0),
         (np.abs(rows["velocity"]) > limits["speed"], 0.005),
     ]
     due_s = min(_lasting_since(rows["time_s"], *symptom) for symptom in symptoms)
-    if injection.kind == "encoder_freeze":
+    if injection.kind == "encoder_freeze" and injection.target in _torque_joints(rig):
         return min(due_s, _frozen_due_s(rig, rows, rig.joint_names.index(injection.target), onset_s))
     return due_s
 
@@ -169,7 +188,9 @@ def _learning_problems(rig: hil.Rig, rows: Rows) -> list[str]:
 
 def targets_of(rig: hil.Rig, label: str) -> list[str]:
     kind = CASES[label][0]
-    own = {"gains": rig.joint_names, "listener": ["host"]}.get(kind)
+    if kind in ("gains", "diverging_learner") and not _torque_joints(rig):  # Neither reaches a drive.
+        return []
+    own = {"gains": _torque_joints(rig), "listener": ["host"]}.get(kind)
     return own or [name for name, faults in MockSetup(rig).possible_faults.items() if KINDS[kind] in faults]
 
 
@@ -219,6 +240,8 @@ def run_trial(rig: hil.Rig, label: str, target: str, at_s: float, seed: int, log
             "speed_limit",
             "torque_mismatch",
         }  # The force loop runs over the bus.
+    if kind == "reversed_torque" and target not in _torque_joints(rig):  # The drive's own loop runs away.
+        outcomes = {"following_error", "speed_limit", "position_limit"}
     if _goes_unreported(rig, injection):
         outcomes = outcomes | {"torque_mismatch", "following_error"}
     if (fault and fault.name) not in outcomes:
