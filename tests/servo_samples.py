@@ -22,7 +22,13 @@ VENDORS = {
 
 
 def new(data_type, default=0, access="rw"):
-    return {"ParameterName": "New", "DataType": data_type, "AccessType": access, "DefaultValue": default, "PDOMapping": 1}
+    return {
+        "ParameterName": "New",
+        "DataType": data_type,
+        "AccessType": access,
+        "DefaultValue": default,
+        "PDOMapping": 1,
+    }
 
 
 RECORD = {"ParameterName": "New", "ObjectType": 9}

@@ -21,7 +21,9 @@ SPELLINGS = {
     "a title": lambda text: "Exported by a tool\n=====\n" + text,
     "comments": lambda text: text.replace("=rw\n", "=rw ; may be changed\n"),
     "a section twice": lambda text: text + "\n[6040]\nDataType=6\nDataType=6\n",
-    "odd numbers elsewhere": lambda text: text.replace("VendorNumber=0", "VendorNumber=000\nBaudRate_10=\nProductNumber=A-7"),
+    "odd numbers elsewhere": lambda text: text.replace(
+        "VendorNumber=0", "VendorNumber=000\nBaudRate_10=\nProductNumber=A-7"
+    ),
     "blank limits": lambda text: text.replace("=ro\n", "=ro\nLowLimit=\nHighLimit=\n"),
     "zeros for no limits": lambda text: text.replace("=ro\n", "=ro\nLowLimit=0\nHighLimit=0x0\n"),
     "the node last": lambda text: re.sub(r"\$NODEID\+(\w+)", r"\1 + $NodeID", text),
@@ -62,7 +64,11 @@ def test_so_does_our_own():
 def test_a_dcf_gives_its_values_to_any_node(tmp_path):
     changes = {"DeviceComissioning": {"NodeID": 1}, "1400sub1": {"ParameterValue": "0x201"}}
     objects = read_eds(eds_with(tmp_path, changes | {"6072": {"ParameterValue": 700}}), 9)
-    assert (objects[0x1400, 1].value, objects[0x6072, 0].value, objects[0x6072, 0].default) == (0x209, 700, 100)
+    assert (objects[0x1400, 1].value, objects[0x6072, 0].value, objects[0x6072, 0].default) == (
+        0x209,
+        700,
+        100,
+    )
 
 
 def test_compact_arrays_and_wrong_limits_of_packed_objects(tmp_path):

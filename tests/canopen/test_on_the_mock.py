@@ -110,7 +110,7 @@ def test_a_drive_that_ignores_its_target_is_not_armed(mock_robot, tmp_path):
     """This one takes the mode, but loses it again to a default PDO that cannot be switched off."""
     stubborn = {"1401sub1": {"AccessType": "ro", "DefaultValue": "$NODEID+0x200"}, "1601sub1": 0x60600008}
     eds = eds_with(tmp_path, stubborn | {"1601sub0": {"AccessType": "ro"}})
-    with pytest.raises(hil.FaultError, match=r"arming_failed.*status 0x0237"):
+    with pytest.raises(hil.FaultError, match=r"(?s)arming_failed.*status 0x0237.*reports_following"):
         mock_robot(servo_rig(eds)).arm()
     mock_robot(servo_rig(eds, reports_following=False)).arm()
 

@@ -6,7 +6,7 @@ from libc.stdint cimport int64_t
 from hil_drivers.canbus.codec cimport CONTROL_WORD, SETPOINT, STATUS_WORD, compile_layout, encode
 from hil_drivers.canbus.port cimport Frame
 from hil_drivers.canopen.cyclic cimport CanopenDriver
-from hil_drivers.cycle cimport Cycle
+from hil_drivers.cycle cimport NO_FAULT, Cycle
 
 # A quick stop ends with the voltage off, whatever the drive's option code: once the joint is still, once it does
 # not slow down, and at the latest after this time, which is more than a stop from the speed limit takes.
@@ -101,6 +101,8 @@ cdef class ServoDriver(CanopenDriver):
         if not (self.joints.enable[j] or self.is_stopping) and self.status() & ENERGISED == ENERGISED:
             self.is_stopping, self.brakes_until_s = True, cycle.now_s + LONGEST_QUICK_STOP_S
             self.checked_at_s, self.checked_speed = cycle.now_s, fabs(self.joints.velocity[j])
+            if self.takes_position and cycle.fault != NO_FAULT and cycle.culprit == self.culprit:
+                self.brakes_until_s = -INFINITY  # The loop that would brake is the one that has just failed.
         if self.is_stopping:
             self.values[CONTROL_WORD] = self.stopping_word(cycle)
             if self.joints.enable[j]:
