@@ -1,4 +1,4 @@
-"""The objects and numbers of CiA 402, and what single makers do otherwise."""
+"""The objects and modes of CiA 402, and what single makers do otherwise."""
 
 from dataclasses import dataclass
 
@@ -24,20 +24,6 @@ MODE_NAMES = {
     CYCLIC_TORQUE: "cyclic torque",
 }
 MODES_THAT_SHOW_FOLLOWING = (INTERPOLATED_POSITION, CYCLIC_POSITION, CYCLIC_TORQUE)
-
-# Control words.
-DISABLE_VOLTAGE, QUICK_STOP, SHUT_DOWN, SWITCH_ON, ENABLE_OPERATION, FAULT_RESET = 0, 0x2, 0x6, 0x7, 0xF, 0x80
-START_BIT = 0x10  # Of homing, and of interpolation.
-# In the status word.
-STATE_MASK, READY_TO_SWITCH_ON, SWITCHED_ON, OPERATION_ENABLED, QUICK_STOP_ACTIVE = (
-    0x6F,
-    0x21,
-    0x23,
-    0x27,
-    0x07,
-)
-FAULT_BIT, TARGET_REACHED, HOMING_ERROR = 0x8, 1 << 10, 1 << 13
-FOLLOWS_TARGET = HOMING_ATTAINED = 1 << 12  # By the mode.
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from hil_drivers.canbus.message import Message
 from hil_drivers.canopen import cia402
+from hil_drivers.canopen import cia402_words as words
 from hil_drivers.canopen.cia301 import RPDO_BASE, SYNC_ID
 from hil_drivers.canopen.commissioning import MAKERS_TOOL
 from hil_drivers.canopen.node import POLL_S, Node, Refusal
@@ -20,7 +21,7 @@ SEARCH_TIMEOUT_S = 120.0  # A whole turn at 3°/s.
 STOP_TIMEOUT_S = 0.3  # As in the loop.
 ACKNOWLEDGING_S = 0.05  # Until then, the status may still be that of an earlier homing.
 PRESENT_POSITION = (37, 35)  # The methods that do not move: today's number, and the one before it.
-DONE = cia402.HOMING_ATTAINED | cia402.TARGET_REACHED
+DONE = words.HOMING_ATTAINED | words.TARGET_REACHED
 
 
 def _choose_method(node: Node, drive: ServoSettings, *, search: bool) -> None:
@@ -67,25 +68,25 @@ class _Homing:
             self._node.send(self._keep_alive.can_id, self._keep_alive.template)
             time.sleep(POLL_S)
             status = read_status(self._node, self._drive)
-            if is_done(status) or status & cia402.FAULT_BIT or time.monotonic() > give_up_s:
+            if is_done(status) or status & words.FAULT_BIT or time.monotonic() > give_up_s:
                 return status
 
     def enter(self, word: int, state: int) -> None:
-        status = self.hold(word, lambda status: status & cia402.STATE_MASK == state, STATE_TIMEOUT_S)
-        if status & cia402.STATE_MASK != state:
+        status = self.hold(word, lambda status: status & words.STATE_MASK == state, STATE_TIMEOUT_S)
+        if status & words.STATE_MASK != state:
             raise Refusal(
                 f"could not be enabled for homing, and shows {status:#06x} in 0x6041; "
                 "check its enable input, the emergency stop and the supply"
             )
 
     def run(self) -> None:
-        self.enter(cia402.SHUT_DOWN, cia402.READY_TO_SWITCH_ON)
-        self.enter(cia402.SWITCH_ON, cia402.SWITCHED_ON)
-        self.enter(cia402.ENABLE_OPERATION, cia402.OPERATION_ENABLED)
-        word = cia402.ENABLE_OPERATION | cia402.START_BIT
+        self.enter(words.SHUT_DOWN, words.READY_TO_SWITCH_ON)
+        self.enter(words.SWITCH_ON, words.SWITCHED_ON)
+        self.enter(words.ENABLE_OPERATION, words.OPERATION_ENABLED)
+        word = words.ENABLE_OPERATION | words.START_BIT
         self.hold(word, lambda _: False, ACKNOWLEDGING_S)
         status = self.hold(word, _has_ended, SEARCH_TIMEOUT_S)
-        if status & (DONE | cia402.HOMING_ERROR | cia402.STATE_MASK) != DONE | cia402.OPERATION_ENABLED:
+        if status & (DONE | words.HOMING_ERROR | words.STATE_MASK) != DONE | words.OPERATION_ENABLED:
             raise Refusal(
                 f"did not find its home, and shows {status:#06x} in 0x6041; check its switches, its homing "
                 "method in 0x6098 and its speeds in 0x6099"
@@ -94,20 +95,20 @@ class _Homing:
     def stop(self) -> None:
         try:
             with suppress(Refusal):
-                self.hold(cia402.QUICK_STOP, _has_stopped, STOP_TIMEOUT_S)
+                self.hold(words.QUICK_STOP, _has_stopped, STOP_TIMEOUT_S)
         finally:
-            write_control_word(self._node, self._drive, cia402.DISABLE_VOLTAGE)
+            write_control_word(self._node, self._drive, words.DISABLE_VOLTAGE)
 
 
 def _has_ended(status: int) -> bool:
-    is_enabled = status & cia402.STATE_MASK == cia402.OPERATION_ENABLED
-    return status & DONE == DONE or bool(status & cia402.HOMING_ERROR) or not is_enabled
+    is_enabled = status & words.STATE_MASK == words.OPERATION_ENABLED
+    return status & DONE == DONE or bool(status & words.HOMING_ERROR) or not is_enabled
 
 
 def _has_stopped(status: int) -> bool:
-    if status & cia402.STATE_MASK == cia402.QUICK_STOP_ACTIVE:
-        return bool(status & cia402.TARGET_REACHED)
-    return status & cia402.STATE_MASK != cia402.OPERATION_ENABLED
+    if status & words.STATE_MASK == words.QUICK_STOP_ACTIVE:
+        return bool(status & words.TARGET_REACHED)
+    return status & words.STATE_MASK != words.OPERATION_ENABLED
 
 
 def home(node: Node, drive: ServoSettings, heartbeat: Message, *, search: bool) -> int:

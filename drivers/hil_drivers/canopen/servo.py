@@ -10,6 +10,7 @@ from hil_drivers.canbus.drive import CanDriver
 from hil_drivers.canbus.message import Message, Traffic
 from hil_drivers.canbus.settings import DrivePlan
 from hil_drivers.canopen import cia402, commissioning, homing, scales, servo_setup
+from hil_drivers.canopen import cia402_words as words
 from hil_drivers.canopen.driver import CanopenDrive
 from hil_drivers.canopen.eds import read_eds
 from hil_drivers.canopen.node import Node, Refusal
@@ -68,8 +69,8 @@ class ServoDrive(ServoSettings, CanopenDrive):
             servo.adopt(
                 found,
                 self.traffic(plan.traffic.command.is_fd, found.scales),
-                start_bits=cia402.START_BIT if found.mode == cia402.INTERPOLATED_POSITION else 0,
-                following_bits=cia402.FOLLOWS_TARGET if shows_following else 0,
+                start_bits=words.START_BIT if found.mode == cia402.INTERPOLATED_POSITION else 0,
+                following_bits=words.FOLLOWS_TARGET if shows_following else 0,
             )
         return guard_request(self.node) if found.is_guarded else None
 

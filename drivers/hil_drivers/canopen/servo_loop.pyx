@@ -5,6 +5,10 @@ from libc.stdint cimport int64_t
 
 from hil_drivers.canbus.codec cimport CONTROL_WORD, SETPOINT, STATUS_WORD, compile_layout, encode
 from hil_drivers.canbus.port cimport Frame
+from hil_drivers.canopen.cia402_words cimport (
+    DISABLE_VOLTAGE, ENABLE_OPERATION, ENERGISED, OPERATION_ENABLED, QUICK_STOP, QUICK_STOP_BIT, READY_TO_SWITCH_ON,
+    SHUT_DOWN, STATE_MASK, SWITCH_ON, SWITCH_ON_DISABLED, SWITCHED_ON,
+)
 from hil_drivers.canopen.cyclic cimport CanopenDriver
 from hil_drivers.cycle cimport NO_FAULT, Cycle
 
@@ -14,25 +18,6 @@ cdef double LONGEST_QUICK_STOP_S = 0.3
 cdef double SLOWING_CHECK_S = 0.02  # Long enough for the stop to reach the drive and to show in the velocity.
 cdef int FEWEST_CHECK_CYCLES = 4  # The same, in a slow loop.
 cdef double STILL_SHARE_PER_S = 0.01  # Of the joint's range.
-
-
-cdef enum:
-    DISABLE_VOLTAGE = 0x0
-    QUICK_STOP = 0x2
-    SHUT_DOWN = 0x6
-    SWITCH_ON = 0x7
-    ENABLE_OPERATION = 0xF
-
-
-cdef enum:
-    STATE_MASK = 0x6F
-    READY_TO_SWITCH_ON = 0x21
-    SWITCHED_ON = 0x23
-    OPERATION_ENABLED = 0x27
-    QUICK_STOP_ACTIVE = 0x07
-    SWITCH_ON_DISABLED = 0x40  # With bit 5 either way.
-    QUICK_STOP_BIT = 0x20
-    ENERGISED = 0x07  # These bits are also set in a quick stop, and while the drive reacts to a fault.
 
 
 cdef class ServoDriver(CanopenDriver):

@@ -4,6 +4,7 @@ import math
 
 from hil_drivers.canbus.settings import DrivePlan
 from hil_drivers.canopen import cia402
+from hil_drivers.canopen import cia402_words as words
 from hil_drivers.canopen.cia402 import MODE, MODE_DISPLAY, MODE_NAMES
 from hil_drivers.canopen.commissioning import MAKERS_TOOL
 from hil_drivers.canopen.node import Node, Refusal
@@ -82,7 +83,7 @@ def read_status(node: Node, drive: ServoSettings) -> int:
 
 def disable_and_reset(node: Node, drive: ServoSettings) -> None:
     """Set-up goes on with a fault that stays, so that a drive without motor power can still be watched."""
-    if node.is_dry and read_status(node, drive) & cia402.FAULT_BIT:
+    if node.is_dry and read_status(node, drive) & words.FAULT_BIT:
         code = node.read(cia402.ERROR_CODE, U16)
         if code in LOST_HOST_CODES or (not code and node.read(ERROR_REGISTER, U8) == COMMUNICATION_ERROR):
             node.notes.append("its watchdog expired after the last run, which the next one resets")
@@ -91,7 +92,7 @@ def disable_and_reset(node: Node, drive: ServoSettings) -> None:
                 f"is in a fault state by 0x6041{f', with the error {code:#06x} in 0x603F' if code else ''}; "
                 "the next run resets that if the cause is gone"
             )
-    for word in (cia402.DISABLE_VOLTAGE, cia402.FAULT_RESET, cia402.DISABLE_VOLTAGE):
+    for word in (words.DISABLE_VOLTAGE, words.FAULT_RESET, words.DISABLE_VOLTAGE):
         write_control_word(node, drive, word)
 
 
@@ -99,7 +100,7 @@ def require_homed(node: Node, drive: ServoSettings, joint: str, running_mode: in
     """Most drives show it in homing mode only. One that is refused stays in that mode, for the doctor to see."""
     mask = wanted = maker_of(node.read).homed_bit
     if not mask:
-        mask, wanted = cia402.HOMING_ATTAINED | cia402.HOMING_ERROR, cia402.HOMING_ATTAINED
+        mask, wanted = words.HOMING_ATTAINED | words.HOMING_ERROR, words.HOMING_ATTAINED
         shown = node.read(MODE_DISPLAY, I8)
         if node.is_dry and shown == running_mode:
             node.notes.append(

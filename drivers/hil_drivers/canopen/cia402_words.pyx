@@ -1,0 +1,1 @@
+"""The numbers of cia402_words.pxd, for Python."""
