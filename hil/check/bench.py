@@ -41,6 +41,10 @@ class Trial:
     def state(self) -> Array:
         return self.rows["probe_state"]
 
+    @property
+    def window(self) -> Array:
+        return np.array([self["probe_lowest"][0], self["probe_highest"][0]])
+
     def during(self, phase: Phase) -> "Trial":
         return Trial(self.ending, self.rows.where(self.state[:, PHASE] == phase), self.joint)
 

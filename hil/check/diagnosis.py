@@ -18,12 +18,15 @@ from hil.core.axes import Array
 from hil.rig.schema import Rig
 
 REFUTED = 16  # Four deviations.
-EXPLAINS = 8  # A suspicion must take away this much cost.
+EXPLAINS = (
+    8  # A suspicion must take away this much cost, and more where no drive's evidence is refuted alone.
+)
 AS_LIKELY = 5  # Within this of the best, another suspicion is named with it.
 CERTAIN = 60  # The cost of contradicting a sign or what a person saw, and the most that any one miss costs.
 LOG_SPREAD = 0.3  # Of an inertia, and of a person's guess at a distance. A factor of 3.3 is then refuted.
 LOAD_SPREAD, CABLE_SPREAD = 0.2, 0.03  # Of the model's load, and of the torque limit for hoses and cables.
 MOST_FRICTION, LOAD_FRICTION = 0.08, 0.1  # Of the torque limit and of the load, as in a strain wave gear.
+LEAST_FRICTION = 0.007  # Of the torque limit. Less is rare, which serves only to put suspicions in order.
 RANGE_SPREAD = 0.03  # Of the range.
 VISIBLE = {"rad": 0.008, "m": 0.002}  # A person may miss a shorter move.
 FACTORS = (10, 4, 30, 100, 1000)
@@ -40,6 +43,11 @@ class Suspicion:
     torque: float = 1  # The true torque over the command.
     shift: float = 0  # The true position less the reading.
     rarity: float = 0
+
+    @property
+    def is_gross(self) -> bool:
+        """Whether it is a sign, a swap or a factor of ten, which a verdict of "ok" has to rule out."""
+        return not self.shift and {abs(self.position), abs(self.torque)} <= {0.1, 1, 10}
 
 
 def _miss(distance: float, spread: float) -> float:
@@ -69,13 +77,13 @@ class Diagnosis:
     def _adopt_best(self) -> bool:
         misses = self.misses()
         costs = np.array([sum(each.values()) for each in misses])
-        if costs.max() < REFUTED:
+        if costs.sum() < EXPLAINS:
             return False
         ranked = sorted(
             ((self._cost(each) + each.rarity, each) for each in self._suspicions()), key=lambda pair: pair[0]
         )
         least, best = ranked[0]
-        if least > costs.sum() - EXPLAINS:
+        if costs.sum() - least < (EXPLAINS if costs.max() >= REFUTED else REFUTED - RAREST):
             return False
         left = self.misses(best)
         explained = [
@@ -97,7 +105,7 @@ class Diagnosis:
     def open_suspicions(self) -> list[Suspicion]:
         """The gross mistakes that the evidence does not refute."""
         cost = self._cost()
-        gross = (each for each in self._suspicions() if each.rarity != RARER and not each.shift)
+        gross = (each for each in self._suspicions() if each.is_gross)
         return [each for each in gross if self._cost(each) - cost < REFUTED - RAREST]
 
     def _suspicions(self) -> Iterator[Suspicion]:
@@ -115,6 +123,7 @@ class Diagnosis:
                 yield Suspicion(
                     "position_offset", "scale", (d,), shift=place - evidence.reading, rarity=RAREST
                 )
+        tried = {d for d, each in enumerate(self.evidence) if each.load is not None or each.sightings}
         for a, b in combinations(range(len(self.evidence)), 2):
             seen = {
                 each.joint
@@ -126,7 +135,7 @@ class Diagnosis:
                 self._names[a],
                 self._names[b],
             }:
-                yield Suspicion("swapped_nodes", "identity", (a, b))
+                yield Suspicion("swapped_nodes", "identity", (a, b), rarity=0 if {a, b} <= tried else RAREST)
 
     def _cost(self, *more: Suspicion) -> float:
         return sum(sum(each.values()) for each in self.misses(*more))
@@ -179,7 +188,11 @@ class Diagnosis:
         load = float(expected.load[j]) if expected else 0.0
         if seen.friction is not None:
             most = MOST_FRICTION * limit + LOAD_FRICTION * abs(load)
-            yield "friction", _miss(abs(torque) * seen.friction - most, CABLE_SPREAD * limit)
+            least, at_most = (abs(torque) * each for each in seen.friction)
+            yield (
+                "friction",
+                _miss(least - most, CABLE_SPREAD * limit) + RARER * (at_most < LEAST_FRICTION * limit),
+            )
         if expected is None:
             return
         spread = math.hypot(LOAD_SPREAD * load, CABLE_SPREAD * limit)
@@ -187,14 +200,26 @@ class Diagnosis:
             yield "load", _miss(abs(torque * seen.load - load), math.hypot(spread, torque * seen.load_doubt))
         if seen.least_load is not None:
             yield "least load", _miss(abs(torque) * seen.least_load - abs(load), spread)
-        if seen.fall is not None and seen.load is None:
-            yield "fall", _miss(seen.fall * math.copysign(1, position) * load, spread)
+        if seen.falls:
+            nets = [math.copysign(1, position) * (torque * each - load) for each, _ in seen.falls]
+            if seen.load is None:
+                yield "falls", self._falls_miss(nets, [each for _, each in seen.falls], spread)
+            quickest = (abs(nets[0]) + spread) * abs(position) / expected.least_inertia[j]
+            yield "quick fall", _miss(_log(abs(seen.falls[0][1]) / quickest), LOG_SPREAD)
         if seen.inertia is not None:
             least, most = (abs(position * torque) * each for each in seen.inertia)
-            excess = max(
-                _log(least) - _log(expected.most_inertia[j]), _log(expected.least_inertia[j]) - _log(most)
-            )
-            yield "inertia", _miss(excess, LOG_SPREAD)
+            too_heavy = _log(least - expected.rotor[j]) - _log(expected.inertia[j])
+            yield "inertia", _miss(max(too_heavy, _log(expected.least_inertia[j]) - _log(most)), LOG_SPREAD)
+
+    @staticmethod
+    def _falls_miss(nets: list[float], accelerations: list[float], spread: float) -> float:
+        """Each fall goes the way of its net torque, and is as much quicker than the first as that is larger."""
+        ways = max(-math.copysign(1, each) * net for net, each in zip(nets, accelerations, strict=True))
+        ratios = max(
+            _log(abs(net) / (abs(nets[0]) + spread)) - _log(abs(each / accelerations[0]))
+            for net, each in zip(nets, accelerations, strict=True)
+        )
+        return _miss(ways, spread) + _miss(ratios, LOG_SPREAD)
 
     def _sighting_miss(self, travel: float, j: int, seen_joint: str | None, seen_travel: float) -> float:
         visible = VISIBLE[self._units[j]]
@@ -214,10 +239,12 @@ class Diagnosis:
         texts = {
             "range": f"reads {seen.reading:.3f} {unit}, outside its range",
             "sign": f"reads {'less' if seen.sign == -1 else 'more'} under a positive torque",
-            "friction": f"did not move under a torque of {seen.friction or 0:.3g}",
+            "friction": f"did not move under a torque of {(seen.friction or [0])[0]:.3g}",
             "load": f"is held by a torque of {seen.load or 0:.3g}, where the model expects {load:.3g}",
             "least load": f"needs a torque above {seen.least_load or 0:.3g}, where the model expects {load:.3g}",
-            "fall": f"reads {'less' if seen.fall == -1 else 'more'} as it falls",
+            "falls": f"fell under each of the torques {', '.join(f'{each:.3g}' for each, _ in seen.falls)}, "
+            f"where the model expects {load:.3g} to carry it",
+            "quick fall": "fell faster than gravity could make it",
             "inertia": f"shows an inertia of {least:.2g} to {most:.2g}, where the model has {inertia:.2g}",
             "sighting": f"read {moved:+.3f} {unit} while "
             + (

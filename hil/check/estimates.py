@@ -30,6 +30,17 @@ def swing_of(trial: Trial) -> float:
     return float(np.sqrt(2) * trial["position_measured"].std())
 
 
+def acceleration(trial: Trial, rest: float, step: float) -> float:
+    """Of a reading that has just left its rest by a step. The root of its travel grows evenly with time."""
+    times_s, firsts = np.unique(trial["sampled_at_s"], return_index=True)
+    travel = trial["position_measured"][firsts] - rest
+    if len(travel) < 3:
+        return float(np.copysign(np.finfo(float).tiny, travel[-1]))
+    start = min(int(np.argmax(np.abs(travel) > step / 4)), len(travel) - 2)
+    slope = np.polyfit(times_s[start:] - times_s[-1], np.sqrt(np.abs(travel[start:])), 1)[0]
+    return float(np.copysign(2 * slope**2, travel[-1]))
+
+
 def _on_even_times(trial: Trial, values: Array, times_s: Array, period_s: float) -> Array:
     """A slow drive repeats its samples, and a late cycle leaves a gap."""
     known_s, firsts = np.unique(times_s, return_index=True)

@@ -22,9 +22,10 @@ class Evidence:
     load: float | None = None  # The torque that keeps it still,
     load_doubt: float = 0.0  # give or take this.
     least_load: float | None = None  # Its size, where the cap kept it from being reached.
-    fall: int | None = None  # The way that the reading goes when nothing carries the joint.
-    friction: float | None = None  # At least.
-    inertia: tuple[float, float] | None = None  # Least and most.
+    # Torques that did not carry the joint, each with the acceleration of its reading.
+    falls: list[tuple[float, float]] = field(default_factory=list)
+    friction: tuple[float, float] | None = None  # Least and most.
+    inertia: tuple[float, float] | None = None
     sightings: list[tuple[float, Sighting]] = field(default_factory=list)  # With the reading's own travel.
     verdicts: dict[Aspect, Verdict] = field(default_factory=dict)
     findings: list[Mistake] = field(default_factory=list)

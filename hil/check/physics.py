@@ -10,8 +10,8 @@ from hil.description.reader import read_description
 from hil.rig.schema import Rig
 
 # A motor that the file leaves out may take this long from rest to the speed limit at the torque limit.
-# A UR10e's take 0.06 s.
-ROTOR_SPIN_UP_S = 0.1
+# A UR10e's take 0.04 to 0.09 s.
+ROTOR_SPIN_UP_S = 0.15
 # Of the range. A joint without a range in the file may rest this far beyond the rig's limits.
 ROOM_BEYOND_LIMITS = 0.25
 
@@ -22,7 +22,7 @@ class Expected(NamedTuple):
     load: Array  # The torque that keeps it still.
     least_inertia: Array  # With the joints that have no brake giving way.
     inertia: Array  # With all others locked.
-    most_inertia: Array  # With a rotor that the file may have left out.
+    rotor: Array  # The most inertia that the file may have left out.
 
 
 class Physics:
@@ -75,7 +75,7 @@ class Physics:
         least = inertia - np.einsum("ja,ab,jb->j", mass[:, free], mobility, mass[:, free])
         least[free] = 1 / np.diag(mobility)
         load = (self._data.qfrc_bias - self._data.qfrc_passive) @ self._ratios
-        return Expected(load, least, inertia, inertia + self._rotors)
+        return Expected(load, least, inertia, self._rotors)
 
     def axis(self, joint: int, pose: Array) -> Array | None:
         """The joint's axis in the model's base frame."""

@@ -76,6 +76,7 @@ cdef double CAP_MARGIN = 1.5  # A force loop overshoots a command that is at the
 cdef double FEEDBACK_RAD_S = 40  # The shake's own feedback stays below this, where a link's delay does no harm.
 cdef double INTEGRAL_SHARE = 0.1  # Of the feedback's bandwidth.
 cdef double GROWTH_S = 0.3  # The level grows e-fold in this time while nothing moves. The swing must keep up.
+cdef double RISE_S = 0.3  # Of the sine. By then the joint has come near the centre.
 cdef double DITHER = 0.2  # Of the level: random steps, by which the delay shows.
 
 
@@ -200,7 +201,7 @@ cdef class Probe(Guard):
         self.size += share * (M_PI / 2 * fabs(error - self.mean) - self.size)
         cdef double growth = exp(clamp(1 - self.size / plan.swing, -2, 1) * dt / GROWTH_S)
         cdef double level = fmin(self.state.level * growth, plan.highest_level)
-        cdef double wave = fmin(lasted_s * plan.rate_rad_s / (4 * M_PI), 1) * sin(plan.rate_rad_s * lasted_s)
+        cdef double wave = fmin(lasted_s / RISE_S, 1) * sin(plan.rate_rad_s * lasted_s)
         if not plan.hold_s:  # It dies away, unless the rig's gains are to stop it.
             wave *= clamp((plan.shake_s - lasted_s) * plan.rate_rad_s / (2 * M_PI), 0, 1)
         self.state.level = level

@@ -150,9 +150,11 @@ def _try_joint(trials: Trials, physics: Physics, operator: Operator, earlier: Se
             fault = error.fault
             bench.recover()
             evidence.stopped_by = f"{fault.name} ({fault.device}) ended its trials"
-            evidence.findings.append(
-                Mistake(fault.name, (name,), f"{fault.device}: {fault.cause}", fault.cure)
-            )
+            mistake = Mistake(fault.name, (name,), f"{fault.device}: {fault.cause}", fault.cure)
+            if fault.name in ("speed_limit", "encoder_jump"):
+                evidence.symptoms.append(("scale", mistake))
+            else:
+                evidence.findings.append(mistake)
 
 
 def _positive_direction(axis: Array | None, unit: str) -> str:

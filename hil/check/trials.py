@@ -5,12 +5,13 @@ tiny and grow, and every trial ends within a few steps of the reading, each a th
 """
 
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from hil.check.bench import BIAS, LEVEL, Bench, Trial
-from hil.check.estimates import Response, position_delay_s, response, swing_of, torque_delay_s
+from hil.check.estimates import Response, acceleration, position_delay_s, response, swing_of, torque_delay_s
 from hil.check.evidence import Evidence, Sighting
 from hil.check.physics import Expected
 from hil.check.probe import Ending, Phase
@@ -21,16 +22,16 @@ from hil.log.rows import Rows
 STEPS = {"rad": 0.001, "m": 0.00025}  # The least travel that counts as motion.
 STEP_NOISES = 6  # A coarse or noisy encoder needs a longer step: this many deviations of its reading at rest.
 # In steps. At ten times the reading, the shake's window is still under a tenth of a radian.
-SWING, WINDOW = 2.5, 7
+SWING, WINDOW = 2.5, 6
 # An unbraked joint may lie on a stop, so it swings to one side. A servo sags as it takes up its load.
 LIFTED_SWING, LIFT, SERVO_WINDOW = 1.8, 2.8, 30
 NEIGHBOUR_STEPS, SHAKEN_NEIGHBOUR_STEPS = 8, 40  # Other joints give way a little, and more to a shake.
-MOST_FALLS, LONGEST_FALL = (
-    6,
-    50,
-)  # Trials that may end in the same direction, and the steps that they may add up to.
-FIRST_PUSH, PUSH_GROWTH = 0.004, 1.6  # Of the torque limit. Ten times the first is about a joint's friction.
+# Trials that may end in the same direction, and the steps that they may add up to.
+MOST_FALLS, LONGEST_FALL = 6, 60
+FIRST_PUSH, PUSH_GROWTH = 0.004, 1.45  # Of the torque limit. Ten times the first is about a joint's friction.
+JUMPY_PUSH_GROWTH, STICTION_DROP = 1.15, 0.01  # The second is a share of the torque limit.
 PUSH_S = 0.2  # A brake opens in half of this, and a heavy joint needs the rest for its first step.
+COME_BACK = 0.6  # Of a step. A joint that ends nearer than this to where it was has fallen back.
 NEAR_A_LIMIT = 0.45  # Of the range, from its middle.
 LOAD_MARGIN = 1.5  # On the model's load, for what the robot carries beyond its file.
 LEAST_LOAD = 0.05  # Of the torque limit: where the search for a load begins if the model expects none.
@@ -42,9 +43,11 @@ SLOWEST_RAD_S, USUAL_RAD_S = (
     40,
 )  # Gravity's own swing is far slower. The second is for rigs without a model.
 CYCLES_PER_SWING, SHAKE_SPEED = 16, 0.04  # They bound the rate. The second is a share of the speed limit.
-APPROACH_S, SHAKE_S, MEASURED_S, HOLD_S = 0.3, 1.6, 0.8, 0.5
-MOST_SHAKES = 4
-LARGER_SWING = 5  # Times the first, for a joint that seems too light: its reading then overstates its motion.
+APPROACH_S, SHAKE_S, MEASURED_S, HOLD_S = 0.3, 1.7, 0.9, 0.5
+MOST_SHAKES, MOST_ESCAPES, MOST_SLIDES = 6, 3, 4
+LONGEST_COASTING_S, RINGING_READINGS = 2.0, 8  # Eight readings of eight cycles span a gear's ringing.
+TOO_QUICK = 2.5  # Times the most acceleration that the model allows.
+MAGNIFIED = 4  # Steps grow by this once the reading is known not to understate the motion.
 SHOWN_STEPS = (5, 60)  # The second follows only if a person saw that the first was not far too long.
 SHOW_S = 1.5
 LONGEST_DELAY_S = (
@@ -86,9 +89,15 @@ class Trials:
         self.cap = min(max(LOAD_MARGIN * self.weight, abs(self.bias)) + torque_share * limit, limit)
         self.away = 1 if self.origin < self.joint.middle else -1
         self.level = self.step if self.is_servo else FIRST_PUSH * limit
-        self.size = self.step  # Of the shake: its swing, lift and window are multiples of this.
+        # The shake's swing, lift and window are multiples of this. It averages over an encoder's noise.
+        self.size, self.is_magnified = max(STEPS[self.unit], self.step / 1.5), False
         self.is_on_stop = self.is_servo and not self.joint.holds_when_disabled  # It may be.
-        self.rate_rad_s, self.net_falls, self.is_steady = 0.0, 0, False
+        self.rate_rad_s, self.net_falls, self.is_steady = self._rate_rad_s(), 0, False
+        self.has_moved = False  # In the last trial.
+        # With next to no inertia, it leaps as its friction breaks, and is many steps away before the host knows.
+        leap = STICTION_DROP * limit * (4 * self.period_s) ** 2 / 2
+        self.is_jumpy = expected is not None and leap > 2 * self.step * self.least_inertia
+        self.acceleration = 0.0  # In the last push that moved it.
         self.loose: list[Trials] = []
 
     @property
@@ -104,7 +113,12 @@ class Trials:
                 self._find_breakaway()
             self._measure()
             self._try_watchdog()
-            self._try_holding()
+            if not self.is_steady:
+                raise self._not_controlled()
+            if (self.evidence.inertia or (0, math.inf))[
+                1
+            ] > self.least_inertia / 2:  # Or the gains are too high.
+                self._try_holding()
             if witness:
                 self._show(witness)
         except StoppedError as reason:
@@ -114,7 +128,7 @@ class Trials:
 
     def _put_back_loose_joints(self) -> None:
         for each in self.loose:
-            if abs(self.bench.read("position_measured")[each.j] - each.origin) > SLIDE_STEPS * each.step:
+            if abs(each._reading() - each.origin) > SLIDE_STEPS * each.step:
                 each._shake(3 * APPROACH_S, approach_s=2 * APPROACH_S)
 
     def _stop(self, aspect: Aspect, name: str, cause: str, cure: str, *others: str) -> StoppedError:
@@ -125,38 +139,56 @@ class Trials:
         self.evidence.findings.append(Mistake(name, (self.joint.name,), cause, cure))
         self.evidence.verdicts[aspect] = Verdict("wrong", cause)
 
-    def _trial(self, window: tuple[float, float], neighbour_steps: float, **plan: float) -> Trial:
-        windows = self._rest()[:, None] + np.outer(neighbour_steps * self.steps, [-1, 1])
-        windows[self.j] = window
-        trial = self.bench.run(self.j, windows, **{"cap": self.cap, "bias": self.bias} | plan)
-        if trial.ending == Ending.NOT_ENABLED:
-            cause = f"its drive did not become active, and has status {int(trial['status_word'][-1]):#06x}"
-            raise self._stop(
-                "identity", "not_enabled", cause, "Check its enable input, the emergency stop and the supply."
-            )
-        last = trial.rows["position_measured"][-1]
-        outside = np.flatnonzero((last < windows[:, 0]) | (last > windows[:, 1]))
-        if trial.ending == Ending.LEFT_WINDOW and self.j not in outside:
-            other = self.bench.rig.joint_names[outside[0]]
-            if not self.bench.rig.joints[outside[0]].holds_when_disabled:
-                raise StoppedError(f"it set {other} moving, which has no brake; rest that on a support")
-            raise self._stop(
-                "identity",
-                "other_joint_moved",
-                f"while only its drive was on, the reading of {other} moved",
-                "Check that each joint's actuator, encoder and force sensor have the nodes that the rig gives them.",
-                other,
-            )
-        return trial
+    def _trial(
+        self, window: Callable[[float], tuple[float, float]], neighbour_steps: float, **plan: float
+    ) -> Trial:
+        """`window` gives the joint's own from its reading. A trial that a loose joint ended is made again."""
+        for _ in range(MOST_SLIDES):
+            self._put_back_loose_joints()
+            readings = self._readings()
+            windows = readings[:, None] + np.outer(neighbour_steps * self.steps, [-1, 1])
+            windows[self.j] = window(readings[self.j])
+            trial = self.bench.run(self.j, windows, **{"cap": self.cap, "bias": self.bias} | plan)
+            if trial.ending == Ending.NOT_ENABLED:
+                cause = (
+                    f"its drive did not become active, and has status {int(trial['status_word'][-1]):#06x}"
+                )
+                cure = "Check its enable input, the emergency stop and the supply."
+                raise self._stop("identity", "not_enabled", cause, cure)
+            last = trial.rows["position_measured"][-1]
+            outside = np.flatnonzero((last < windows[:, 0]) | (last > windows[:, 1]))
+            self.has_moved = trial.ending == Ending.LEFT_WINDOW or "shake_s" in plan
+            if trial.ending != Ending.LEFT_WINDOW or self.j in outside:
+                return trial
+            other = self.bench.rig.joints[outside[0]]
+            if other.holds_when_disabled:
+                raise self._stop(
+                    "identity",
+                    "other_joint_moved",
+                    f"while only its drive was on, the reading of {other.name} moved",
+                    "Check that each joint's actuator, encoder and force sensor have the nodes that the rig gives them.",
+                    other.name,
+                )
+            if all(each.joint is not other for each in self.loose):
+                self._rest(outside[0])
+        raise StoppedError(f"it set {other.name} moving, which has no brake; rest that on a support")
 
-    def _rest(self) -> Array:
-        """Wait until the joint has stopped, and return every reading."""
-        for _ in range(round(2 / 0.04)):
-            readings = self.bench.watch(max(0.04, 6 * self.period_s))["position_measured"]
-            earlier, later = (half.mean(axis=0) for half in np.array_split(readings, 2))
-            if abs(later - earlier)[self.j] < self.step / 4:
+    def _readings(self) -> Array:
+        return np.asarray(self.bench.watch(8 * self.period_s)["position_measured"].mean(axis=0))
+
+    def _reading(self) -> float:
+        return float(self.bench.read("position_measured")[self.j])
+
+    def _rest(self, j: int) -> float:
+        """Wait until a joint has stopped, and return its reading. One that has just moved may be ringing."""
+        n_readings, self.has_moved = RINGING_READINGS if self.has_moved else 2, False
+        readings = deque([self._readings()[j]], n_readings)
+        for _ in range(round(LONGEST_COASTING_S / (8 * self.period_s))):
+            self._put_back_loose_joints()
+            readings.append(self._readings()[j])
+            if len(readings) == n_readings and np.ptp(readings) < self.steps[j] / 3:
                 break
-        return np.asarray(later)
+        return float(readings[-1])
 
     def _read_sensed_load(self) -> None:
         """Oil carries the load of a blocked cylinder, so its sensor shows it before anything is enabled."""
@@ -169,58 +201,76 @@ class Trials:
                 "scale", "overloaded", cause, "Check the scale of its torque, and the torque_limit."
             )
 
+    def _not_held(self) -> StoppedError:
+        cure = "Check the scale and sign of its torque, that its drive delivers any, and the model's masses."
+        return self._stop("holding", "not_held", "it moved off under every torque that was tried", cure)
+
     def _push(self, bias: float, push: float = 0, n_steps: float = 1) -> int:
         """The way that the reading went under a constant torque, or 0 if it stayed."""
-        self._put_back_loose_joints()
-        here = self._rest()[self.j]
+        here = self._rest(self.j)
         if abs(self.net_falls) >= MOST_FALLS or abs(here - self.origin) > LONGEST_FALL * self.step:
-            raise self._stop(
-                "holding",
-                "not_held",
-                "it moved off under every torque that was tried",
-                "Check the scale and sign of its torque, that its drive delivers any, and the model's masses.",
-            )
-        window = (here - n_steps * self.step, here + n_steps * self.step)
-        trial = self._trial(window, NEIGHBOUR_STEPS, bias=bias, push=push, push_s=PUSH_S)
+            raise self._not_held()
+        reach = n_steps * self.step
+        trial = self._trial(
+            lambda here: (here - reach, here + reach), NEIGHBOUR_STEPS, bias=bias, push=push, push_s=PUSH_S
+        )
         misses = np.abs(trial["torque_measured"] - (bias + push))
-        if trial.ending == Ending.OVER_CAP or (self.is_measured and misses[-1] > misses[0] + self.cap / 5):
+        if trial.ending == Ending.OVER_CAP or (
+            self.is_measured and misses[-1] > misses[0] + abs(bias) + self.cap / 5
+        ):
             raise self._stop(
                 "sign",
                 "torque_not_followed",
                 f"its measured torque ran to {trial['torque_measured'][-1]:.3g} when {bias + push:.3g} was asked for",
                 "Its force loop is unstable. Check the sign and scale of its force sensor, and the valve's direction.",
             )
-        way = int(np.sign(trial["position_measured"][-1] - here)) if trial.ending == Ending.LEFT_WINDOW else 0
+        if trial.ending != Ending.LEFT_WINDOW:
+            return 0
+        self.acceleration = acceleration(trial, trial.window.mean(), self.step)
+        # At a bias that carries it, only the push is left to move it.
+        most = abs(push) or LOAD_MARGIN * self.weight + abs(bias) + LEAST_LOAD * self.joint.torque_limit
+        if push and trial.rows.n_cycles > 3:
+            self.evidence.inertia = (0, most / abs(self.acceleration))
+        if abs(self.acceleration) * self.least_inertia > TOO_QUICK * most and not self.is_magnified:
+            self._magnify()
+        way = int(np.sign(trial["position_measured"][-1] - trial.window.mean()))
         self.net_falls += way
         return way
+
+    def _magnify(self) -> None:
+        """It moves as the model's joint never could, so the reading does not understate its motion."""
+        self.step, self.size, self.is_magnified = MAGNIFIED * self.step, MAGNIFIED * self.size, True
 
     def _find_breakaway(self) -> None:
         """Find a bias at which it stays, and the least push that moves it each way. Its load lies between the two."""
         if (fall := self._push(self.bias)) and not self._catch(fall):
             return
         stayed, moved = {1: 0.0, -1: 0.0}, dict[int, float]()
+        is_near_a_limit = abs(self.origin - self.joint.middle) > NEAR_A_LIMIT * self.joint.span
         push, side = FIRST_PUSH * self.joint.torque_limit, self.away
         while sides := [
             each for each in stayed if each not in moved and stayed[each] < self.cap - each * self.bias
         ]:
             side = side if side in sides else -side
-            size, here = min(push, self.cap - side * self.bias), self._rest()[self.j]
-            way = self._push(self.bias, side * size)
-            if (
-                way
-                and not self.joint.holds_when_disabled
-                and abs(self._rest()[self.j] - here) < self.step / 2
-            ):
-                self.net_falls -= way
-                if self._is_lifted(way, side * size):
-                    self._weigh_on_stop(way, side * stayed[side], side * size)
+            size, here = min(push, self.cap - side * self.bias), self._rest(self.j)
+            way, stayed[side], less = self._push(self.bias, side * size), size, stayed[side]
+            has_come_back = way and abs(self._rest(self.j) - here) < COME_BACK * self.step
+            if way == -self.away and is_near_a_limit:  # It may only be denting its stop.
+                self.evidence.sign, stayed[side] = way * side, math.inf
+            elif has_come_back and not self.joint.holds_when_disabled:
+                # It lies on a stop. That gives way too, but only a little.
+                self.net_falls = 0
+                if is_near_a_limit or self._push(self.bias, side * size, LIFT) == way:
+                    self._weigh_on_stop(way, side * less, side * size)
                     return
             elif way:
-                self.evidence.sign, moved[side] = way * side, size
-            stayed[side] = stayed[side] if side in moved else size
-            push, side = PUSH_GROWTH * push, -side
+                self.evidence.sign, stayed[side], moved[side] = way * side, less, size
+            push, side = (JUMPY_PUSH_GROWTH if self.is_jumpy else PUSH_GROWTH) * push, -side
         if not moved:
-            self.evidence.friction = self.cap - (0 if self.joint.holds_when_disabled else self.weight)
+            self.evidence.friction = (
+                self.cap - (0 if self.joint.holds_when_disabled else self.weight),
+                math.inf,
+            )
             raise self._stop(
                 "scale",
                 "no_motion",
@@ -231,18 +281,12 @@ class Trials:
         edges = {side: side * (stayed[side] + size) / 2 for side, size in moved.items()}
         if len(edges) == 2:
             self.bias, self.level = self.bias + sum(edges.values()) / 2, (edges[1] - edges[-1]) / 2
+            self.evidence.load, self.evidence.load_doubt = self.bias, self.level / 2
+            self.evidence.friction = (sum(stayed.values()) / 2, sum(moved.values()) / 2)
         else:  # Something is in the way on the other side.
             [(side, edge)] = edges.items()
             self.away, self.is_on_stop = side * (self.evidence.sign or 1), True
             self.bias, self.level = self.bias + edge / 2, abs(edge) / 2
-
-    def _is_lifted(self, way: int, push: float) -> bool:
-        """It moved and came back, so it lies on a stop. A stop gives way too, but only a little."""
-        if abs(self.origin - self.joint.middle) > NEAR_A_LIMIT * self.joint.span:
-            return way == self.away
-        is_lifted = self._push(self.bias, push, LIFT) == way
-        self.net_falls -= way * is_lifted
-        return is_lifted
 
     def _weigh_on_stop(self, way: int, too_little: float, enough: float) -> None:
         self.evidence.sign, self.away, self.is_on_stop = way * int(np.sign(enough)), way, True
@@ -250,25 +294,28 @@ class Trials:
             push, self.net_falls = (too_little + enough) / 2, 0
             too_little, enough = (too_little, push) if self._push(self.bias, push) else (push, enough)
         self.bias, self.level = self.bias + too_little, abs(enough) / 10
+        self.evidence.load, self.evidence.load_doubt = self.bias, abs(enough) / 5
 
     def _catch(self, fall: int) -> bool:
         """It falls when its brake opens. Find a torque that stops that, and tell whether it then stays."""
-        if abs(self.bias) < SENSED_LOAD * self.joint.torque_limit:
-            self.evidence.fall = fall
         weight = LOAD_MARGIN * max(self.weight, LEAST_LOAD * self.joint.torque_limit)
         tried = {1: self.bias, -1: self.bias}
-        # Right if the scale is ten times too small, if all is right, if the sign is wrong, and all that is left.
-        for change in (weight / 10, weight, -weight / 10, -weight, math.inf, -math.inf):
+        self.evidence.load = None  # What it read while disabled was only its sensor's bias.
+        falls = self.evidence.falls = [(self.bias, self.acceleration)]
+        # Right if its torque is ten times the command, if all is right, if the sign is wrong, and all that is left.
+        for change in (weight / 10, weight, -weight / 10, -2 * weight, math.inf, -math.inf):
+            # With a wrong sign, the third fall would have been more than twice as quick as the first.
+            if change < 0 and falls[2][1] / falls[0][1] < 1.3:
+                continue
             side = -fall * int(np.sign(change))
             torque = float(np.clip(self.bias - fall * change, -self.cap, self.cap))
-            self.evidence.least_load = min(map(abs, tried.values()))
             if (way := self._push(torque)) != fall:
                 break
             tried[side] = torque
+            falls.append((torque, self.acceleration))
         else:
-            self.evidence.least_load, self.net_falls = self.cap, MOST_FALLS
-            self._push(0)
-        self.evidence.least_load, self.evidence.sign = None, -fall * side
+            raise self._not_held()
+        self.evidence.sign = -fall * side
         too_little, too_much = tried[side], torque
         for _ in range(4):
             if not way:
@@ -282,27 +329,28 @@ class Trials:
         return not way
 
     def _rate_rad_s(self) -> float:
-        inertial = INERTIAL_SHARE * self.joint.torque_limit / self.swing
-        fastest = min(
-            2 * math.pi / CYCLES_PER_SWING / self.period_s, SHAKE_SPEED * self.joint.speed_limit / self.swing
-        )
+        rates = [
+            2 * math.pi / CYCLES_PER_SWING / self.period_s,
+            SHAKE_SPEED * self.joint.speed_limit / self.swing,
+        ]
+        if self.inertia:
+            rates.append(math.sqrt(INERTIAL_SHARE * self.joint.torque_limit / self.swing / self.inertia))
         if self.is_servo or not self.inertia:  # A servo's bandwidth is not known.
-            fastest = min(fastest, USUAL_RAD_S)
-        return max(
-            min(math.sqrt(inertial / self.inertia) if self.inertia else fastest, fastest), SLOWEST_RAD_S
-        )
+            rates.append(USUAL_RAD_S)
+        return max(min(rates), SLOWEST_RAD_S)
 
     def _shake(self, shake_s: float, travel: float = 0, **plan: float) -> Trial:
         """Shake it about where it began, or `travel` from there. The next shake goes on from this one's torques."""
-        self._put_back_loose_joints()
         centre = self.origin + (travel or self.is_on_stop * self.away * LIFT * self.size)
-        here = self._rest()[self.j]
         room = SERVO_WINDOW * self.step if self.is_servo else self.swing + 2 * self.size
-        places = (centre - room, centre + room, here - room, here + room)
-        window = (
-            min(*places, self.origin - WINDOW * self.size),
-            max(*places, self.origin + WINDOW * self.size),
-        )
+        slack = room if self.is_servo else 2 * self.size
+
+        def window(here: float) -> tuple[float, float]:
+            places = (centre - room, centre + room, here - slack, here + slack)
+            return min(*places, self.origin - WINDOW * self.size), max(
+                *places, self.origin + WINDOW * self.size
+            )
+
         highest_level = SERVO_WINDOW * self.step if self.is_servo else self.cap - abs(self.bias) / 2
         trial = self._trial(
             window,
@@ -328,63 +376,77 @@ class Trials:
         return Trial(trial.ending, shaking.rows.where(slice(-n_cycles)), self.j)
 
     def _measure(self) -> None:
-        self.rate_rad_s = self._rate_rad_s()
-        result = self._shake_until_steady()
-        if result and result.inertia + result.inertia_doubt < self.least_inertia / 1.5:
-            rate_rad_s, level = self.rate_rad_s, self.level
-            self.size *= LARGER_SWING
-            self.rate_rad_s = max(rate_rad_s / 2, SLOWEST_RAD_S)
-            try:
-                self._shake_until_steady()
-            finally:
-                self.size, self.rate_rad_s, self.level = self.step, rate_rad_s, level
-        self.is_steady = True
-
-    def _shake_until_steady(self) -> Response | None:
+        """Shake it until the level and the swing are steady, and take in what that shows."""
         n_escapes = 0
         for n_left in reversed(range(MOST_SHAKES)):
+            self._rest(self.j)
             trial = self._shake(SHAKE_S)
             if trial.ending == Ending.OVER_CAP and self.is_servo:
                 self.evidence.least_load = self.cap / 2
                 cause = f"its drive measured a torque above {self.cap:.3g} while it hardly moved"
                 cure = "Check that nothing blocks it, and the scale of its torque. Or raise --torque-share."
                 raise self._stop("scale", "over_torque_cap", cause, cure)
-            if trial.ending != Ending.COMPLETED:
+            is_whole = trial.ending == Ending.COMPLETED
+            end = (
+                self._swinging(trial).last(MEASURED_S)
+                if is_whole
+                else trial.during(Phase.SHAKING).last(APPROACH_S)
+            )
+            result = self._response(end)
+            if result and not self.is_magnified and self._seems_too_light(result):
+                self._magnify()
+            elif not is_whole:
                 n_escapes, self.level = n_escapes + 1, self.level / 2
-                if n_escapes > 2:
+                if n_escapes == MOST_ESCAPES:
                     break
-                continue
-            end = self._swinging(trial).last(MEASURED_S)
-            levels, swing = end.state[:, LEVEL], swing_of(end)
-            if swing < self.swing / 3 and levels[-1] < 1.01 * levels[0]:  # The level has no more room.
-                self.rate_rad_s = max(self.rate_rad_s / 2, SLOWEST_RAD_S)
-                self.level /= 2
-            elif swing >= self.swing / 3 and (levels.max() < 1.5 * levels.min() or not n_left):
-                return self._take_in(trial, end)
-        raise self._stop(
+            elif swing_of(end) < self.swing / 3:
+                if np.ptp(end.state[:, LEVEL]) == 0:  # The level has no more room.
+                    if self.rate_rad_s == SLOWEST_RAD_S and not self.is_servo:
+                        self.evidence.friction = (self.level / 2, math.inf)
+                        break
+                    self.rate_rad_s, self.level = max(self.rate_rad_s / 2, SLOWEST_RAD_S), self.level / 2
+            elif np.ptp(end.state[:, LEVEL]) < self.level / 2 or n_left < 2:
+                self._take_in(trial, end, result)
+                return
+
+    def _not_controlled(self) -> StoppedError:
+        if self.is_jumpy:
+            return StoppedError("beside its friction, it is too light to be moved so little")
+        return self._stop(
             "holding",
             "not_controlled",
             "it could not be made to swing steadily about one place",
             "Check that it is free to move, its drive's own loops, the link's delay, and the sign and scale of its torque.",
         )
 
-    def _take_in(self, trial: Trial, end: Trial) -> Response | None:
+    def _response(self, end: Trial) -> Response | None:
+        """None if no torque is known, or the joint swung too little or too briefly. Inertia has the sign taken out."""
+        is_brief = end.rows.n_cycles * self.period_s * self.rate_rad_s < 3 * math.pi
+        if (self.is_servo and not self.is_measured) or is_brief or swing_of(end) < self.swing / 3:
+            return None
+        result = response(end, self.rate_rad_s, self.period_s, is_measured=self.is_measured)
+        if self.is_servo:  # Friction takes energy, and never gives any.
+            self.evidence.sign = 1 if result.friction > 0 else -1
+        return result._replace(inertia=(self.evidence.sign or 1) * result.inertia)
+
+    def _seems_too_light(self, result: Response) -> bool:
+        """Then the reading does not understate the motion, and a larger swing is safe and tells more."""
+        return (
+            result.inertia < self.least_inertia / 2
+            and result.inertia + result.inertia_doubt < 3 * self.least_inertia
+        )
+
+    def _take_in(self, trial: Trial, end: Trial, result: Response | None) -> None:
+        self.is_steady = True
         if self.is_servo:
             self._judge_delay(position_delay_s(end, self.rate_rad_s), LONGEST_SERVO_DELAY_S)
         else:
             delay_s = torque_delay_s(trial.during(Phase.SHAKING), self.period_s, is_measured=self.is_measured)
             self._judge_delay(delay_s, LONGEST_DELAY_S + 2 * self.period_s)
-        if self.is_servo and not self.is_measured:
-            return None
-        result = response(end, self.rate_rad_s, self.period_s, is_measured=self.is_measured)
-        evidence = self.evidence
-        if self.is_servo:  # Friction takes energy, and never gives any.
-            evidence.sign = 1 if result.friction > 0 else -1
-        result = result._replace(inertia=(evidence.sign or 1) * result.inertia)
-        evidence.load, evidence.load_doubt = result.load, abs(result.friction) / 2
-        most = max(result.inertia, 0) + result.inertia_doubt
-        evidence.inertia = (max(result.inertia - result.inertia_doubt, 0), most)
-        return result
+        if result:
+            evidence, doubt = self.evidence, result.inertia_doubt
+            evidence.load, evidence.load_doubt = result.load, abs(result.friction) / 2
+            evidence.inertia = (max(result.inertia - doubt, 0), max(result.inertia, 0) + doubt)
 
     def _judge_delay(self, delay_s: float | None, longest_s: float) -> None:
         if delay_s is None:
@@ -393,7 +455,7 @@ class Trials:
             )
         elif delay_s <= longest_s:
             self.evidence.verdicts["delay"] = Verdict("ok", f"{1000 * delay_s:.0f} ms")
-        elif self.evidence.verdicts.get("delay", Verdict("ok", "")).status != "wrong":
+        else:
             self._find(
                 "delay",
                 "long_delay",
@@ -406,9 +468,17 @@ class Trials:
         watchdog_s = max(self.bench.rig.guard.watchdog_s, getattr(self.joint.drive, "watchdog_s", 0) or 0)
         silence_s = 1.5 * watchdog_s + 10 * self.period_s
         # A drive may only zero its torque, which shows if there is some. This much stays within the friction.
-        push = 0 if self.is_servo else math.copysign(self.evidence.load_doubt / 2, self.bias)
-        for each in (push, 0):
-            trial = self._shake(2 * APPROACH_S, push=each, push_s=2 * silence_s, silence_s=silence_s)
+        push = 0 if self.is_servo else math.copysign((self.evidence.friction or [0])[0] / 3, self.bias)
+        reach = (SERVO_WINDOW if self.is_servo else LIFT) * self.step
+        for each in dict.fromkeys((push, 0)):
+            self._rest(self.j)
+            trial = self._trial(
+                lambda here: (here - reach, here + reach),
+                NEIGHBOUR_STEPS,
+                push=each,
+                push_s=PUSH_S + 2 * silence_s,
+                silence_s=silence_s,
+            )
             if trial.during(Phase.LISTENING).rows.n_cycles:
                 break
         else:

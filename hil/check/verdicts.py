@@ -16,7 +16,7 @@ CURES = {
     "position_offset": "correct drive.position_offset of {0}, or home or calibrate it",
     "swapped_nodes": "exchange the nodes of {0} and {1}, in the rig or on the drives",
 }
-MODEL_CURE = "If the rig is right, correct the model file's masses, axes and ranges"
+MODEL_CURE = "If the rig is right, correct the model file's masses, rotor inertias, axes and ranges"
 
 
 def _span(factors: Collection[float]) -> str:
@@ -75,9 +75,9 @@ def conclude(
             cause = diagnosis.describe(d, max(misses, key=misses.__getitem__), d)
             cure = f"No single mistake explains it. Check its node, scales and offset. {MODEL_CURE}."
             add(Mistake("model_mismatch", (names[d],), cause, cure), "scale")
-        # Where all rests on a joint's failure to move, its own cure is as likely as any scale.
+        # Where a joint failed to move, a closed brake is as likely as any scale.
         for aspect, symptom in evidence[d].symptoms:
-            if d not in blamed or evidence[d].inertia is None:
+            if d not in blamed or symptom.name == "no_motion":
                 add(symptom, aspect)
         findings += evidence[d].findings
 

@@ -113,7 +113,8 @@ cdef class Guard:
 
     cdef void command_torque(self, int j, double torque, Cycle* cycle) noexcept nogil:
         cdef double last = self.joints.torque_applied[j], step = self.limits[j].torque_rate * cycle.period_s
-        if self.limits[j].takes_position:
+        if self.limits[j].takes_position:  # The log must not show a torque that never acted.
+            self.joints.torque_feedback[j] = self.joints.torque_learned[j] = 0
             return
         self.joints.torque_desired[j] = torque
         torque = clamp(finite_or_zero(torque), -self.limits[j].torque, self.limits[j].torque)

@@ -11,6 +11,7 @@ cdef struct Servo:
     double setpoint  # and the way there, which takes as long as that position took to come.
     double speed
     double integral
+    double wind_up  # By how much a geared motor has lately been ahead of its joint.
 
 
 # One joint as any mock drive meets it, with the faults of its encoder and actuator.

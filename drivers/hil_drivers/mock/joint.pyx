@@ -1,6 +1,6 @@
 """A joint's sensors and actuator, for mock drives of any protocol."""
 
-from libc.math cimport INFINITY, fabs, fmax, fmin, isnan, sqrt
+from libc.math cimport INFINITY, fabs, fmax, isnan
 
 from hil_drivers.cycle cimport clamp
 from hil_drivers.mock.actuator cimport Design, read_encoder, read_torque
@@ -19,7 +19,8 @@ cdef double PUSH_SHARE = 0.1  # Of the stall torque, where a push has no amount:
 cdef double VELOCITY_LOOP_RAD = 0.6  # Its bandwidth times the torque's lag, which leaves a phase margin of 55°.
 cdef double POSITION_LOOP_SHARE = 0.2  # Of the velocity loop's bandwidth.
 cdef double INTEGRAL_SHARE = 0.015  # Of the same. The loop stays stable up to the inverse of this times the inertia.
-cdef double GEAR_LOOP_SHARE = 0.4  # Of a gear's resonance, which the position loop has to stay below.
+# A geared servo runs on its motor's encoder, and follows the joint's this slowly, or it would excite the gear.
+cdef double WIND_UP_LAG_S = 0.5
 
 
 cdef inline double polarity(Faults faults, double now_s) noexcept nogil:
@@ -66,11 +67,12 @@ cdef class MockJoint:
         cdef Servo* servo = &self.servo
         if not servo.is_on:  # It starts from the torque that there is: none, unless oil carries the load.
             servo.setpoint, servo.integral = position, polarity(self.faults, now_s) * self.actuator.torque
+            servo.wind_up = self.actuator.gear.position - self.actuator.position
         servo.speed = (position - servo.setpoint) / fmax(now_s - servo.given_at_s, self.plant.step_s)
         servo.is_on, servo.target, servo.given_at_s = self.actuator.is_powered, position, now_s
 
     cdef void run_servo(self, double now_s) noexcept nogil:
-        """A PID loop on the joint's encoder, damped by the motor's speed, with the setpoint's speed fed forward."""
+        """A PID loop, with the setpoint's speed fed forward."""
         cdef Servo* servo = &self.servo
         cdef const Design* design = &self.actuator.design
         cdef double step_s = self.plant.step_s, reach = fabs(servo.speed) * step_s
@@ -80,18 +82,20 @@ cdef class MockJoint:
         cdef double advance = clamp(servo.target - servo.setpoint, -reach, reach)
         servo.setpoint += advance
 
-        cdef double lag_s = design.current_lag_s, velocity = self.actuator.velocity
+        cdef double lag_s = design.current_lag_s, velocity = self.actuator.velocity, twist
         cdef double inertia = design.bristle_damping * design.bristle_damping / design.bristle_stiffness
         if design.is_hydraulic:
             lag_s = design.valve_lag_s + 1 / design.force_bandwidth_rad_s
         cdef double bandwidth = VELOCITY_LOOP_RAD / (lag_s + step_s), position_gain = POSITION_LOOP_SHARE * bandwidth
-        if design.is_geared:
-            position_gain = fmin(position_gain, GEAR_LOOP_SHARE * sqrt(design.gear.stiffness / inertia))
-            inertia, velocity = design.gear.rotor_inertia, self.actuator.gear.velocity
 
         cdef double position = self.actuator.position - design.encoder_offset + self.encoder_error(now_s)
         if self.faults.is_on(ENCODER_FREEZE, now_s):
             position = self.position
+        if design.is_geared:
+            twist = self.actuator.gear.position - self.actuator.position
+            servo.wind_up += (twist - servo.wind_up) * step_s / WIND_UP_LAG_S
+            position += twist - servo.wind_up
+            inertia, velocity = design.gear.rotor_inertia, self.actuator.gear.velocity
         cdef double spring = inertia * bandwidth * position_gain * (servo.setpoint - position)
         cdef double torque = spring + servo.integral + inertia * bandwidth * (advance / step_s - velocity)
         if fabs(torque) < self.torque_limit:
