@@ -20,6 +20,10 @@ POLL_S = 0.01  # Frames wake a bridge at once. This only bounds how long it take
 REPLY_TIMEOUT_S = 1.0  # During set-up, when the host may be busy and an adapter slow.
 
 
+class RefusedError(DeviceError):
+    """A device answered, and what it said will not do."""
+
+
 def socket_pair() -> tuple[socket.socket, socket.socket]:
     return socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 
@@ -37,7 +41,9 @@ class SocketBus(can.BusABC):
             can_id = ERROR_FRAME
         elif msg.is_remote_frame:
             can_id |= REMOTE_FRAME
-        header = HEADER.pack(can_id, len(msg.data), FAST_DATA_PHASE if msg.is_fd else 0)
+        header = HEADER.pack(
+            can_id, msg.dlc if msg.is_remote_frame else len(msg.data), FAST_DATA_PHASE if msg.is_fd else 0
+        )
         try:
             frame = header + msg.data.ljust(64 if msg.is_fd else 8, b"\0")
             self.wire.send(frame, socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
@@ -62,6 +68,7 @@ class SocketBus(can.BusABC):
             is_error_frame=bool(can_id & ERROR_FRAME),
             is_fd=is_fd,
             bitrate_switch=is_fd,
+            dlc=length,
             data=frame[HEADER.size : HEADER.size + length],
         ), False
 
@@ -122,7 +129,7 @@ def open_link(name: str, link: BusSettings) -> Iterator[socket.socket]:
                 try:
                     yield wire
                 except DeviceError as error:
-                    if link.interface != "virtual":
+                    if link.interface != "virtual" or isinstance(error, RefusedError):
                         raise
                     raise DeviceError(
                         f"{error}. A virtual bus reaches only its own process; use vcan"
