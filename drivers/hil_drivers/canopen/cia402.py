@@ -1,4 +1,4 @@
-"""The objects and numbers of CiA 402, and what single makers do otherwise."""
+"""The objects and modes of CiA 402, and what single makers do otherwise."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,8 @@ MAX_TORQUE, MAX_CURRENT, RATED_TORQUE, TORQUE_SLOPE = (0x6072, 0), (0x6073, 0), 
 POSITIVE_TORQUE_LIMIT, NEGATIVE_TORQUE_LIMIT = (0x60E0, 0), (0x60E1, 0)
 POSITION_OFFSET, VELOCITY_OFFSET, TORQUE_OFFSET = (0x60B0, 0), (0x60B1, 0), (0x60B2, 0)
 HOME_OFFSET, HOMING_METHOD = (0x607C, 0), (0x6098, 0)
-PERIOD_VALUE, PERIOD_EXPONENT, BUFFER_ACCESS = (0x60C2, 1), (0x60C2, 2), (0x60C4, 6)
+PERIOD_VALUE, PERIOD_EXPONENT = (0x60C2, 1), (0x60C2, 2)
+INTERPOLATION, BUFFER_ACCESS = (0x60C0, 0), (0x60C4, 6)
 POSITION_UNIT, POSITION_FACTOR = (0x60A8, 0), (0x6093, 1)
 ENCODER_RESOLUTION, GEAR_RATIO, FEED_CONSTANT = 0x608F, 0x6091, 0x6092  # Each is sub-index 1 over 2.
 
@@ -23,20 +24,6 @@ MODE_NAMES = {
     CYCLIC_TORQUE: "cyclic torque",
 }
 MODES_THAT_SHOW_FOLLOWING = (INTERPOLATED_POSITION, CYCLIC_POSITION, CYCLIC_TORQUE)
-
-# Control words.
-DISABLE_VOLTAGE, QUICK_STOP, SHUT_DOWN, SWITCH_ON, ENABLE_OPERATION, FAULT_RESET = 0, 0x2, 0x6, 0x7, 0xF, 0x80
-START_BIT = 0x10  # Of homing, and of interpolation.
-# In the status word.
-STATE_MASK, READY_TO_SWITCH_ON, SWITCHED_ON, OPERATION_ENABLED, QUICK_STOP_ACTIVE = (
-    0x6F,
-    0x21,
-    0x23,
-    0x27,
-    0x07,
-)
-FAULT_BIT, TARGET_REACHED, HOMING_ERROR = 0x8, 1 << 10, 1 << 13
-FOLLOWS_TARGET = HOMING_ATTAINED = 1 << 12  # By the mode.
 
 
 @dataclass(frozen=True)
