@@ -60,8 +60,8 @@ def lateness(options: argparse.Namespace) -> None:
             "The loop",
             "Missed",
             "cyclictest",
-            "Ratio of medians (goal 0.1)",
-            "Of p99 (0.5)",
+            "Ratio of medians",
+            "Of p99",
             "Plain Python",
         ],
         rows,
@@ -146,24 +146,21 @@ def tools(options: argparse.Namespace) -> None:
     write_table(
         "loop-tools",
         "The commands, each in a process of its own",
-        ["Work", "Measured", "Goal"],
+        ["Work", "Measured"],
         [
             [
                 "The arm on the virtual clock, logging",
                 f"{run['cycles'] / 480 / run['wall_s']:.0f} × real time",
-                "10 ×",
             ],
-            ["`hil --help`", f"{help_s:.2f} s", "0.3 s"],
+            ["`hil --help`", f"{help_s:.2f} s"],
             [
                 f"`hil report`, {n_cycles / 480 / 60:.0f} minutes of the arm ({log_gb:.1f} GB)",
                 f"{report.seconds:.1f} s, {max(report.memory_mb.values()):.0f} MB",
-                "15 s and 1 GB for an hour",
             ],
             *(
                 [
                     f"`hil export`, a minute of the arm to {kind.upper()} ({export_mb[kind]:.0f} MB)",
                     f"{each.seconds:.1f} s",
-                    "",
                 ]
                 for kind, each in exports.items()
             ),

@@ -1,4 +1,4 @@
-"""The experiments of Vijayakumar et al. 2001 on the mock humanoid and arm, with their goals."""
+"""The experiments of Vijayakumar et al. 2001 on the mock humanoid and arm."""
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor

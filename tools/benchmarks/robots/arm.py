@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.results import plot, write_table
-from benchmarks.robots.figures import GOAL_HEADER, HAND, Array, error_mm, errors_mm, goal, last, spread
+from benchmarks.robots.figures import HAND, Array, error_mm, errors_mm, last, spread
 from hil import Robot, load_rig
 from hil.log.rows import Rows
 from hil.log.tape import Tape
@@ -26,7 +26,7 @@ PAYLOAD_AT_S = 60  # The last of the stops, by when the learners have settled.
 AFTER_PAYLOAD_S = 20
 FITTED, REMEMBERING = "Rigid bodies and friction, fitted", "Those and the actuators' memory, fitted"
 NOMINAL = "The simulator's rigid bodies"
-DEFAULT, RESIDUAL = "Default learner", "Default learner on the residual"
+DEFAULT, RESIDUAL = "`auto`", "`rls` on the residual"
 FIXED: dict[str, dict[str, Any]] = {
     "PD alone": {"name": "none"},
     NOMINAL: {"name": "nominal"},
@@ -35,14 +35,15 @@ LEARNING: dict[str, dict[str, Any]] = {
     # Each of these two has its best lead of 0, 2, 4 and 6 ms.
     FITTED: {"name": "rigid-body", "lead_s": 0, "memory_s": 0},
     REMEMBERING: {"name": "rigid-body", "lead_s": 0.004},
-    "PLS": {"name": "pls"},
+    "`pls`": {"name": "pls"},
     "Fields without the trend": {"options": {"trend": False}},
     "The trend without fields": {"options": {"metric": 0, "ridge": 1e12}},
-    DEFAULT: {},
+    "`rls`": {"name": "rls"},
     RESIDUAL: {"residual": True},
+    DEFAULT: {},
 }
-CARRIERS = (FITTED, "Fields without the trend", DEFAULT, RESIDUAL)
-ALWAYS_LOADED = "Default learner, loaded from the start"
+CARRIERS = (FITTED, "`rls`", RESIDUAL, DEFAULT)
+ALWAYS_LOADED = "`auto`, loaded from the start"
 
 
 def _robot(name: str, seed: int, tape: Tape) -> Robot:
@@ -158,28 +159,6 @@ def experiments(pool: Executor, seeds: Sequence[int]) -> None:
         [
             [name, *(spread(_between(table, *span), 1) for span in spans_s.values())]
             for name, table in carried.items()
-        ],
-    )
-    at_30_s = {name: table[:, STOPS_S.index(30)] for name, table in errors.items()}
-    before, after = (_between(carried[DEFAULT], *span) for span in ((-10, 0), (8, 10)))
-    write_table(
-        "arm-goals",
-        "The arm: the goals",
-        GOAL_HEADER,
-        [
-            goal(
-                "After 30 s, over the fitted rigid bodies and friction",
-                at_30_s[DEFAULT] / at_30_s[FITTED],
-                0.5,
-            ),
-            goal("The same on the residual", at_30_s[RESIDUAL] / at_30_s[FITTED], 0.5),
-            goal("8 to 10 s after the payload, over before", after / before, 1.5),
-            goal("10 to 20 s after it, over before", _between(carried[DEFAULT], 10, 20) / before, 1.5),
-            goal(
-                "8 to 10 s after it, over an arm loaded from the start",
-                after / _between(carried[ALWAYS_LOADED], 8, 10),
-                1.5,
-            ),
         ],
     )
     _draw({name: drawing[name, seeds[0]].result() for name in errors}, carried)

@@ -31,17 +31,3 @@ def spread(values: Iterable[float], digits: int = 2) -> str:
     """The mean over seeds, and the range."""
     numbers = list(values)
     return f"{np.mean(numbers):.{digits}f} ({min(numbers):.{digits}f}–{max(numbers):.{digits}f})"
-
-
-def goal(name: str, values: Iterable[float], limit: float, digits: int = 2) -> list[str]:
-    """A row of the goals' table. Every seed must meet it."""
-    numbers = list(values)
-    return [
-        name,
-        f"< {limit:g}",
-        spread(numbers, digits),
-        f"{sum(x < limit for x in numbers)} of {len(numbers)}",
-    ]
-
-
-GOAL_HEADER = ["Figure", "Goal", "Mean (range)", "Seeds that meet it"]

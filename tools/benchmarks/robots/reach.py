@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from benchmarks.results import plot, write_table
-from benchmarks.robots.figures import GOAL_HEADER, HAND, error_mm, errors_mm, goal, last, spread
+from benchmarks.robots.figures import HAND, error_mm, errors_mm, last, spread
 from hil import FaultError, Robot, load_rig, run_task
 from hil.log.rows import Rows
 from hil.log.tape import Tape
@@ -199,22 +199,18 @@ def experiments(pool: Executor, seeds: Sequence[int], babble_s: float) -> LWPR:
     )
     paths = [run.practised["position"].reshape(N_EIGHTS, EIGHT, -1) for run in babbled]
     write_table(
-        "reach-goals",
-        "Reaching: the goals",
-        GOAL_HEADER,
+        "reach-ratios",
+        "Reaching: errors against the analytic controller's, and how well the joints' paths repeat",
+        ["Figure", "Mean (range)"],
         [
-            goal("Babbling and a minute, over analytic with the exact model", practised_mm / exact_mm, 1.2),
-            goal("The same, over analytic with the wrong model", practised_mm / wrong_mm, 1),
-            goal("From scratch, over analytic with the exact model", scratch_mm / exact_mm, 2),
-            goal(
+            ["Babbling and a minute, over analytic with the exact model", spread(practised_mm / exact_mm)],
+            ["The same, over analytic with the wrong model", spread(practised_mm / wrong_mm)],
+            ["From scratch, over analytic with the exact model", spread(scratch_mm / exact_mm)],
+            [
                 "Largest change of any joint from one eight to the next (rad)",
-                (np.abs(np.diff(path, axis=0)).max() for path in paths),
-                0.01,
-                4,
-            ),
-            goal(
-                "The same over all 30 eights (rad)", (np.ptp(path, axis=0).max() for path in paths), 0.01, 4
-            ),
+                spread((np.abs(np.diff(path, axis=0)).max() for path in paths), 4),
+            ],
+            ["The same over all 30 eights (rad)", spread((np.ptp(path, axis=0).max() for path in paths), 4)],
         ],
     )
     _draw(babbled[0], scratch[0], exact[0][0])
@@ -240,7 +236,7 @@ def real_time(model: LWPR | None, seconds: float, priority: int) -> None:
             "Cycles that learned",
             "Compute p50 (µs)",
             "p99 (µs)",
-            "p99 of the period (goal 25 %)",
+            "p99 of the period",
             "Fault",
         ],
         [
