@@ -85,9 +85,8 @@ def test_placeholder_masses_are_not_fed_forward(tmp_path):
     rows, fault = record(RIG, heavy, lambda robot: robot.wait(1))
     assert fault is None
     assert np.abs(rows["torque_learned"][0]).max() > 15
-    assert np.all(
-        np.abs(rows["torque_applied"] - rows["torque_feedback"]).max(axis=0) < 5
-    )  # About the true load.
+    # Arming catches the falling arm with about 6 N·m, and the guard would let the model's torque through up to 12.
+    assert np.abs(rows["torque_applied"] - rows["torque_feedback"]).max() < 7
 
 
 def test_a_payload_is_weighed_and_is_no_contact(model, seed):

@@ -77,7 +77,7 @@ def run(rig, seconds):
 
 @pytest.mark.parametrize("drive", [SERVO, POLLED, PAGED, WIDE], ids=["unasked", "polled", "paged", "wide"])
 def test_it_runs_learns_and_stops_for_an_error(drive, mock_robot):
-    robot = mock_robot(arm_with(drive, brakes=True))
+    robot = mock_robot(arm_with(drive, brakes=True, learner={"name": "rls"}))
     robot.arm()
     robot.perform(2)
     assert robot.read("samples_learned") > 750

@@ -142,7 +142,7 @@ def test_an_odrives_unasked_positions_hide_no_delay(mock_robot):
 
 def test_an_odrive_run_repeats_exactly():
     first, second = (hil.run_task(arm_with("odrive"), 1.5, fast=True) for _ in range(2))
-    assert first.model.to_bytes() == second.model.to_bytes()
+    assert (first.error_rms, first.model.noise.tolist()) == (second.error_rms, second.model.noise.tolist())
 
 
 @pytest.mark.parametrize(

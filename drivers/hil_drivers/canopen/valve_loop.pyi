@@ -3,7 +3,8 @@ from hil_drivers.canopen.cyclic import CanopenDriver
 from hil_drivers.canopen.valve import Cia408Drive
 from hil_drivers.joints import Joints
 
-class ValveDriver(CanopenDriver): ...
+class ValveDriver(CanopenDriver):
+    def __init__(self, joints: Joints, settings: Cia408Drive, plan: DrivePlan) -> None: ...
 
 class SpoolDriver(ValveDriver):
     def __init__(
