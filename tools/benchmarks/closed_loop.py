@@ -1,7 +1,7 @@
 """`hil.Dynamics` in the loop: python -m benchmarks.closed_loop PART [RIG ...] [--seeds FIRST END]
 
 Every run is on the virtual clock, and starts from the rig's model file alone. A rig's name may end in +geared, which
-gives every joint the mock's geared actuator, and in +sweep or +csv, which change its task.
+gives every joint the mock's geared actuator, and in +sweep, +excite or +csv, which change its task.
 """
 
 import argparse
@@ -40,7 +40,8 @@ def write_poses(rig: hil.Rig, path: Path) -> Path:
 
 def load(source: str, folder: Path = Path()) -> hil.Rig:
     name, *variants = source.split("+")
-    rig = hil.load_rig(name, **({"task": {"kind": "sweep"}} if "sweep" in variants else {}))
+    kinds = {"sweep", "excite"} & {*variants}
+    rig = hil.load_rig(name, **({"task": {"kind": kinds.pop()}} if kinds else {}))
     if "csv" in variants:
         rig = hil.load_rig(name, task={"kind": "csv", "file": str(write_poses(rig, folder / "poses.csv"))})
     rig = changed(rig.mocked(), "learner", name="auto")
