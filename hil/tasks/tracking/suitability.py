@@ -7,16 +7,16 @@ from numpy.typing import ArrayLike
 
 from hil.core.axes import Array, Axes
 from hil.dynamics import Dynamics
+from hil.dynamics.comparison import first_difference
 from hil.dynamics.geometry import read_robot
 from hil.dynamics.layout import PER_LINK
 from hil.dynamics.motion import link_regressor
 from hil.dynamics.robot import Robot
 from hil.dynamics.rows import as_floats
-from hil.subject import NOMINAL_TOLERANCE, ROUNDING, START_AFRESH, check_kinds, check_names, probes
+from hil.subject import START_AFRESH, check_kinds, check_names
 from hil.tasks.context import TaskContext
 from hil.tasks.learner import LearnerSettings
 
-POINT, BALL = (1, 0, 0, 0, 0, 0, 0, 0, 0, 0), (0, 0, 0, 0, 1, 0, 1, 0, 0, 1)  # As inertial parameters.
 FURTHEST_CENTRE_M = 10  # Of a payload from the hand. More is in other units.
 
 
@@ -47,28 +47,6 @@ def _check_learner(learner: LearnerSettings) -> None:
                 f"learner.{key}: the model is a hil.Dynamics, which cannot be used with {getattr(learner, key)!r}; "
                 f"leave this setting out, {START_AFRESH}"
             )
-
-
-def _torques_by_link(robot: Robot) -> list[tuple[str, Array]]:
-    """What three bodies on each link's joint take at fixed states. A file's masses, frames and hand do not matter.
-
-    The third is a moment along the joint's axis, which tells a robot from its mirror image.
-    """
-    states = probes(3 * len(robot.joints)).reshape(-1, 3, len(robot.joints))
-    regressors = np.array([link_regressor(robot, *state) for state in states])
-    bodies = [(POINT, BALL, (0, *link.axis, 0, 0, 0, 0, 0, 0)) for link in robot.links]
-    torques = np.einsum("slp,lbp->slb", regressors.reshape(-1, len(robot.links), PER_LINK), bodies)
-    driven = sorted((link.joint, index) for index, link in enumerate(robot.links) if link.joint >= 0)
-    return [(robot.links[index].name, torques[:, index]) for _, index in driven]
-
-
-def first_difference(known: Robot, wanted: Robot) -> str | None:
-    """The name of the first link that moves otherwise."""
-    old, new = _torques_by_link(known), _torques_by_link(wanted)
-    for (_, was), (name, now) in zip(old, new, strict=False):
-        if np.any(np.abs(was - now) > NOMINAL_TOLERANCE * np.abs(now).max(axis=0) + ROUNDING):
-            return name
-    return None if len(old) == len(new) else max(old, new, key=len)[min(len(old), len(new))][0]
 
 
 def check_payload(

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hil.dynamics import Dynamics
+from hil.dynamics.comparison import first_difference
 from hil.recordings import read_joint_recording
-from hil.tasks.tracking.suitability import first_difference
 from hil_tools.destinations import choose_destination, require_free, require_writable
 from hil_tools.identification import output
 from hil_tools.identification.fitting import Named, identify, new_dynamics
