@@ -1,6 +1,6 @@
 """What the loop does for every drive on a CAN link: feedback into signals, and a watch on its replies."""
 
-from libc.math cimport fmax, isfinite, rint
+from libc.math cimport fmax, fmin, isfinite, rint
 
 from hil_drivers.canbus.codec cimport POSITION, STATUS_WORD, TORQUE, compile_layout, decode, matches
 from hil_drivers.cycle cimport NOT_FINITE, clamp, latch
@@ -43,7 +43,7 @@ cdef class CanDriver(JointDriver):
         cdef int i
         JointDriver.restart(self, now_s)
         for i in range(self.n_feedback):
-            self.heard_at_s[i] = now_s
+            self.heard_at_s[i], self.was_not_finite[i] = now_s, False
         self.n_outstanding = 0
         self.caught_up_at_s, self.n_since_pause = now_s, -1
 
@@ -55,11 +55,16 @@ cdef class CanDriver(JointDriver):
                 break
         else:
             return False
+        cdef double position = self.values[POSITION], torque = self.values[TORQUE]
         cdef int quantities = decode(&self.feedback[i], frame, self.values)
         self.convert(quantities)
         if not isfinite(self.values[POSITION] + self.values[TORQUE]):
-            latch(cycle, NOT_FINITE, self.culprit, 0)
+            self.values[POSITION], self.values[TORQUE], cycle.suspect = position, torque, True
+            if self.was_not_finite[i]:  # One alone may be a damaged frame.
+                latch(cycle, NOT_FINITE, self.culprit, 0)
+            self.was_not_finite[i] = True
             return True
+        self.was_not_finite[i] = False
         self.heard_at_s[i] = cycle.now_s
         # Where another message is counted, a second position after that one has come unasked.
         if quantities & (1 << POSITION) and (i == self.counted or not (self.has_replied and self.has_position)):
@@ -95,6 +100,9 @@ cdef class CanDriver(JointDriver):
         cdef int i
         for i in range(self.n_feedback):
             self.check_heard(self.heard_at_s[i] + self.grace_s[i], cycle)
+            # After a stall of the host, two cycles' frames share the bus, and a reply may miss the next cycle too.
+            if cycle.elapsed_s > 2 * cycle.period_s:
+                self.heard_at_s[i] = fmin(self.heard_at_s[i] + cycle.elapsed_s - cycle.period_s, cycle.now_s)
         self.count_replies(cycle)
 
     cdef bint wants_pause(self, Cycle* cycle) noexcept nogil:
