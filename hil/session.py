@@ -143,6 +143,12 @@ class Session:
             self.loop.reset()
         self.await_cycles()
 
+    def is_active(self, joint: str) -> bool | None:
+        """As Connection.is_active()."""
+        connection = next(each for each, joints in self._connections.items() if joint in joints)
+        with self._setting_up():
+            return connection.is_active(joint, loop_is_running=not self.fast)
+
     def await_cycles(self) -> None:
         """Return once a cycle has begun and ended. On the real clock one may be under way already."""
         for _ in range(1 if self.fast else 2):

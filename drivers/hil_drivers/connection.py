@@ -34,6 +34,13 @@ class Connection(ABC):
         A link that holds no joint is closed and opened again instead.
         """
 
+    def is_active(self, joint: str, *, loop_is_running: bool) -> bool | None:
+        """Ask a drive whether it follows commands, outside the cycle and changing nothing. None if it cannot be asked.
+
+        `hil check` needs it for a drive that stops reporting when it loses the host.
+        """
+        return None
+
     def home(self, joint: str, *, search: bool) -> float:
         """Give an incremental encoder its zero: where the drive's search ends, or else where the joint is.
 

@@ -64,6 +64,10 @@ class CanConnection(Connection):
         with self._relayed() if loop_is_running else nullcontext(self._wire) as wire:
             self._configure(wire, held_joints)
 
+    def is_active(self, joint: str, *, loop_is_running: bool) -> bool | None:
+        with self._relayed() if loop_is_running else nullcontext(self._wire) as wire:
+            return self._plan.drives[joint].is_active(wire, self._drive_plans[joint])
+
     @contextmanager
     def _relayed(self) -> Iterator[socket.socket]:
         """The running loop takes every frame from the wire, so set-up has to talk through it."""

@@ -100,6 +100,10 @@ class CanDriveSettings(DriveSettings):
         self.configure(wire, plan)
         return None
 
+    def is_active(self, wire: socket.socket, plan: DrivePlan) -> bool | None:
+        """As Connection.is_active()."""
+        return None
+
     def home(self, wire: socket.socket, plan: DrivePlan, *, search: bool) -> float:
         """As Connection.home()."""
         raise ValueError(f"joints.{plan.joint}.drive: the profile {self.profile} has no homing")

@@ -85,6 +85,10 @@ class ServoDrive(ServoSettings, CanopenDrive):
             count = homing.home(node, self, self.keep_alive(plan), search=search)
         return count * found.scales.position + self.position_offset
 
+    def is_active(self, wire: socket.socket, plan: DrivePlan) -> bool:
+        with self.talking(wire, plan, is_dry=False) as node:
+            return servo_setup.read_status(node, self) & cia402.STATE_MASK == cia402.OPERATION_ENABLED
+
     def commission(self, node: Node, plan: DrivePlan, *, is_for_homing: bool = False) -> Found:
         commissioning.identify(node, self.profile, 402)
         mode = servo_setup.choose_mode(node, self)

@@ -1,5 +1,6 @@
 """CiA 408: hydraulic axes and proportional valves."""
 
+import socket
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,7 +25,7 @@ from hil_drivers.settings import Scale
 DEVICE_MODE, CONTROL_MODE = (0x6042, 0), (0x6043, 0)
 FROM_THE_BUS = 1  # The device mode.
 RESET_WORDS = (0x1, 0x9, 0x1)
-READY_BIT = 0x8
+READY_BIT, ACTIVE = 0x8, 0xF
 FULL_SPOOL = 16384  # Beyond this, some valves go into float.
 SPOOL_OPEN_LOOP, SPOOL_CLOSED_LOOP = 1, 2
 MOCK_FORCE_MODE = 8  # One implementation's number. A page of Moog's manual gives it to position control.
@@ -85,6 +86,10 @@ class Cia408Drive(CanopenDrive):
     @abstractmethod
     def mapped_objects(self) -> dict[Quantity, ObjectSettings]:
         """Those of the valve's own node."""
+
+    def is_active(self, wire: socket.socket, plan: DrivePlan) -> bool:
+        with self.talking(wire, plan, is_dry=False) as node:
+            return self._note_state(node) & ACTIVE == ACTIVE
 
     def commission_valve(self, node: Node, plan: DrivePlan, feedback: Sequence[Message]) -> None:
         objects = self.mapped_objects
