@@ -81,6 +81,11 @@ def running_cycles(source: Source) -> Source:
         is_running = columns.pop(original.index("mode")) == Mode.RUNNING
         if not is_running.any():
             raise ValueError("the robot did not run in any of its cycles")
+        for index in others:
+            if original[index].startswith("torque_applied") and not columns[index][is_running].any():
+                raise ValueError(
+                    f"{original[index]} is always zero, as where a drive takes positions and no torques"
+                )
         source.notes.append(
             f"The torque is the command, in the {is_running.sum():,} of {len(is_running):,} cycles "
             "in which the robot ran."

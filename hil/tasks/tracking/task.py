@@ -18,6 +18,7 @@ from hil.tasks.following import Following
 from hil.tasks.learner import MODELS
 from hil.tasks.motions import Motion
 from hil.tasks.picture import draw_hand
+from hil.tasks.position_joints import without_torque_learner
 from hil.tasks.task import TaskSettings
 from hil.tasks.tracking.arming_load import ArmingLoad
 from hil.tasks.tracking.baselines import FittedDynamics, NominalDynamics
@@ -52,6 +53,8 @@ class Tracking(Following):
     takes_controller = True
 
     def __init__(self, context: TaskContext, motion: Motion) -> None:
+        if not context.make_controller:
+            context = without_torque_learner(context, range(len(context.axes)), ["nominal"])
         super().__init__(context)
         follower = Follower(context.joints, context.axes.limits)
         self.trajectory, self.motion = Trajectory(context.axes, follower), motion
@@ -113,6 +116,9 @@ def _feedforward(context: TaskContext, model: Model | None) -> list[Controller]:
         nominal = _nominal_dynamics(context)
         smoother: Smoother = ResidualSmoother(lookahead, rate_hz, learner.window_s, nominal)
         stages += [smoother, ResidualDynamics(lookahead, smoother, model, nominal)]
+    elif limits["takes_position"].any():  # Without all the torques there are no samples.
+        if learner.name == "nominal":
+            stages.append(NominalDynamics(lookahead, _nominal_dynamics(context)))
     else:
         # Even where nothing learns, so that the log can be fitted afterwards.
         stages.append(smoother := Smoother(lookahead, rate_hz, learner.window_s))
