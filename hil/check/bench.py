@@ -33,6 +33,7 @@ class Trial:
     ending: Ending
     rows: Rows
     joint: int
+    says_active: bool | None = None  # What its drive answered when it was asked after a silence.
 
     def __getitem__(self, name: str) -> Array:
         return self.rows[name][:, self.joint]
@@ -105,11 +106,14 @@ class Bench(Robot):
         rows = self._take()
         rows = rows.where(rows["probe_state"][:, NUMBER] == self._n_trials)
         n_cycles = np.count_nonzero(rows["probe_state"][:, ENDING] == Ending.RUNNING) + 1
-        ending = Ending(int(self.read("probe_state")[ENDING]))
+        ending, says_active = Ending(int(self.read("probe_state")[ENDING])), None
         if (rows["probe_state"][:, PHASE] == Phase.LISTENING).any():
-            self.recover()
+            try:
+                says_active = self.session.is_active(self.rig.joint_names[joint])
+            finally:
+                self.recover()
         self._raise_fault()
-        return Trial(ending, rows.where(slice(n_cycles)), joint)
+        return Trial(ending, rows.where(slice(n_cycles)), joint, says_active)
 
     def recover(self) -> None:
         """Clear a fault, once the drives are off. One that ends the program stays."""

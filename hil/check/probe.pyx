@@ -43,7 +43,7 @@ cdef struct Plan:
     double shake_s
     double sign  # Of the reading's acceleration under a positive torque.
     double level  # The first amplitude of the shake's torque, or of its position if the drive takes those.
-    double highest_level
+    double highest_level  # At 0, the level stays as it is.
     double swing  # The amplitude of the reading that the level is adapted to.
     double rate_rad_s
     double centre
@@ -149,7 +149,8 @@ cdef class Probe(Guard):
     cdef void advance(self, int j, Cycle* cycle) noexcept nogil:
         cdef double lasted_s = cycle.now_s - self.phase_since_s
         if self.state.phase == <int>ENABLING and self.joints.enable[j] and self.joints.active[j]:
-            self.start, self.mean, self.size = self.joints.position_applied[j], 0, self.plan.swing
+            self.start, self.mean = self.joints.position_applied[j], self.joints.position[j]
+            self.size = self.plan.swing
             self.enter(WAITING, cycle)
         elif self.state.phase == <int>ENABLING and lasted_s > ENABLING_S:
             self.end(NOT_ENABLED)
@@ -197,10 +198,10 @@ cdef class Probe(Guard):
         cdef double progress = fmin(lasted_s / plan.approach_s, 1)
         cdef double centre = self.start + (plan.centre - self.start) * progress * progress * (3 - 2 * progress)
         cdef double error = centre - self.joints.position[j], share = dt * plan.rate_rad_s / (2 * M_PI)
-        self.mean += share * (error - self.mean)
-        self.size += share * (M_PI / 2 * fabs(error - self.mean) - self.size)
+        self.mean += share * (self.joints.position[j] - self.mean)
+        self.size += share * (M_PI / 2 * fabs(self.joints.position[j] - self.mean) - self.size)
         cdef double growth = exp(clamp(1 - self.size / plan.swing, -2, 1) * dt / GROWTH_S)
-        cdef double level = fmin(self.state.level * growth, plan.highest_level)
+        cdef double level = fmin(self.state.level * growth, plan.highest_level) if plan.highest_level else plan.level
         cdef double wave = fmin(lasted_s / RISE_S, 1) * sin(plan.rate_rad_s * lasted_s)
         if not plan.hold_s:  # It dies away, unless the rig's gains are to stop it.
             wave *= clamp((plan.shake_s - lasted_s) * plan.rate_rad_s / (2 * M_PI), 0, 1)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from hil.check.bench import BIAS, LEVEL, Bench, Trial
+from hil.check.bench import BIAS, LEVEL, PHASE, Bench, Trial
 from hil.check.estimates import Response, acceleration, position_delay_s, response, swing_of, torque_delay_s
 from hil.check.evidence import Evidence, Sighting
 from hil.check.physics import Expected
@@ -54,6 +54,7 @@ LONGEST_DELAY_S = (
     0.02  # Beyond two cycles. Feedback at the usual 15 rad/s then has half its phase margin left.
 )
 LONGEST_SERVO_DELAY_S = 0.1  # The guard allows a drive that takes positions as much.
+FEWEST_DITHERS = 50  # Cycles. In fewer, no lag can stand out.
 SINKING_STEPS, SLIDE_STEPS = 10, 4
 
 # It is asked before a move, and gives a function that is asked after it. Either may give None, to decline.
@@ -81,7 +82,7 @@ class Trials:
         resting = bench.watch(0.05)
         self.origin = float(resting["position_measured"][:, j].mean())
         self.evidence = Evidence(self.origin)
-        self.bias = float(resting["torque_measured"][:, j].mean())
+        self.bias = self.disabled_torque = float(resting["torque_measured"][:, j].mean())
         limit = self.joint.torque_limit
         self.weight = abs(float(expected.load[j])) if expected else 0.0
         self.inertia = float(expected.inertia[j]) if expected else None
@@ -93,6 +94,7 @@ class Trials:
         self.size, self.is_magnified = max(STEPS[self.unit], self.step / 1.5), False
         self.is_on_stop = self.is_servo and not self.joint.holds_when_disabled  # It may be.
         self.rate_rad_s, self.net_falls, self.is_steady = self._rate_rad_s(), 0, False
+        self.knows_delay = False
         self.has_moved = False  # In the last trial.
         # With next to no inertia, it leaps as its friction breaks, and is many steps away before the host knows.
         leap = STICTION_DROP * limit * (4 * self.period_s) ** 2 / 2
@@ -358,7 +360,7 @@ class Trials:
             shake_s=shake_s,
             sign=self.evidence.sign or 1,
             level=self.level,
-            highest_level=self.level if self.is_steady else highest_level,
+            highest_level=0 if self.is_steady else highest_level,
             swing=self.swing,
             rate_rad_s=self.rate_rad_s,
             centre=centre,
@@ -375,6 +377,9 @@ class Trials:
         n_cycles = round(2 * math.pi / self.rate_rad_s / self.period_s)
         return Trial(trial.ending, shaking.rows.where(slice(-n_cycles)), self.j)
 
+    def _before_escape(self, trial: Trial) -> Trial:
+        return trial.during(Phase.SHAKING).last(max(APPROACH_S, 5 * math.pi / self.rate_rad_s))
+
     def _measure(self) -> None:
         """Shake it until the level and the swing are steady, and take in what that shows."""
         n_escapes = 0
@@ -386,27 +391,32 @@ class Trials:
                 cause = f"its drive measured a torque above {self.cap:.3g} while it hardly moved"
                 cure = "Check that nothing blocks it, and the scale of its torque. Or raise --torque-share."
                 raise self._stop("scale", "over_torque_cap", cause, cure)
+            shaking = trial.during(Phase.SHAKING)
+            if not (self.is_servo or self.knows_delay) and shaking.rows.n_cycles > FEWEST_DITHERS:
+                delay_s = torque_delay_s(shaking, self.period_s, is_measured=self.is_measured)
+                self._judge_delay(delay_s, LONGEST_DELAY_S + 2 * self.period_s)
             is_whole = trial.ending == Ending.COMPLETED
-            end = (
-                self._swinging(trial).last(MEASURED_S)
-                if is_whole
-                else trial.during(Phase.SHAKING).last(APPROACH_S)
-            )
+            end = self._swinging(trial).last(MEASURED_S) if is_whole else self._before_escape(trial)
             result = self._response(end)
             if result and not self.is_magnified and self._seems_too_light(result):
                 self._magnify()
             elif not is_whole:
                 n_escapes, self.level = n_escapes + 1, self.level / 2
+                if (
+                    result and n_escapes > 1
+                ):  # A gear's friction lets go all at once, but its swings still tell.
+                    self._take_in(end, result)
+                    return
                 if n_escapes == MOST_ESCAPES:
                     break
             elif swing_of(end) < self.swing / 3:
                 if np.ptp(end.state[:, LEVEL]) == 0:  # The level has no more room.
-                    if self.rate_rad_s == SLOWEST_RAD_S and not self.is_servo:
+                    if self.rate_rad_s <= SLOWEST_RAD_S and not self.is_servo:
                         self.evidence.friction = (self.level / 2, math.inf)
                         break
                     self.rate_rad_s, self.level = max(self.rate_rad_s / 2, SLOWEST_RAD_S), self.level / 2
             elif np.ptp(end.state[:, LEVEL]) < self.level / 2 or n_left < 2:
-                self._take_in(trial, end, result)
+                self._take_in(end, result)
                 return
 
     def _not_controlled(self) -> StoppedError:
@@ -436,19 +446,17 @@ class Trials:
             and result.inertia + result.inertia_doubt < 3 * self.least_inertia
         )
 
-    def _take_in(self, trial: Trial, end: Trial, result: Response | None) -> None:
+    def _take_in(self, end: Trial, result: Response | None) -> None:
         self.is_steady = True
         if self.is_servo:
             self._judge_delay(position_delay_s(end, self.rate_rad_s), LONGEST_SERVO_DELAY_S)
-        else:
-            delay_s = torque_delay_s(trial.during(Phase.SHAKING), self.period_s, is_measured=self.is_measured)
-            self._judge_delay(delay_s, LONGEST_DELAY_S + 2 * self.period_s)
         if result:
             evidence, doubt = self.evidence, result.inertia_doubt
             evidence.load, evidence.load_doubt = result.load, abs(result.friction) / 2
             evidence.inertia = (max(result.inertia - doubt, 0), max(result.inertia, 0) + doubt)
 
     def _judge_delay(self, delay_s: float | None, longest_s: float) -> None:
+        self.knows_delay = delay_s is not None
         if delay_s is None:
             self.evidence.verdicts["delay"] = Verdict(
                 "not verified", "its readings are too coarse to show it"
@@ -466,11 +474,14 @@ class Trials:
     def _try_watchdog(self) -> None:
         """The same torque is first held for as long with the host watching, to see that the joint stays."""
         watchdog_s = max(self.bench.rig.guard.watchdog_s, getattr(self.joint.drive, "watchdog_s", 0) or 0)
-        silence_s = 1.5 * watchdog_s + 10 * self.period_s
-        # A drive may only zero its torque, which shows if there is some. This much stays within the friction.
-        push = 0 if self.is_servo else math.copysign((self.evidence.friction or [0])[0] / 3, self.bias)
+        silence_s = (
+            1.2 * watchdog_s + 5 * self.period_s
+        )  # No longer, since a joint may then be falling unseen.
+        friction = max((self.evidence.friction or [0])[0], self.evidence.load_doubt)
+        # A drive may only zero its torque, which shows if there is some. Part of its friction leaves it at rest.
+        push = 0 if self.is_servo else math.copysign(friction, self.bias)
         reach = (SERVO_WINDOW if self.is_servo else LIFT) * self.step
-        for each in dict.fromkeys((push, 0)):
+        for each in dict.fromkeys((0.6 * push, 0.35 * push, 0)):
             self._rest(self.j)
             trial = self._trial(
                 lambda here: (here - reach, here + reach),
@@ -488,16 +499,25 @@ class Trials:
             return
         listening = trial.during(Phase.LISTENING)
         fresh = trial["sampled_at_s"] > listening.rows["time_s"][0] + silence_s / 2
-        before = trial.during(Phase.PUSHING).last(silence_s)["torque_measured"]
-        is_clear = abs(before.mean()) > 6 * before.std() and fresh.any()
-        if trial.ending == Ending.DRIVE_STOPPED:
+        torques = trial["torque_measured"] - self.disabled_torque
+        before = torques[trial.state[:, PHASE] == Phase.PUSHING][-round(PUSH_S / 2 / self.period_s) :]
+        is_clear = abs(before.mean()) > 4 * before.std() and fresh.any()
+        tells_state = trial["status_word"][0] != listening["status_word"][0]
+        # A CANopen node stops reporting when it loses the host, and then obeys no command either.
+        is_off = trial.ending == Ending.DRIVE_STOPPED or (
+            trial.says_active is False and not trial["drive_active"][-1]
+        )
+        if is_off and not trial.says_active:
             detail = f"it was off after {1000 * silence_s:.0f} ms of silence"
             self.evidence.verdicts["watchdog"] = Verdict("ok", detail)
-        elif is_clear and trial["torque_measured"][fresh][0] / before.mean() < 0.4:
+        elif is_clear and torques[fresh][0] / before.mean() < 0.5:
             detail = f"it had no torque after {1000 * silence_s:.0f} ms of silence, but stayed enabled"
             self.evidence.verdicts["watchdog"] = Verdict("ok", detail)
-        elif not fresh.any():
+        elif not (fresh.any() or trial.says_active):
             self.evidence.verdicts["watchdog"] = Verdict("not verified", "it moved or fell silent meanwhile")
+        elif not (is_clear or tells_state or trial.says_active):
+            detail = "its drive reports no state, and too little torque to show a stop"
+            self.evidence.verdicts["watchdog"] = Verdict("not verified", detail)
         else:
             self._find(
                 "watchdog",

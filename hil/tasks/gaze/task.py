@@ -18,6 +18,7 @@ from hil.tasks.gaze.picture import draw_slip
 from hil.tasks.gaze.reflexes import HEAD_MOTION, HeadMotionFilter, Reflexes
 from hil.tasks.gaze.score import MeasuredSlip
 from hil.tasks.motions import Drift, SmoothMotion, motion_rng
+from hil.tasks.position_joints import without_torque_learner
 from hil.tasks.task import TaskSettings, VisibilityCheck
 from hil_drivers.sensors.gyro.driver import GyroSettings
 from hil_drivers.sensors.settings import require_sensor
@@ -108,6 +109,7 @@ class Gaze(Following):
     error_name = "retinal slip"
 
     def __init__(self, context: TaskContext, settings: GazeTask) -> None:
+        context = without_torque_learner(context, context.head.eye_joints(context.axes))
         super().__init__(context)
         axes, joints = context.axes, context.joints
         eyes, neck = context.head.eye_joints(axes), context.head.neck_joints(axes)
