@@ -31,7 +31,7 @@ class DriveSettings(Settings):
 
     @property
     def has_rotor(self) -> bool:
-        """Whether a motor turns with the joint. Its inertia is seldom in a model file, and `hil check` allows for it."""
+        """Whether a motor turns with the joint. A model file seldom has its inertia, and `hil check` allows for that."""
         return True
 
 

@@ -119,7 +119,8 @@ class Diagnosis:
                 yield Suspicion("position_scale", "scale", (d,), position=factor, rarity=rarity)
             for factor in (10, 0.1):
                 yield Suspicion("both_scales", "scale", (d,), factor, 1 / factor, rarity=RAREST)
-            for place in np.linspace(*self.physics.ranges[d], N_OFFSETS):
+            low, high = self.physics.ranges[d]
+            for place in np.linspace(low, high, N_OFFSETS):
                 yield Suspicion(
                     "position_offset", "scale", (d,), shift=place - evidence.reading, rarity=RAREST
                 )

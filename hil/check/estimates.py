@@ -45,7 +45,7 @@ def _on_even_times(trial: Trial, values: Array, times_s: Array, period_s: float)
     """A slow drive repeats its samples, and a late cycle leaves a gap."""
     known_s, firsts = np.unique(times_s, return_index=True)
     cycles_s = trial.rows["time_s"]
-    return np.interp(np.arange(cycles_s[0], cycles_s[-1], period_s), known_s, values[firsts])
+    return np.asarray(np.interp(np.arange(cycles_s[0], cycles_s[-1], period_s), known_s, values[firsts]))
 
 
 def response(trial: Trial, rate_rad_s: float, period_s: float, *, is_measured: bool) -> Response:

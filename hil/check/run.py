@@ -127,7 +127,10 @@ def _try_joint(trials: Trials, physics: Physics, operator: Operator, earlier: Se
     bench, j, steps, pose = trials.bench, trials.j, trials.steps, trials.bench.read("position_measured")
     name, unit, evidence = trials.joint.name, trials.unit, trials.evidence
     torque = f"{trials.cap:.3g} {'N' if unit == 'm' else 'N·m'}"
-    action = f"Enable {name} alone, shake it with at most {torque}, and see whether it stops when the host falls silent."
+    force = (
+        "with all the torque that its drive's own loop takes" if trials.is_servo else f"with at most {torque}"
+    )
+    action = f"Enable {name} alone, shake it {force}, and see whether it stops when the host falls silent."
     if any(not each.joint.holds_when_disabled for each in earlier):
         action += " Loose joints that were tried before are put back if they slide."
 

@@ -168,7 +168,7 @@ class Trials:
                     "identity",
                     "other_joint_moved",
                     f"while only its drive was on, the reading of {other.name} moved",
-                    "Check that each joint's actuator, encoder and force sensor have the nodes that the rig gives them.",
+                    "Check the nodes of each joint's actuator, encoder and force sensor.",
                     other.name,
                 )
             if all(each.joint is not other for each in self.loose):
@@ -426,7 +426,7 @@ class Trials:
             "holding",
             "not_controlled",
             "it could not be made to swing steadily about one place",
-            "Check that it is free to move, its drive's own loops, the link's delay, and the sign and scale of its torque.",
+            "Check that it is free to move, its drive's own loops, the link's delay, and its signs and scales.",
         )
 
     def _response(self, end: Trial) -> Response | None:

@@ -31,7 +31,7 @@ def check(
     allow_non_realtime: shared.NonRealtimeFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Try each joint alone, with small moves: its node, signs, scales, delay, holding and watchdog. Exits with 1 if one is wrong."""
+    """Try each joint's node, signs, scales and watchdog with small moves. Exits with 1 if something is wrong."""
     from hil import FaultError, check_rig, load_rig
     from hil_tools.questions import TerminalOperator
 
@@ -72,5 +72,5 @@ def check(
         unverified += [f"  {name}: {'; '.join(details)}"] if details else []
     if unverified:
         print("\nNot verified (?):", *unverified, sep="\n")
-    print("", *(report.findings or ["No mistake found."]), sep="\n")
+    print("", *(list(map(str, report.findings)) or ["No mistake found."]), sep="\n")
     raise typer.Exit(0 if report.passed else shared.FAULTED)
