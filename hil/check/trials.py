@@ -383,6 +383,15 @@ class Trials:
     def _measure(self) -> None:
         """Shake it until the level and the swing are steady, and take in what that shows."""
         n_escapes = 0
+        if (
+            self.weight > 2 * LEAST_LOAD * self.joint.torque_limit
+            and abs(self.bias) < self.weight / 3
+            and not self.is_servo
+        ):
+            # So little carries it that its torque explains its quickness, and larger moves would tell no more.
+            if self.is_magnified:
+                self.step, self.size = self.step / MAGNIFIED, self.size / MAGNIFIED
+            self.is_magnified = True
         for n_left in reversed(range(MOST_SHAKES)):
             self._rest(self.j)
             trial = self._shake(SHAKE_S)
@@ -412,7 +421,10 @@ class Trials:
             elif swing_of(end) < self.swing / 3:
                 if np.ptp(end.state[:, LEVEL]) == 0:  # The level has no more room.
                     if self.rate_rad_s <= SLOWEST_RAD_S and not self.is_servo:
-                        self.evidence.friction = (self.level / 2, math.inf)
+                        self.evidence.friction = (
+                            max(self.level / 2, (self.evidence.friction or [0])[0]),
+                            math.inf,
+                        )
                         break
                     self.rate_rad_s, self.level = max(self.rate_rad_s / 2, SLOWEST_RAD_S), self.level / 2
             elif np.ptp(end.state[:, LEVEL]) < self.level / 2 or n_left < 2:
@@ -479,13 +491,15 @@ class Trials:
         )  # No longer, since a joint may then be falling unseen.
         friction = max((self.evidence.friction or [0])[0], self.evidence.load_doubt)
         # A drive may only zero its torque, which shows if there is some. Part of its friction leaves it at rest.
-        push = 0 if self.is_servo else math.copysign(friction, self.bias)
-        reach = (SERVO_WINDOW if self.is_servo else LIFT) * self.step
+        push = 0 if self.is_servo else math.copysign(friction, self.evidence.load or 1)
+        reach = (SERVO_WINDOW if self.is_servo else 1.5) * self.step
+        load = self.bias if self.evidence.load is None else self.evidence.load
         for each in dict.fromkeys((0.6 * push, 0.35 * push, 0)):
             self._rest(self.j)
             trial = self._trial(
                 lambda here: (here - reach, here + reach),
                 NEIGHBOUR_STEPS,
+                bias=load,
                 push=each,
                 push_s=PUSH_S + 2 * silence_s,
                 silence_s=silence_s,
@@ -504,9 +518,8 @@ class Trials:
         is_clear = abs(before.mean()) > 4 * before.std() and fresh.any()
         tells_state = trial["status_word"][0] != listening["status_word"][0]
         # A CANopen node stops reporting when it loses the host, and then obeys no command either.
-        is_off = trial.ending == Ending.DRIVE_STOPPED or (
-            trial.says_active is False and not trial["drive_active"][-1]
-        )
+        has_left_bus = trial.ending == Ending.COMPLETED and not (fresh.any() and trial["drive_active"][-1])
+        is_off = trial.ending == Ending.DRIVE_STOPPED or (has_left_bus and trial.says_active is False)
         if is_off and not trial.says_active:
             detail = f"it was off after {1000 * silence_s:.0f} ms of silence"
             self.evidence.verdicts["watchdog"] = Verdict("ok", detail)
@@ -529,14 +542,19 @@ class Trials:
 
     def _try_holding(self) -> None:
         """The rig's gains take over from a shake, and must bring it to rest. Then the drive is disabled."""
-        trial = self._shake(2 * APPROACH_S, hold_s=HOLD_S)
-        holding = trial.during(Phase.HOLDING)
-        if not holding.rows.n_cycles:
+        for _ in range(2):
+            trial = self._shake(2 * APPROACH_S, hold_s=HOLD_S)
+            if (holding := trial.during(Phase.HOLDING)).rows.n_cycles:
+                break
+            self.level /= 1.5
+        else:
+            self.evidence.verdicts["holding"] = Verdict("not verified", "it left the small window too soon")
             return
         speeds = holding["velocity"][np.abs(holding["velocity"]) > self.swing * self.rate_rad_s / 2]
         n_reversals = np.count_nonzero(np.diff(np.sign(speeds)))
+        lasting = np.clip(swing_of(holding), self.swing, 2 * self.swing)  # A gear rings too, but dies down.
         is_swinging = n_reversals > 1 and (
-            trial.ending != Ending.COMPLETED or swing_of(holding.last(HOLD_S / 2)) > self.swing
+            trial.ending != Ending.COMPLETED or swing_of(holding.last(HOLD_S / 2)) > lasting
         )
         if is_swinging:
             cure = "Tune its drive's position loop." if self.is_servo else "Lower its kp and kd."
