@@ -21,6 +21,7 @@ REFUTED = 16  # Four deviations.
 EXPLAINS = (
     8  # A suspicion must take away this much cost, and more where no drive's evidence is refuted alone.
 )
+EXPLAINS_A_SYMPTOM = 4  # Less will do where a trial has failed, so that something is known to be wrong.
 AS_LIKELY = 5  # Within this of the best, another suspicion is named with it.
 CERTAIN = 60  # The cost of contradicting a sign or what a person saw, and the most that any one miss costs.
 LOG_SPREAD = 0.3  # Of an inertia, and of a person's guess at a distance. A factor of 3.3 is then refuted.
@@ -71,19 +72,24 @@ class Diagnosis:
             list[Suspicion]
         ] = []  # For each that was adopted, the others that are about as likely.
         self.causes: list[str] = []
+        # The drives whose evidence speaks clearly against the rig as it is written.
+        self.refuted = {d for d, each in enumerate(self.misses()) if sum(each.values()) >= EXPLAINS}
         while self._adopt_best():
             pass
 
     def _adopt_best(self) -> bool:
         misses = self.misses()
         costs = np.array([sum(each.values()) for each in misses])
-        if costs.sum() < EXPLAINS:
+        if costs.sum() < EXPLAINS_A_SYMPTOM:
             return False
         ranked = sorted(
             ((self._cost(each) + each.rarity, each) for each in self._suspicions()), key=lambda pair: pair[0]
         )
         least, best = ranked[0]
-        if costs.sum() - least < (EXPLAINS if costs.max() >= REFUTED else REFUTED - RAREST):
+        needed = EXPLAINS if costs.max() >= REFUTED else REFUTED - RAREST
+        if any(self.evidence[d].symptoms and costs[d] > EXPLAINS_A_SYMPTOM for d in best.drives):
+            needed = EXPLAINS_A_SYMPTOM
+        if costs.sum() - least < needed:
             return False
         left = self.misses(best)
         explained = [
@@ -117,6 +123,12 @@ class Diagnosis:
                 rarity = 0 if factor in (10, 0.1) else RARER
                 yield Suspicion("torque_scale", "scale", (d,), torque=factor, rarity=rarity)
                 yield Suspicion("position_scale", "scale", (d,), position=factor, rarity=rarity)
+            if zero := self._zeros[
+                d
+            ]:  # Its offset may have been found with the wrong sign or scale in place.
+                for name, factor in (("position_sign", -1), ("position_scale", 10), ("position_scale", 0.1)):
+                    aspect: Aspect = "sign" if factor < 0 else "scale"
+                    yield Suspicion(name, aspect, (d,), factor, shift=zero / factor - zero, rarity=RARER)
             for factor in (10, 0.1):
                 yield Suspicion("both_scales", "scale", (d,), factor, 1 / factor, rarity=RAREST)
             low, high = self.physics.ranges[d]

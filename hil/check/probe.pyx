@@ -48,6 +48,7 @@ cdef struct Plan:
     double rate_rad_s
     double centre
     double approach_s  # The way there takes this long.
+    double comes_back  # 1 if it takes the same way back before the shake ends.
     double hold_s
     double push
     double push_s
@@ -65,7 +66,7 @@ cdef struct State:
 
 PLAN = (
     "number", "joint", "cap", "bias", "wait_s", "shake_s", "sign", "level", "highest_level", "swing", "rate_rad_s",
-    "centre", "approach_s", "hold_s", "push", "push_s", "silence_s",
+    "centre", "approach_s", "comes_back", "hold_s", "push", "push_s", "silence_s",
 )
 STATE = ("number", "phase", "ending", "level", "bias", "dither")
 
@@ -177,7 +178,7 @@ cdef class Probe(Guard):
         cdef double torque = self.state.bias, position = self.start
         if self.state.phase == <int>SHAKING:
             self.shake(j, cycle, &torque, &position)
-        elif self.state.phase > <int>SHAKING and self.plan.shake_s:
+        elif self.state.phase > <int>SHAKING and self.plan.shake_s and not self.plan.comes_back:
             position = self.plan.centre
         if self.state.phase == <int>HOLDING:
             torque += self.plan.sign * (
@@ -195,7 +196,8 @@ cdef class Probe(Guard):
         """A sine about the centre. Its level grows until the joint swings, and the feedback's gains grow with it."""
         cdef const Plan* plan = &self.plan
         cdef double lasted_s = cycle.now_s - self.phase_since_s, dt = cycle.period_s
-        cdef double progress = fmin(lasted_s / plan.approach_s, 1)
+        cdef double way_s = fmin(lasted_s, plan.shake_s - lasted_s) if plan.comes_back else lasted_s
+        cdef double progress = clamp(way_s / plan.approach_s, 0, 1)
         cdef double centre = self.start + (plan.centre - self.start) * progress * progress * (3 - 2 * progress)
         cdef double error = centre - self.joints.position[j], share = dt * plan.rate_rad_s / (2 * M_PI)
         self.mean += share * (self.joints.position[j] - self.mean)

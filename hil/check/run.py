@@ -135,7 +135,7 @@ def _try_joint(trials: Trials, physics: Physics, operator: Operator, earlier: Se
         action += " Loose joints that were tried before are put back if they slide."
 
     def witness(travel: float) -> Callable[[], Sighting | None] | None:
-        if not operator.allow(name, f"Move {name} slowly, for you to watch, and afterwards back."):
+        if not operator.allow(name, f"Move {name} slowly out and back, for you to watch."):
             return None
         return partial(operator.observe, name, _positive_direction(physics.axis(j, pose), unit))
 

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from hil.check.bench import BIAS, LEVEL, PHASE, Bench, Trial
 from hil.check.estimates import Response, acceleration, position_delay_s, response, swing_of, torque_delay_s
@@ -257,7 +258,9 @@ class Trials:
             size, here = min(push, self.cap - side * self.bias), self._rest(self.j)
             way, stayed[side], less = self._push(self.bias, side * size), size, stayed[side]
             has_come_back = way and abs(self._rest(self.j) - here) < COME_BACK * self.step
-            if way == -self.away and is_near_a_limit:  # It may only be denting its stop.
+            if (
+                way == -self.away and is_near_a_limit and not self.joint.holds_when_disabled
+            ):  # It may only be denting its stop.
                 self.evidence.sign, stayed[side] = way * side, math.inf
             elif has_come_back and not self.joint.holds_when_disabled:
                 # It lies on a stop. That gives way too, but only a little.
@@ -552,7 +555,8 @@ class Trials:
             return
         speeds = holding["velocity"][np.abs(holding["velocity"]) > self.swing * self.rate_rad_s / 2]
         n_reversals = np.count_nonzero(np.diff(np.sign(speeds)))
-        lasting = np.clip(swing_of(holding), self.swing, 2 * self.swing)  # A gear rings too, but dies down.
+        # A stiff servo leaves a gear ringing for a while.
+        lasting = np.clip(swing_of(holding), self.swing, 2 * self.swing) if self.is_servo else self.swing
         is_swinging = n_reversals > 1 and (
             trial.ending != Ending.COMPLETED or swing_of(holding.last(HOLD_S / 2)) > lasting
         )
@@ -582,13 +586,11 @@ class Trials:
             travel = float(np.clip(end, min(low, self.origin), max(high, self.origin))) - self.origin
             if not travel or (ask := witness(travel)) is None:
                 return
-            trial = self._shake(SHOW_S + APPROACH_S, travel, approach_s=SHOW_S)
-            moved = (
-                float(trial.during(Phase.SHAKING).last(APPROACH_S)["position_measured"].mean()) - self.origin
-            )
-            sighting = ask()
-            self._shake(SHOW_S, self.away * self.step, approach_s=SHOW_S - APPROACH_S)
-            if sighting is None:
+            trial = self._shake(2 * SHOW_S + HOLD_S, travel, approach_s=SHOW_S, comes_back=1)
+            n_cycles = max(round(2 * math.pi / self.rate_rad_s / self.period_s), 1)
+            moves = uniform_filter1d(trial["position_measured"] - trial["position_measured"][0], n_cycles)
+            moved = float(moves[np.abs(moves).argmax()])
+            if (sighting := ask()) is None:
                 return
             self.evidence.sightings.append((moved, sighting))
             if abs(sighting.travel) > 3 * abs(moved) + 2 * self.step or trial.ending != Ending.COMPLETED:

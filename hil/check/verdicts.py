@@ -70,6 +70,7 @@ def conclude(
     for best, rivals, cause in zip(diagnosis.adopted, diagnosis.rivals, diagnosis.causes, strict=True):
         add(_mistake(best, rivals, cause, names), best.aspect)
     blamed = {d for each in diagnosis.adopted for d in each.drives}
+    refuted = blamed & diagnosis.refuted
     for d, misses in enumerate(diagnosis.misses()):
         if d not in blamed and sum(misses.values()) >= REFUTED:
             cause = diagnosis.describe(d, max(misses, key=misses.__getitem__), d)
@@ -77,7 +78,7 @@ def conclude(
             add(Mistake("model_mismatch", (names[d],), cause, cure), "scale")
         # Where a joint failed to move, a closed brake is as likely as any scale.
         for aspect, symptom in evidence[d].symptoms:
-            if d not in blamed or symptom.name == "no_motion":
+            if d not in refuted or symptom.name == "no_motion":
                 add(symptom, aspect)
         findings += evidence[d].findings
 

@@ -163,3 +163,9 @@ def test_on_a_real_port_it_runs_without_any_mock_being_imported(python):
     assert (position, mock_modules) == (pytest.approx([0.1, 0.2]), [])
     assert set(commands) == {(0xA5, True, 0, 0), (0xA5, True, 0, 1500), (0xA5, True, 1, 1500)}
     assert [command[2] for command in commands[-2:]] == [0, 0]
+
+
+def test_first_contact_works_through_its_driver(python):
+    report = python("-m", "hil_tools", "check", RIG, "--json")
+    assert report["passed"]
+    assert {verdicts["watchdog"]["status"] for verdicts in report["joints"].values()} == {"ok"}

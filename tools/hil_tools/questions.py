@@ -29,7 +29,7 @@ class TerminalOperator(Operator):
         )
         if moved not in self._units:
             return Sighting(None) if moved == NOTHING else None
-        question = f"Positive is {positive}. Which way did it go?"
+        question = f"Positive is {positive}. Which way did it go first?"
         way = Prompt.ask(question, choices=["+", "-"], console=self._console) if moved == joint else "+"
         unit, size = SPOKEN_UNITS[self._units[moved]]
         while (

@@ -81,6 +81,10 @@ def run(
             files.save(rig, result)
     finally:
         files.remove_if_unused()
+    if save and result.model is None:
+        files.errors.append(
+            "there is no model to --save, since nothing is learned where drives take positions"
+        )
     for error in files.errors:
         print(f"error: {error}", file=sys.stderr)
     if result.refusal:
