@@ -43,11 +43,12 @@ cdef struct Plan:
     double shake_s
     double sign  # Of the reading's acceleration under a positive torque.
     double level  # The first amplitude of the shake's torque, or of its position if the drive takes those.
-    double highest_level
+    double highest_level  # At 0, the level stays as it is.
     double swing  # The amplitude of the reading that the level is adapted to.
     double rate_rad_s
     double centre
     double approach_s  # The way there takes this long.
+    double comes_back  # 1 if it takes the same way back before the shake ends.
     double hold_s
     double push
     double push_s
@@ -65,7 +66,7 @@ cdef struct State:
 
 PLAN = (
     "number", "joint", "cap", "bias", "wait_s", "shake_s", "sign", "level", "highest_level", "swing", "rate_rad_s",
-    "centre", "approach_s", "hold_s", "push", "push_s", "silence_s",
+    "centre", "approach_s", "comes_back", "hold_s", "push", "push_s", "silence_s",
 )
 STATE = ("number", "phase", "ending", "level", "bias", "dither")
 
@@ -149,7 +150,8 @@ cdef class Probe(Guard):
     cdef void advance(self, int j, Cycle* cycle) noexcept nogil:
         cdef double lasted_s = cycle.now_s - self.phase_since_s
         if self.state.phase == <int>ENABLING and self.joints.enable[j] and self.joints.active[j]:
-            self.start, self.mean, self.size = self.joints.position_applied[j], 0, self.plan.swing
+            self.start, self.mean = self.joints.position_applied[j], self.joints.position[j]
+            self.size = self.plan.swing
             self.enter(WAITING, cycle)
         elif self.state.phase == <int>ENABLING and lasted_s > ENABLING_S:
             self.end(NOT_ENABLED)
@@ -176,7 +178,7 @@ cdef class Probe(Guard):
         cdef double torque = self.state.bias, position = self.start
         if self.state.phase == <int>SHAKING:
             self.shake(j, cycle, &torque, &position)
-        elif self.state.phase > <int>SHAKING and self.plan.shake_s:
+        elif self.state.phase > <int>SHAKING and self.plan.shake_s and not self.plan.comes_back:
             position = self.plan.centre
         if self.state.phase == <int>HOLDING:
             torque += self.plan.sign * (
@@ -194,13 +196,14 @@ cdef class Probe(Guard):
         """A sine about the centre. Its level grows until the joint swings, and the feedback's gains grow with it."""
         cdef const Plan* plan = &self.plan
         cdef double lasted_s = cycle.now_s - self.phase_since_s, dt = cycle.period_s
-        cdef double progress = fmin(lasted_s / plan.approach_s, 1)
+        cdef double way_s = fmin(lasted_s, plan.shake_s - lasted_s) if plan.comes_back else lasted_s
+        cdef double progress = clamp(way_s / plan.approach_s, 0, 1)
         cdef double centre = self.start + (plan.centre - self.start) * progress * progress * (3 - 2 * progress)
         cdef double error = centre - self.joints.position[j], share = dt * plan.rate_rad_s / (2 * M_PI)
-        self.mean += share * (error - self.mean)
-        self.size += share * (M_PI / 2 * fabs(error - self.mean) - self.size)
+        self.mean += share * (self.joints.position[j] - self.mean)
+        self.size += share * (M_PI / 2 * fabs(self.joints.position[j] - self.mean) - self.size)
         cdef double growth = exp(clamp(1 - self.size / plan.swing, -2, 1) * dt / GROWTH_S)
-        cdef double level = fmin(self.state.level * growth, plan.highest_level)
+        cdef double level = fmin(self.state.level * growth, plan.highest_level) if plan.highest_level else plan.level
         cdef double wave = fmin(lasted_s / RISE_S, 1) * sin(plan.rate_rad_s * lasted_s)
         if not plan.hold_s:  # It dies away, unless the rig's gains are to stop it.
             wave *= clamp((plan.shake_s - lasted_s) * plan.rate_rad_s / (2 * M_PI), 0, 1)
