@@ -33,7 +33,7 @@ cdef class Observer:
     cdef double[::1] per_kg, off_centre  # The torque for 1 kg at the hand, and the most that its centre adds.
     # What the desired motion asks for, with its peaks held.
     cdef double[::1] expected_spread, expected_change, mean_expected
-    cdef int n_expectations  # Goes round from 1 to the number of joints, and is 0 while no controller says what to expect.
+    cdef int n_expectations  # Goes round from 1 to the number of joints. 0 while no controller says what to expect.
     cdef double settling_s  # For this long the robot may still be off its path, after a change of payload.
 
     cdef void expect(self, const double* rows, const double* torque, double elapsed_s) noexcept nogil

@@ -107,13 +107,15 @@ cdef class Observer:
     cdef void follow_hand(self, const double* velocity, Weighing weighing, double elapsed_s) noexcept nogil:
         """After an exact `judge`."""
         self.lift_j_kg -= elapsed_s * dot(&self.per_kg[0], velocity, self.n_joints)
-        self.balanced_s = 0 if weighing.moment > sqrt(weighing.precision) * PAYLOAD_SIGMAS else self.balanced_s + elapsed_s
+        self.balanced_s += elapsed_s
+        if weighing.moment > sqrt(weighing.precision) * PAYLOAD_SIGMAS:
+            self.balanced_s = 0
         self.has_gained &= fabs(self.lift_j_kg) < FREE_LIFT_J_KG and self.balanced_s < BALANCED_S
 
     cdef double addable_kg(self) noexcept nogil:
         """An obstacle above the hand weighs like a payload, and more each time that the drives make up for one.
 
-        So a hand that has gained weight must change its height, or stay in balance for a while, before it can gain more.
+        So a hand that has gained weight must change its height, or stay in balance a while, before it can gain more.
         """
         if self.has_gained or not self.may_gain:
             return 0

@@ -69,7 +69,9 @@ cdef class Physics:
         cdef Py_ssize_t i
         if weight_s <= 0:
             return
-        factor = weight_s / (fmin(known_s * fmin(FIRST_WINDOW + known_s / WINDOW_OPENS_S, 1), NOISE_WINDOW_S) + weight_s)
+        factor = weight_s / (
+            fmin(known_s * fmin(FIRST_WINDOW + known_s / WINDOW_OPENS_S, 1), NOISE_WINDOW_S) + weight_s
+        )
         self.noise[j] = fmax(noise + factor * (error * error - noise), LEAST_NOISE * self.first_noise[j])
         self.evidence_s[j] += weight_s
         if self.payload < 0:  # With no file to give a scale, all variances are in units of the noise.
