@@ -123,9 +123,8 @@ class Diagnosis:
                 rarity = 0 if factor in (10, 0.1) else RARER
                 yield Suspicion("torque_scale", "scale", (d,), torque=factor, rarity=rarity)
                 yield Suspicion("position_scale", "scale", (d,), position=factor, rarity=rarity)
-            if zero := self._zeros[
-                d
-            ]:  # Its offset may have been found with the wrong sign or scale in place.
+            # Its offset may have been found with the wrong sign or scale in place.
+            if zero := self._zeros[d]:
                 for name, factor in (("position_sign", -1), ("position_scale", 10), ("position_scale", 0.1)):
                     aspect: Aspect = "sign" if factor < 0 else "scale"
                     yield Suspicion(name, aspect, (d,), factor, shift=zero / factor - zero, rarity=RARER)

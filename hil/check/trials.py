@@ -39,10 +39,8 @@ LEAST_LOAD = 0.05  # Of the torque limit: where the search for a load begins if 
 SENSED_LOAD = 0.02  # Of the torque limit: a disabled drive that reads more has a sensor that feels the load.
 # Of the torque limit: the shake's rate lets inertia take this much, which is about as much as friction takes.
 INERTIAL_SHARE = 0.04
-SLOWEST_RAD_S, USUAL_RAD_S = (
-    15,
-    40,
-)  # Gravity's own swing is far slower. The second is for rigs without a model.
+# Gravity's own swing is far slower. The second is for rigs without a model.
+SLOWEST_RAD_S, USUAL_RAD_S = 15, 40
 CYCLES_PER_SWING, SHAKE_SPEED = 16, 0.04  # They bound the rate. The second is a share of the speed limit.
 APPROACH_S, SHAKE_S, MEASURED_S, HOLD_S = 0.3, 1.7, 0.9, 0.5
 MOST_SHAKES, MOST_ESCAPES, MOST_SLIDES = 6, 3, 4
@@ -51,9 +49,8 @@ TOO_QUICK = 2.5  # Times the most acceleration that the model allows.
 MAGNIFIED = 4  # Steps grow by this once the reading is known not to understate the motion.
 SHOWN_STEPS = (5, 60)  # The second follows only if a person saw that the first was not far too long.
 SHOW_S = 1.5
-LONGEST_DELAY_S = (
-    0.02  # Beyond two cycles. Feedback at the usual 15 rad/s then has half its phase margin left.
-)
+# Beyond two cycles. Feedback at the usual 15 rad/s then has half its phase margin left.
+LONGEST_DELAY_S = 0.02
 LONGEST_SERVO_DELAY_S = 0.1  # The guard allows a drive that takes positions as much.
 FEWEST_DITHERS = 50  # Cycles. In fewer, no lag can stand out.
 SINKING_STEPS, SLIDE_STEPS = 10, 4
@@ -118,9 +115,8 @@ class Trials:
             self._try_watchdog()
             if not self.is_steady:
                 raise self._not_controlled()
-            if (self.evidence.inertia or (0, math.inf))[
-                1
-            ] > self.least_inertia / 2:  # Or the gains are too high.
+            _, most_inertia = self.evidence.inertia or (0, math.inf)
+            if most_inertia > self.least_inertia / 2:  # Or the gains are too high.
                 self._try_holding()
             if witness:
                 self._show(witness)
@@ -258,9 +254,8 @@ class Trials:
             size, here = min(push, self.cap - side * self.bias), self._rest(self.j)
             way, stayed[side], less = self._push(self.bias, side * size), size, stayed[side]
             has_come_back = way and abs(self._rest(self.j) - here) < COME_BACK * self.step
-            if (
-                way == -self.away and is_near_a_limit and not self.joint.holds_when_disabled
-            ):  # It may only be denting its stop.
+            if way == -self.away and is_near_a_limit and not self.joint.holds_when_disabled:
+                # It may only be denting its stop.
                 self.evidence.sign, stayed[side] = way * side, math.inf
             elif has_come_back and not self.joint.holds_when_disabled:
                 # It lies on a stop. That gives way too, but only a little.
@@ -414,9 +409,8 @@ class Trials:
                 self._magnify()
             elif not is_whole:
                 n_escapes, self.level = n_escapes + 1, self.level / 2
-                if (
-                    result and n_escapes > 1
-                ):  # A gear's friction lets go all at once, but its swings still tell.
+                # A gear's friction lets go all at once, but its swings still tell.
+                if result and n_escapes > 1:
                     self._take_in(end, result)
                     return
                 if n_escapes == MOST_ESCAPES:
@@ -489,9 +483,8 @@ class Trials:
     def _try_watchdog(self) -> None:
         """The same torque is first held for as long with the host watching, to see that the joint stays."""
         watchdog_s = max(self.bench.rig.guard.watchdog_s, getattr(self.joint.drive, "watchdog_s", 0) or 0)
-        silence_s = (
-            1.2 * watchdog_s + 5 * self.period_s
-        )  # No longer, since a joint may then be falling unseen.
+        # No longer, since a joint may then be falling unseen.
+        silence_s = 1.2 * watchdog_s + 5 * self.period_s
         friction = max((self.evidence.friction or [0])[0], self.evidence.load_doubt)
         # A drive may only zero its torque, which shows if there is some. Part of its friction leaves it at rest.
         push = 0 if self.is_servo else math.copysign(friction, self.evidence.load or 1)

@@ -34,4 +34,5 @@ cdef class Holds:
     cdef double torque(self, int j, Cycle* cycle) noexcept nogil
     cdef void check(self, Cycle* cycle) noexcept nogil
     cdef bint is_chattering(self, int j, Cycle* cycle) noexcept nogil
+    cdef bint has_left_setpoint(self, int j) noexcept nogil
     cdef bint is_pressed_on_stop(self, int j) noexcept nogil

@@ -91,6 +91,8 @@ cdef class Holds:
             if size > fmax(HELD_SWING, largest):
                 worst, largest, fault = j, size, OSCILLATION
             size = self.monitor.runaway(j)
+            if speed > 1 and self.has_left_setpoint(j):
+                size = speed
             if size > largest:
                 worst, largest, fault = j, size, RUNAWAY
             if is_failing and worst < 0:
@@ -114,6 +116,11 @@ cdef class Holds:
         hold.limit_sign, hold.at_limit_s = torque, cycle.now_s
         return hold.n_reversals >= 2
 
+    cdef bint has_left_setpoint(self, int j) noexcept nogil:
+        """The torque of a drive that takes positions is unknown, so only its distance tells that it does not hold."""
+        cdef double distance = fabs(self.joints.position[j] - self.holds[j].position)
+        return self.limits[j].takes_position and distance > self.limits[j].following_error
+
     cdef bint is_pressed_on_stop(self, int j) noexcept nogil:
         """Beyond its limits a joint may just be sagging under a load, but then it comes to rest gently."""
         cdef const Limits* limits = &self.limits[j]
@@ -124,4 +131,5 @@ cdef class Holds:
             return False
         hold.has_struck |= self.monitor.has_stopped_dead(j)
         cdef bint is_far = fabs(position - hold.position) > FAR_FROM_HOLD * (limits.position_high - limits.position_low)
-        return (hold.has_struck and is_far) or fabs(self.joints.torque_applied[j]) >= limits.torque
+        cdef bint is_at_full_torque = fabs(self.joints.torque_applied[j]) >= limits.torque or self.has_left_setpoint(j)
+        return (hold.has_struck and is_far) or is_at_full_torque

@@ -22,6 +22,7 @@ RUNS = {
     "arm, nominal": ("arm", {"name": "nominal"}, True),
     "arm, rigid-body": ("arm", {"name": "rigid-body"}, True),
     "arm, Dynamics": ("arm", {}, True),
+    **{name: (f"../../vendor_drives/{name}", {}, True) for name in ("makers_classic", "makers_two_buses")},
     "gaze, linear": ("gaze", {"name": "linear"}, True),
     "reach, analytic": ("reach", {"name": "analytic"}, True),
 }

@@ -5,6 +5,7 @@ import pytest
 from rig_samples import edited
 
 import hil
+from benchmarks.faults import run_trial
 from hil.calibrate import find_zero
 from hil.log.tape import Tape
 
@@ -89,6 +90,12 @@ def test_a_joint_without_a_brake_keeps_its_place_after_another_ones_fault(mock_r
         robot.session.pass_time(0.25)
     assert robot.live_joints == ["dip"]
     assert robot.read("position_true")[DIP] == pytest.approx(0.3, abs=0.005)
+
+
+@pytest.mark.parametrize("joint", ["column", "swing", "dip"])
+def test_a_joint_without_a_brake_is_let_go_when_its_own_loop_runs_away(joint, seed):
+    rig = with_servos("gantry", defaults={"holds_when_disabled": False})
+    assert run_trial(rig, "reversed torque", joint, 1.5, seed).problems == []
 
 
 def test_a_torque_joint_still_needs_its_gains():

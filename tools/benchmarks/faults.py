@@ -182,6 +182,8 @@ def _command_problems(rig: hil.Rig, rows: Rows) -> list[str]:
 
 
 def _learning_problems(rig: hil.Rig, rows: Rows) -> list[str]:
+    if "samples_learned" not in rows:  # Nothing learns where drives take positions.
+        return []
     learned = np.diff(rows["samples_learned"], prepend=0) > 0
     window = 2 * round(rig.learner.window_s * rig.rate_hz / 2) + 1
     near_suspect = np.convolve(rows["suspect"], np.ones(window))[: rows.n_cycles] > 0
@@ -227,15 +229,16 @@ def run_trial(
         kind=kind, target=target, duration_s=duration_s, amount=AMOUNTS.get(label)
     )
     blocks: list[Rows] = []
+    onset_s = np.inf
 
     def listener(rows: Rows) -> None:
-        if kind == "listener" and rows["time_s"][-1] > at_s:
+        if kind == "listener" and rows["time_s"][-1] > onset_s:
             raise ListenerError
 
     robot = hil.Robot(rig, fast=True, seed=seed, listeners=[blocks.append, listener], log=log, model=model)
     with suppress(ListenerError), robot:
         robot.arm()
-        robot.perform(at_s - 0.1 if kind == "listener" else at_s)
+        robot.perform(at_s)
         onset_s = robot.time_s
         with suppress(hil.FaultError):
             if kind == "gains":
@@ -282,8 +285,9 @@ def run_trial(
             problems.append("a joint was let go though its drive worked")
         if after["drive_enable"][:, holds].any() or powered[holds].any():
             problems.append("a drive stayed enabled")
-        # After a contact, it is the hold that shows the reversal.
-        decided = after["drive_enable"][-1 if fault.name == "contact" else 0 :]
+        # After a contact, or where the drive chooses the torque, it is the hold that shows the reversal.
+        is_shown_later = fault.name == "contact" or target not in _torque_joints(rig)
+        decided = after["drive_enable"][-1 if is_shown_later else 0 :]
         if kind == "reversed_torque" and decided[:, rig.joint_names.index(target)].any():
             problems.append("the reversed drive stayed enabled")
         if late_cycles > GRACE_CYCLES + 1e-6:

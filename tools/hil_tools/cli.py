@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 
 import typer
 
@@ -41,9 +42,16 @@ app.command()(fit)
 app.command()(tune)
 
 
+def _format_warning(
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, line: str | None = None
+) -> str:
+    return f"warning: {filename}: {message}\n"
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks µ must not cost a run its summary.
         sys.stdout.reconfigure(errors="replace")
+    warnings.formatwarning = _format_warning
     try:
         app(prog_name="hil")
     except (ValueError, OSError) as error:

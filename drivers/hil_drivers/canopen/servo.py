@@ -88,7 +88,7 @@ class ServoDrive(ServoSettings, CanopenDrive):
 
     def is_active(self, wire: socket.socket, plan: DrivePlan) -> bool:
         with self.talking(wire, plan, is_dry=False) as node:
-            return servo_setup.read_status(node, self) & cia402.STATE_MASK == cia402.OPERATION_ENABLED
+            return servo_setup.read_status(node, self) & words.STATE_MASK == words.OPERATION_ENABLED
 
     def commission(self, node: Node, plan: DrivePlan, *, is_for_homing: bool = False) -> Found:
         commissioning.identify(node, self.profile, 402)
