@@ -38,8 +38,8 @@ cdef double longest_gap_s = LONGEST_GAP_S, largest_value = LARGEST_VALUE
 cdef double FILTER_S = 0.015  # Of each stage. Half of a sudden push shows after 25 ms.
 cdef double FRAME_S = 0.04  # That filter leaves little that is faster.
 cdef double FRAME_S_PER_JOINT = 0.004  # Large robots get fewer frames, so that a cycle at 500 Hz has about one job.
-# Both are this much faster where accelerations are given and there are no links: the fields then do much of the work,
-# and what is not linear does not pass through a filter intact.
+# Both, and the wait of UNSEEN_S, are this much faster where accelerations are given and there are no links: the fields
+# then do much of the work, and what is not linear does not pass through a filter intact.
 cdef double FINE = 4
 cdef double WORKING_SHARE = 0.85  # Of a frame's time. Its jobs are then done before the sample that makes the next.
 cdef double HOLD_S = 0.3  # A hand's push takes about this long to build up.
@@ -234,7 +234,7 @@ cdef class Model:
             self._observer.follow_hand(parts + VELOCITY * n, entry.weighing, entry.elapsed_s)
             self.watch_payload()
         self.for_physics = self.release(&self.n_released, self.n_frames, HOLD_S)
-        self.for_fields = self.release(&self.n_taught, self.n_released, UNSEEN_S)
+        self.for_fields = self.release(&self.n_taught, self.n_released, UNSEEN_S / self.pace)
         self.watch_refusals(entry, parts[STICKING * n + self._observer.culprit])
 
     cdef void watch_refusals(self, const Entry* entry, double sticking) noexcept nogil:
