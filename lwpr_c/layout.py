@@ -185,9 +185,8 @@ class Arena:
         self.field = Record(arrays.FIELD, self.config)
         self.region = Record(arrays.REGION, self.config)
         self.model = Record(arrays.MODEL + arrays.RECORDS, self.config)
-        self.scratch = Record(
-            arrays.SCRATCH, self.config
-        )  # The model has one for Python and one for native code.
+        # The model has one for Python and one for native code.
+        self.scratch = Record(arrays.SCRATCH, self.config)
         self.nbytes = 8 * (self.model.size + 2 * self.scratch.size)
         if self.nbytes > MAX_BYTES:
             raise ValueError(

@@ -52,9 +52,8 @@ class Robot(_Record):
     links: Annotated[tuple[Link, ...], Field(max_length=MAX_LINKS)] = ()
     payload_link: int = -1
     gravity: Vector = (0, 0, 0)  # m/s²
-    urdf: str = Field(
-        "", repr=False
-    )  # The one that it was made from, so that an export keeps all else in it.
+    # The one that it was made from, so that an export keeps all else in it.
+    urdf: str = Field("", repr=False)
 
     @model_validator(mode="after")
     def _check_indices(self) -> Self:

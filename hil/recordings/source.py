@@ -14,9 +14,8 @@ Columns = dict[int, NDArray[Any]]  # by the index of the heading, with NaN where
 @dataclass(frozen=True)
 class Source:
     sheet: Sheet  # the headings, and whatever states their units
-    read: Callable[
-        [list[int], list[int]], Columns
-    ]  # the clocks, which must stay exact, and the other columns
+    # The clocks, which must stay exact, and the other columns.
+    read: Callable[[list[int], list[int]], Columns]
     names: list[str] | None = None  # of the joints, where the file lists them apart from its headings
     notes: list[str] = field(default_factory=list)  # complete once the columns are read
 

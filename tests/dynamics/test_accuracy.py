@@ -12,9 +12,8 @@ from benchmarks.dynamics.textbook import textbook_error
 
 pytestmark = pytest.mark.filterwarnings("ignore::hil.description.notes.ModelWarning")
 
-TEXTBOOK_ERRORS = np.array(
-    [2.56, 3.43, 0.223, 0.581, 3.04]
-)  # From benchmarks.dynamics, which takes too long here.
+# From benchmarks.dynamics, which takes too long here.
+TEXTBOOK_ERRORS = np.array([2.56, 3.43, 0.223, 0.581, 3.04])
 
 
 def error(dynamics, recording):

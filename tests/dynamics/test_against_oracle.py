@@ -37,9 +37,8 @@ def test_learning_equals_one_batch_fit_with_the_last_priors(seed):
     states = waves(seed, times_s, speed=2)
     torques = rigid_torques(states, 1.2)
     torques += friction(*states[:2], torques) + np.random.default_rng(seed).normal(0, 0.1, torques.shape)
-    updates = [
-        [] for _ in JOINTS
-    ]  # At this rate a sample brings at most one, which adds to the joint's evidence.
+    # At this rate a sample brings at most one, which adds to the joint's evidence.
+    updates = [[] for _ in JOINTS]
     for time_s, position, velocity, acceleration, torque in zip(times_s, *states, torques, strict=True):
         mean, noise, evidence_s = map(np.array, (physics.kalman.mean, physics.noise, physics.evidence_s))
         dynamics.learn_one(time_s, position, torque, velocity, acceleration)

@@ -35,9 +35,8 @@ def test_a_real_arm_gets_the_textbook_fit_at_its_best(command, shared):
     folder = shared / "robots" / "kuka_lwr4"
     arguments = folder / "train.npz", "--robot", folder / "robot.urdf", "--test", folder / "third.npz"
     result = command("fit", *arguments, "--json")[1]
-    assert result["textbook_error_rms"] == pytest.approx(
-        0.581, rel=0.01
-    )  # As with Pinocchio, in the benchmark.
+    # As with Pinocchio, in the benchmark.
+    assert result["textbook_error_rms"] == pytest.approx(0.581, rel=0.01)
     third = read(shared, "kuka_lwr4/third")
     assert rms_error(third, hil.Dynamics.load(result["model"]).predict(*third.motion)) < 0.7 * 0.581
 

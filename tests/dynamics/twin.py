@@ -50,9 +50,8 @@ def record(
     """Uneven, noisy, and without velocities. `payloads` are (from_s, mass_kg)."""
     rng = np.random.default_rng([seed, 1])
     times_s = np.cumsum(rng.uniform(0.8, 1.2, round(seconds * rate_hz)) / rate_hz)
-    braked_s = np.clip(
-        times_s - (min(rests_from_s, 1e3) - 1), 0, 1
-    )  # The path's clock stops within a second.
+    # The path's clock stops within a second.
+    braked_s = np.clip(times_s - (min(rests_from_s, 1e3) - 1), 0, 1)
     clock_s = np.minimum(times_s, rests_from_s) - braked_s**2 / 2
     pace, slowing = 1 - braked_s[:, None], ((braked_s > 0) & (braked_s < 1))[:, None]
     # It rests reaching out. Upright, friction hides a weight, and a push on the wrist is like one off centre.

@@ -115,6 +115,5 @@ def test_a_rig_can_have_its_host_killed_and_the_log_still_opens(command, tmp_pat
         rig.write('[[mock.faults]]\nkind = "kill_host"\nat_s = 20\n')
     run = [sys.executable, "-m", "hil_tools", "run", "arm.toml", "--fast", "--log", "run.mcap"]
     assert subprocess.run(run, capture_output=True).returncode == -signal.SIGKILL
-    assert (
-        10 < hil.Log("run.mcap")["time_s"][-1] < 20.5
-    )  # The virtual clock runs up to 8 s ahead of the disk.
+    # The virtual clock runs up to 8 s ahead of the disk.
+    assert 10 < hil.Log("run.mcap")["time_s"][-1] < 20.5
