@@ -31,7 +31,7 @@ class DriveSettings(Settings):
 
     @property
     def has_rotor(self) -> bool:
-        """Whether a motor turns with the joint. A model file seldom has its inertia, and `hil check` allows for that."""
+        """Whether a motor turns with the joint. `hil check` then allows for inertia that the model file lacks."""
         return True
 
 
