@@ -11,12 +11,12 @@ import numpy as np
 
 from hil.description.joints import Coupling, assign_roles, linear_equalities
 from hil.description.masses import LEAST_MASS_KG, drop_assets, links_with_mesh, mend_masses, mesh_name
+from hil.description.meshes import Floats, hull, read_triangles
 from hil.description.notes import Notes
 from hil.description.urdf import has_substitutions, read_urdf
 from hil.description.xml_files import expand_xacro, inline_includes, parse, read_markup
 
 EARTH_GRAVITY_M_S2 = (0, 0, -9.81)
-MESH_SUFFIXES = (".stl", ".obj", ".msh")  # Those that MuJoCo reads.
 
 # Left alone, MuJoCo appends its warnings to MUJOCO_LOG.TXT in the working folder.
 _log = mujoco.MjLogConfig.get()
@@ -148,30 +148,30 @@ def read_description(path: Path, joints: Sequence[str] | None = None) -> Descrip
         raise ValueError(f"model: {path}: {' '.join(str(error).split())}") from None
 
 
-def read_shapes(path: Path) -> tuple[Any, set[str]]:
+def read_shapes(path: Path) -> tuple[Any, set[str], dict[str, Floats]]:
     """For a file that `read_description` takes: MuJoCo's editable model with every joint and collision shape.
 
-    Also the bodies that have lost a shape, because MuJoCo cannot read its mesh.
+    Also the bodies that have lost a shape because its mesh cannot be read, and the triangles of each mesh file.
     """
-
-    def read(with_meshes: bool) -> tuple[Any, set[str]]:
-        spec = _read_spec(path.absolute(), Notes(), keeps_shapes=True)[0]
-        spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
-        files = {mesh_name(mesh): Path(spec.modelfiledir, spec.meshdir, mesh.file) for mesh in spec.meshes}
-        meshes = {
-            name
-            for name, file in files.items()
-            if with_meshes and file.suffix.lower() in MESH_SUFFIXES and file.is_file()
-        }
-        for mesh in spec.meshes:  # Otherwise it must be closed.
-            mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
-        lost = {
-            geom.parent.name for geom in spec.geoms if geom.meshname not in ("", *meshes) and geom.contype
-        }
-        _compile_whole(spec, Notes(), meshes)
-        return spec, lost
-
-    try:
-        return read(with_meshes=True)
-    except ValueError:
-        return read(with_meshes=False)
+    spec = _read_spec(path.absolute(), Notes(), keeps_shapes=True)[0]
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+    solid = [geom for geom in spec.geoms if geom.meshname and (geom.contype or geom.conaffinity)]
+    is_all_drawn = not any(
+        geom.contype or geom.conaffinity for geom in spec.geoms if geom.parent.name != "world"
+    )
+    wanted = {geom.meshname for geom in (spec.geoms if is_all_drawn else solid)}
+    kept: set[str] = set()
+    meshes: dict[str, Floats] = {}
+    for mesh in spec.meshes:
+        if (name := mesh_name(mesh)) in wanted:
+            file = Path(spec.modelfiledir, spec.meshdir, mesh.file)
+            triangles = read_triangles(file) if mesh.file else np.reshape(mesh.uservert, (-1, 1, 3))
+            if len(triangles):
+                kept.add(name)
+                meshes |= {name: triangles} if mesh.file else {}
+                mesh.name, mesh.file, mesh.content_type = name, "", ""
+                mesh.uservert, mesh.userface = hull(triangles).ravel(), []
+                mesh.usernormal, mesh.usertexcoord = [], []
+    lost = {geom.parent.name for geom in solid if geom.meshname not in kept}
+    _compile_whole(spec, Notes(), kept)
+    return spec, lost, meshes

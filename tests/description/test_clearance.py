@@ -6,6 +6,7 @@ from itertools import pairwise, product
 import numpy as np
 import pinocchio
 import pytest
+import trimesh
 from scipy.spatial import ConvexHull
 
 from hil.description.clearance import Clearance
@@ -83,3 +84,51 @@ def test_a_conflict_names_the_joints_between_its_links(tmp_path):
     clearance = Clearance(write_robot(tmp_path, BOX), JOINTS, HOME)
     folded = [1, 0, 0, 2.9]  # The finger comes back to the forearm or the upper arm.
     assert clearance.first_conflict(np.array([HOME, folded]))[[0, 1, 3]].tolist() == [False, False, True]
+
+
+def test_the_floor_is_where_the_user_says(tmp_path):
+    path, bowed = write_robot(tmp_path, BOX), np.array([[0, 2.2, 0.3, 0.3]])
+    (lowest_m,) = true_distances(path, bowed)
+    assert lowest_m < -0.05
+    for floor_m, is_clear in [
+        ("auto", False),
+        (lowest_m - 0.05, False),
+        (lowest_m - 0.07, True),
+        ("none", True),
+    ]:
+        assert (Clearance(path, JOINTS, HOME, floor_m).first_conflict(bowed) is None) == is_clear
+    with pytest.raises(ValueError, match=r"floor_m: at home, \w+ is below a floor at 0.9 m"):
+        Clearance(path, JOINTS, HOME, 0.9)
+
+
+def test_the_files_own_plane_is_the_floor(tmp_path):
+    (path := tmp_path / "robot.xml").write_text(
+        """<mujoco><worldbody><geom type="plane" size="1 1 1" pos="0 0 -0.5"/><body pos="0 0 0.1">
+        <joint name="j" axis="0 1 0"/><geom type="capsule" fromto="0 0 0 1 0 0" size="0.01"/>
+        </body></worldbody></mujoco>"""
+    )
+    clearance = Clearance(path, ["j"], np.zeros(1))
+    assert clearance.first_conflict(np.arcsin([[0.5]])) is None
+    assert clearance.first_conflict(np.arcsin([[0.6]])) is not None
+    assert Clearance(path, ["j"], np.zeros(1), "none").first_conflict(np.arcsin([[0.6]])) is None
+
+
+@pytest.mark.parametrize("kind", ["stl", "stl_ascii", "obj", "dae"])
+def test_a_link_in_a_fork_may_turn_until_it_meets_a_tine(kind, tmp_path):
+    """The fork's hull holds the link, at home and in every other pose."""
+    box, name = trimesh.creation.box, f"fork.{kind[:3]}"
+    tines = [box(bounds=[[-0.5, y - 0.02, -0.3], [0.5, y + 0.02, 0.3]]) for y in (-0.2, 0.2)]
+    fork = trimesh.util.concatenate([*tines, box(bounds=[[-0.5, -0.2, -0.3], [-0.45, 0.2, 0.3]])])
+    if kind == "dae":  # In millimetres.
+        text = fork.apply_scale(1000).export(file_type=kind)
+        (tmp_path / name).write_bytes(text.replace(b"<asset>", b'<asset><unit name="mm" meter="0.001"/>'))
+    else:
+        fork.export(tmp_path / name, kind)
+    (path := tmp_path / "robot.xml").write_text(
+        f"""<mujoco><asset><mesh file="{name}"/></asset><worldbody><geom type="mesh" mesh="fork"/>
+        <body><joint name="a"/><geom size="0.01"/><body><joint name="b" axis="1 0 0"/>
+        <geom type="capsule" fromto="0 0 0 0.4 0 0" size="0.01"/></body></body></worldbody></mujoco>"""
+    )
+    clearance = Clearance(path, ["a", "b"], np.zeros(2), "none")
+    for tip_m, is_clear in [(0.03, True), (0.175, False), (-0.175, False)]:
+        assert (clearance.first_conflict(np.array([[np.arcsin(tip_m / 0.4), 0]])) is None) == is_clear
