@@ -72,6 +72,7 @@ def make_context(
         model=None if isinstance(model, Dynamics) else model,
         dynamics=model if isinstance(model, Dynamics) else None,
         guard=rig.guard,
+        floor_m=rig.floor_m,
         make_controller=(lambda: controller(joints, rig)) if controller else None,
     )
 

@@ -42,6 +42,11 @@ class Trajectory:
         self.n_waypoints = 0
         self.duration_s = 0.0
 
+    @property
+    def end_position(self) -> Array:
+        """Where the plan so far ends."""
+        return np.array(self._past.state[0])
+
     def move_to(self, position: ArrayLike, duration_s: float | None = None) -> None:
         """Plan a smooth move that ends at rest."""
         target = self._per_joint("position", position, 1)

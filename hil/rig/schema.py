@@ -61,6 +61,12 @@ def _gain(value: object, info: ValidationInfo) -> object:
     return value
 
 
+def _floor(value: object) -> object:
+    if value not in ("auto", "none") and not (type(value) in (int, float) and abs(value) < 1e6):  # type: ignore[arg-type]
+        raise ValueError("give the floor's height in the model's frame, in m, or \"none\"")
+    return value
+
+
 Gain = Annotated[NonNegativeFloat, BeforeValidator(_gain), Field(default=None, validate_default=True)]
 
 
@@ -110,7 +116,7 @@ class Rig(Settings):
 
     Attributes
     ----------
-    name, rate_hz, model, hand, calibration
+    name, rate_hz, model, hand, floor_m, calibration
         The file's top-level keys. Paths are absolute.
     links, joints, sensors, head, task, learner, guard, loop
         Its tables, each with its keys as attributes.
@@ -127,6 +133,7 @@ class Rig(Settings):
     rate_hz: Annotated[float, Field(ge=MIN_RATE_HZ, le=MAX_RATE_HZ)] = 480.0
     model: RigPath | None = None
     hand: str | None = None  # A site or body of the model. The last joint's link, if left out.
+    floor_m: Annotated[float | Literal["auto", "none"], BeforeValidator(_floor)] = "auto"
     links: dict[SignalName, AnyLink]
     joints: Annotated[tuple[Joint, ...], Field(min_length=1, max_length=MAX_JOINTS)]
     sensors: Annotated[tuple[AnySensor, ...], Field(max_length=MAX_SENSORS)] = ()

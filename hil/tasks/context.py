@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from hil.core.axes import Axes
 from hil.core.controller import Controller
 from hil.core.settings import GuardSettings
+from hil.description.clearance import Clearance, Floor
 from hil.description.source import ModelFile
 from hil.dynamics import Dynamics
 from hil.head.settings import HeadSettings
@@ -37,6 +39,13 @@ class TaskContext:
     make_controller: Callable[[], Controller] | None  # The user's own, in place of feedback and learner.
     dynamics: Dynamics | None = None  # A model of the other kind, for a task that can use one.
     guard: GuardSettings = field(default_factory=GuardSettings)
+    floor_m: Floor = "auto"
+
+    @cached_property
+    def clearance(self) -> Clearance | None:
+        """What keeps motions clear of the robot itself and of the floor. None without a model."""
+        path = self.model_file.path or self.nominal_file.path
+        return Clearance(path, self.axes.names, self.axes.home, self.floor_m) if path else None
 
     def make_model(
         self, subject: Subject, defaults: Mapping[str, Any], baselines: Sequence[str] = ()
