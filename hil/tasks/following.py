@@ -8,6 +8,8 @@ from hil.log.rows import Rows
 from hil.tasks.motions import Motion
 from hil.tasks.task import Task
 
+SPARE_RANGE = 0.05  # A detour leaves this much at each end of a joint's range, for the tracking error.
+
 
 class Following(Task):
     trajectory: Trajectory
@@ -31,9 +33,26 @@ class Following(Task):
         while self.trajectory.send() and (
             not self._marks or self._marks[-1][1] - self._marks[0][1] < ahead_s
         ):
+            piece = next(self._pieces)
+            poses = self._detour(piece[1][0]) if piece[0][0] == 0 else []
             try:
-                self.trajectory.add(*next(self._pieces))
+                for pose in poses:
+                    self.trajectory.move_to(pose)
+                self.trajectory.add(*piece)
             except ValueError as error:
                 raise ValueError(f"task: {error}; make the motion smaller or slower") from error
             self._n_waypoints = self.trajectory.n_waypoints
             self._marks.append((self.trajectory.n_waypoints, self.trajectory.duration_s))
+
+    def _detour(self, goal: Array) -> list[Array]:
+        """The poses to pass on the way from the plan's end to a motion's start."""
+        axes = self.context.axes
+        if self.trajectory.names != axes.names or self.context.clearance is None:
+            return []
+        low, high = axes.limits["position_low"], axes.limits["position_high"]
+        spare = SPARE_RANGE * axes.spans
+        return self.context.clearance.detour(self.trajectory.end_position, goal, (low + spare, high - spare))
+
+    def remarks(self) -> list[str]:
+        motion = getattr(self, "motion", None)  # Some tasks make theirs when they begin.
+        return motion.remarks() if motion else []

@@ -26,6 +26,10 @@ class Motion(ABC):
     @abstractmethod
     def pieces(self) -> Iterator[Piece]: ...
 
+    def remarks(self) -> list[str]:
+        """What a person should know of the pieces so far, as whole sentences."""
+        return []
+
 
 class Drift:
     """Smooth pseudo-random signals in [-1, 1], each the mean of a few slow sines that never line up.

@@ -17,6 +17,7 @@ from hil.tasks.following import Following
 from hil.tasks.motions import SmoothMotion
 from hil.tasks.picture import draw_hand
 from hil.tasks.reach.analytic import AnalyticKinematics
+from hil.tasks.reach.avoidance import Avoidance
 from hil.tasks.reach.babbling import Babbler
 from hil.tasks.reach.hand import HandSensor, MeasuredError, ModelledHand, SeenHand
 from hil.tasks.reach.learned import LearnedKinematics, model_settings
@@ -151,7 +152,8 @@ class Reach(Following):
             view = _nominal_view(context, vision)
             self.controllers.append(AnalyticKinematics(joints, target, view, solution, axes, settings))
         feedback = IntegralFeedback(joints, axes.limits, settings.integral_s)
-        self.controllers += [babbler, VelocityLimiter(joints, axes.limits), feedback]
+        avoidance = Avoidance(context.clearance, axes) if context.clearance else None
+        self.controllers += [babbler, VelocityLimiter(joints, axes.limits, avoidance), feedback]
 
     def score(self, position: str) -> Observer:
         return MeasuredError(self.context.joints, self.hand)

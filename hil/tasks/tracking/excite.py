@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import Field
 
 from hil.core.axes import TORQUE_UNITS, Axes
-from hil.description.clearance import Clearance
 from hil.dynamics import Dynamics
 from hil.tasks.context import TaskContext
 from hil.tasks.motions import Motion
@@ -39,8 +38,6 @@ class ExciteTask(TrackingSettings):
     def motion(self, context: TaskContext) -> Motion:
         axes, source = context.axes, context.nominal_file
         path = source.path if has_rigid_bodies(context) else None
-        shapes = context.model_file.path or source.path
-        clearance = Clearance(shapes, axes.names, axes.home) if shapes else None
         low, high = axes.limits["position_low"], axes.limits["position_high"]
         return Excitation(
             axes,
@@ -51,7 +48,7 @@ class ExciteTask(TrackingSettings):
             self.speed_share * axes.limits["speed"],
             TORQUE_SHARE * context.learned_share * axes.limits["torque"],
             lambda: Dynamics(path, axes.names, hand=source.hand if path else None, fields=False),
-            clearance.first_conflict if clearance else lambda _: None,
+            context.clearance.first_conflict if context.clearance else lambda _: None,
             context.seed,
         )
 

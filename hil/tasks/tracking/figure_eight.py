@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat
 
 from hil.bodies import Bodies
 from hil.core.axes import Array, Axes
+from hil.tasks.clear_motion import kept_clear
 from hil.tasks.context import TaskContext
 from hil.tasks.motions import Drift, Motion, SmoothMotion, motion_rng
 from hil.tasks.tracking.task import TrackingSettings
@@ -21,7 +22,7 @@ class FigureEightTask(TrackingSettings):
     drift: Annotated[float, Field(ge=0, le=1.5)] = 1.0
 
     def motion(self, context: TaskContext) -> Motion:
-        return FigureEight(context.axes, Bodies(context.model_file), self, context.seed)
+        return kept_clear(FigureEight(context.axes, Bodies(context.model_file), self, context.seed), context)
 
 
 class FigureEight(SmoothMotion):

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from hil.core.axes import Array, Axes
+from hil.tasks.clear_motion import kept_clear
 from hil.tasks.context import TaskContext
 from hil.tasks.motions import Drift, Motion, SmoothMotion, motion_rng
 from hil.tasks.tracking.task import TrackingSettings
@@ -20,7 +21,7 @@ class SweepTask(TrackingSettings):
     frequency_hz: Annotated[float, Field(gt=0, le=5)] = 0.5  # At most.
 
     def motion(self, context: TaskContext) -> Motion:
-        return Sweep(context.axes, self, context.seed)
+        return kept_clear(Sweep(context.axes, self, context.seed), context)
 
 
 class Sweep(SmoothMotion):
