@@ -1,17 +1,6 @@
 from libc.stdint cimport int64_t
 
 
-cdef extern from *:
-    """
-    #define hil_acquire(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
-    #define hil_release(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
-    #define hil_fence() __atomic_thread_fence(__ATOMIC_ACQ_REL)
-    """
-    int64_t acquire "hil_acquire"(const int64_t* place) noexcept nogil
-    void release "hil_release"(int64_t* place, int64_t value) noexcept nogil
-    void fence "hil_fence"() noexcept nogil
-
-
 # One thread adds rows and one thread takes them. Neither ever waits for the other.
 cdef class Ring:
     cdef double[:, ::1] rows

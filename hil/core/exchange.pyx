@@ -2,6 +2,8 @@
 
 from libc.string cimport memcpy
 
+from hil_drivers.atomics cimport acquire, fence, load_double, release, store_double
+
 import time
 
 import numpy as np
@@ -63,16 +65,23 @@ cdef class SeqLock:
         self.version = <int64_t*>&memory[self.width]
 
     cdef void post(self, const double* values) noexcept nogil:
-        release(self.version, self.version[0] + 1)
-        fence()
-        memcpy(&self.memory[0], values, self.width * sizeof(double))
-        release(self.version, self.version[0] + 1)
+        cdef int64_t before = self.version[0]
+        cdef double* shared = &self.memory[0]
+        cdef int i
+        release(self.version, before + 1)
+        fence()  # A release holds back only the stores before it, and the values must not overtake this one.
+        for i in range(self.width):
+            store_double(shared + i, values[i])
+        release(self.version, before + 2)
 
     cdef bint try_read(self, double* values) noexcept nogil:
         """False if a write got in the way, and the copy is then useless."""
         cdef int64_t before = acquire(self.version)
-        memcpy(values, &self.memory[0], self.width * sizeof(double))
-        fence()
+        cdef double* shared = &self.memory[0]
+        cdef int i
+        for i in range(self.width):
+            values[i] = load_double(shared + i)
+        fence()  # The version must not be read again before the values are.
         return before % 2 == 0 and acquire(self.version) == before
 
     def read(self):

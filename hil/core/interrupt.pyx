@@ -9,7 +9,7 @@ from posix.signal cimport SA_ONSTACK, SA_SIGINFO, sigaction, sigaction_t, sigemp
 from posix.types cimport pid_t
 from posix.unistd cimport getpid
 
-from hil.core.exchange cimport acquire, release
+from hil_drivers.atomics cimport acquire, increment, release
 from hil_drivers.cycle cimport INTERRUPTED, TERMINATED
 
 
@@ -44,7 +44,7 @@ cdef void handle(int number, siginfo_t* info, void* context) noexcept nogil:
         return
     release(&is_handling[number], 1)
     release(&latest_number, number)
-    release(&n_interrupts, n_interrupts + 1)
+    increment(&n_interrupts)  # Another thread may be handling another signal.
     if next_in_line.sa_handler == SIG_DFL:
         release(&postponed_number, number)
     elif next_in_line.sa_handler != SIG_IGN and next_in_line.sa_flags & SA_SIGINFO:

@@ -11,9 +11,10 @@ from libc.string cimport memcpy
 from hil.core.clock cimport Clock
 from hil.core.controller cimport Controller, Observer
 from hil.core.estimator cimport Estimator
-from hil.core.exchange cimport SeqLock, Ring, acquire, release
+from hil.core.exchange cimport SeqLock, Ring
 from hil.core.guard cimport Guard
 from hil.core.interrupt cimport count_interrupts, latest_interrupt
+from hil_drivers.atomics cimport acquire, release, swap
 from hil_drivers.clocks cimport monotonic_ns
 from hil_drivers.cycle cimport (
     ARMING, ARMING_FAILED, FAULTED, HOLDING, HOST, IDLE, LINK_LOST, NO_FAULT, OVERRUN, RUNNING, STOPPING, Cycle,
@@ -161,7 +162,7 @@ cdef class Loop:
         cdef int64_t began_ns = monotonic_ns()
         self.lap_ns = began_ns
 
-        if acquire(&self.resetting):
+        if swap(&self.resetting, 0):
             self.clear_fault()
         self.take_requests()
         for i in range(tuple_size(self.devices)):
@@ -211,7 +212,6 @@ cdef class Loop:
 
     cdef void clear_fault(self) noexcept nogil:
         cdef Py_ssize_t i
-        release(&self.resetting, 0)
         if not (self.cycle.mode == FAULTED or is_stopped(&self.cycle)):
             return
         self.cycle.mode, self.cycle.fault, self.cycle.culprit, self.cycle.detail = IDLE, NO_FAULT, HOST, 0

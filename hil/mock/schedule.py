@@ -60,14 +60,10 @@ class Schedule:
     def add(self, injection: Injection, zero_s: float) -> None:
         self.check([injection])
         kind = KINDS[injection.kind]
-        window = self._windows_of(injection.target)[kind]
         start_s = zero_s + injection.at_s
-        window["start_s"] = math.inf  # The mock may be looking, so the start is written last.
-        window["amount"] = (
-            AMOUNTS.get(kind, Amount()).default if injection.amount is None else injection.amount
-        )
-        window["end_s"] = start_s + (injection.duration_s or math.inf)
-        window["start_s"] = start_s
+        amount = AMOUNTS.get(kind, Amount()).default if injection.amount is None else injection.amount
+        end_s = start_s + (injection.duration_s or math.inf)
+        self.faults_of(injection.target).schedule(kind, start_s, end_s, amount)
 
     def check(self, injections: Sequence[Injection]) -> None:
         if len({(each.kind, each.target) for each in injections}) < len(injections):

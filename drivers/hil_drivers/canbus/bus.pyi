@@ -9,7 +9,6 @@ from hil_drivers.signals import Signals
 COUNTERS: tuple[str, ...]
 
 class CanBus(Device):
-    relay_fd: int
     def __init__(
         self,
         signals: Signals,
@@ -18,4 +17,5 @@ class CanBus(Device):
         timeout_s: float,
         keep_alive_s: float = 0,
     ) -> None: ...
+    def relay_through(self, fd: int) -> None: ...
     def add_keep_alive(self, message: Message) -> None: ...

@@ -1,7 +1,9 @@
 """One CAN link inside the loop: drains it, grades its errors, and sends commands and their trigger."""
 
 from libc.math cimport floor, fmax, fmin
+from libc.stdint cimport int64_t
 
+from hil_drivers.atomics cimport acquire, release
 from hil_drivers.canbus.codec cimport Layout, compile_layout
 from hil_drivers.canbus.drive cimport CanDriver
 from hil_drivers.canbus.port cimport (
@@ -28,7 +30,7 @@ cdef struct Counters:
 
 cdef class CanBus(Device):
     cdef FramePort port, relay
-    cdef public int relay_fd  # While it is not -1, set-up shares the bus with the loop through this socket.
+    cdef int64_t relay_fd
     cdef tuple drives
     cdef Layout trigger
     cdef bint has_trigger
@@ -60,6 +62,10 @@ cdef class CanBus(Device):
         compile_layout(message, &layout)
         self.keep_alives[self.n_keep_alives] = layout.blank
         self.n_keep_alives += 1
+
+    def relay_through(self, int fd):
+        """While it is not -1, set-up shares the bus with the loop through this socket."""
+        release(&self.relay_fd, fd)
 
     def attach(self, fd, now_s):
         super().attach(fd, now_s)
@@ -139,7 +145,7 @@ cdef class CanBus(Device):
 
     cdef void write(self, Cycle* cycle) noexcept nogil:
         cdef Py_ssize_t i
-        cdef int relay_fd = self.relay_fd
+        cdef int relay_fd = acquire(&self.relay_fd)
         if relay_fd < 0 and self.pauses(cycle):
             return
         for i in range(tuple_size(self.drives)):

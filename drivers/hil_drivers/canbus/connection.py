@@ -75,14 +75,14 @@ class CanConnection(Connection):
         with SocketBus(near) as leftovers:
             while leftovers.recv(0):
                 pass
-        self._bus.relay_fd = far.fileno()
+        self._bus.relay_through(far.fileno())
         try:
             yield near
             give_up_s = time.monotonic() + REPLY_TIMEOUT_S
             while select.select([far], [], [], 0)[0] and time.monotonic() < give_up_s:
                 time.sleep(RELAY_POLL_S)  # The last frame, which starts a node, gets no reply to wait for.
         finally:
-            self._bus.relay_fd = -1
+            self._bus.relay_through(-1)
 
     def _configure(self, wire: socket.socket, held_joints: Collection[str]) -> None:
         for joint, drive in self._plan.drives.items():

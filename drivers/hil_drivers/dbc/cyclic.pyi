@@ -5,5 +5,5 @@ from hil_drivers.joints import Joints
 MOST_STEPS: int
 
 class ProtocolDriver(CanDriver):
-    is_muted: bool
     def __init__(self, joints: Joints, settings: CanDriveSettings, plan: DrivePlan) -> None: ...
+    def set_muted(self, is_muted: bool) -> None: ...

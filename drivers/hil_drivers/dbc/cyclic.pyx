@@ -3,6 +3,7 @@
 from libc.math cimport fabs
 from libc.stdint cimport int64_t
 
+from hil_drivers.atomics cimport acquire, release
 from hil_drivers.canbus.codec cimport ERROR_CODE, SETPOINT, STATUS_WORD, TORQUE, Layout, compile_layout, encode
 from hil_drivers.canbus.drive cimport MAX_FEEDBACK, CanDriver
 from hil_drivers.canbus.port cimport Frame, FramePort
@@ -37,7 +38,7 @@ cdef int compile_steps(object messages, Steps* steps) except -1:
 
 
 cdef class ProtocolDriver(CanDriver):
-    cdef public bint is_muted  # While set-up has the drive to itself.
+    cdef int64_t is_muted
     cdef Steps enabling, disabling
     cdef bint idles_on_command
     cdef Frame polls[MAX_FEEDBACK]
@@ -95,15 +96,19 @@ cdef class ProtocolDriver(CanDriver):
         self.n_sent = self.n_answered = self.n_bad_states = self.n_errors = 0
         self.switched_at_s, self.limp_s = now_s, 0
 
+    def set_muted(self, bint is_muted):
+        """While set-up has the drive to itself."""
+        release(&self.is_muted, is_muted)
+
     cdef void check_silence(self, Cycle* cycle) noexcept nogil:
-        if self.is_muted:
+        if acquire(&self.is_muted):
             self.restart(cycle.now_s)
         CanDriver.check_silence(self, cycle)
 
     cdef void send(self, FramePort port, Cycle* cycle) noexcept nogil:
         cdef Frame frame
         cdef int i
-        if self.is_muted:
+        if acquire(&self.is_muted):
             return
         self.compose(&frame, cycle)
         port.queue(&frame)

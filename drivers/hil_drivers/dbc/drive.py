@@ -27,11 +27,11 @@ class ProtocolDrive(CanDriveSettings):
     def set_up(self, wire: socket.socket, plan: DrivePlan, driver: CanDriver) -> None:
         """A loop that is holding other joints must not talk to this drive meanwhile."""
         assert isinstance(driver, ProtocolDriver)
-        driver.is_muted = True
+        driver.set_muted(True)
         try:
             self.configure(wire, plan)
         finally:
-            driver.is_muted = False
+            driver.set_muted(False)
 
     def configure(self, wire: socket.socket, plan: DrivePlan) -> None:
         with conversation(wire, plan.joint, self.node, self.link) as talk:
