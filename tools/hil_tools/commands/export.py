@@ -1,6 +1,7 @@
-"""`hil export`: a log as CSV or NPZ, and an identified robot as URDF."""
+"""`hil export`: a log as CSV or NPZ, an identified robot as URDF, and any model as C."""
 
 import math
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -14,12 +15,23 @@ def export(
     source: Annotated[
         Path,
         typer.Argument(
-            metavar="SOURCE", help="A log or a run's folder, or for urdf a model from hil fit --robot."
+            metavar="SOURCE",
+            help="A log or a run's folder. For c, a model. For urdf, one from hil fit --robot.",
         ),
     ],
-    save: shared.SaveOption = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(
+            "--save",
+            "--out",
+            "-o",
+            help="The file to write, or for c the folder.",
+            show_default="SOURCE's name",
+        ),
+    ] = None,
     kind: Annotated[
-        str | None, typer.Option("--format", help="csv, npz or urdf.", show_default="as --save ends, or csv")
+        str | None,
+        typer.Option("--format", help="csv, npz, urdf or c.", show_default="as --save ends, or csv"),
     ] = None,
     signals: Annotated[str, typer.Option(help="Names or patterns: 'position,torque_*'.")] = "*",
     start_s: Annotated[float, typer.Option("--start", help="Leave out what lies before this time_s.")] = 0.0,
@@ -28,16 +40,18 @@ def export(
     force: ForceFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write a log's signals as CSV or NPZ, with every digit kept, or an identified robot as URDF."""
+    """Write a log's signals as CSV or NPZ, with every digit kept, an identified robot as URDF, or a model as C."""
     from hil_tools.destinations import choose_destination
     from hil_tools.export import WRITERS, choose_signals, cycles_between
 
     ending = save.suffix[1:].lower() if save else ""
     kind = (kind or ending or "csv").lower()
-    if kind not in (kinds := [*WRITERS, "urdf"]):
+    if kind not in (kinds := [*WRITERS, "urdf", "c"]):
         raise ValueError(f"there is no format {kind!r}; choose {' or '.join(kinds)} with --format")
     if ending in kinds and ending != kind:
         raise ValueError(f"--format is {kind}, but {save} ends in .{ending}")
+    if kind == "c":
+        return _export_c(source, save or Path(), force, as_json)
     if kind == "urdf":
         return _export_urdf(source, choose_destination(save, source, ".urdf", force), as_json)
     if not start_s < end_s:
@@ -70,4 +84,50 @@ def _export_urdf(source: Path, destination: Path, as_json: bool) -> None:
     else:
         print(
             f"Saved {destination}: {dynamics.n_joints} joints, with their links' inertias and their friction"
+        )
+
+
+def _export_c(source: Path, folder: Path, force: bool, as_json: bool) -> None:
+    from hil.models import load_model
+    from hil_tools.c_export import as_program, c_name, header_text, source_text
+    from hil_tools.destinations import require_free, require_writable
+    from lwpr_c.files import atomic_write
+
+    if folder.suffix.lower() in (".c", ".h") or folder.is_file():
+        raise ValueError(
+            f"C takes two files, which are named after the model, so --out must be a folder, not {folder}"
+        )
+    program, name = as_program(load_model(source)), c_name(source.stem)
+    texts = {
+        folder / f"{name}.h": header_text(program, name),
+        folder / f"{name}.c": source_text(program, name),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in texts:
+        require_writable(path)
+        require_free(path, force)
+    with ExitStack() as stack:  # Neither file is replaced until both are written.
+        for path, text in texts.items():
+            stack.enter_context(atomic_write(path)).write(text.encode())
+    if as_json:
+        return print_json(
+            {
+                "files": list(map(str, texts)),
+                "name": name,
+                "n_inputs": program.n_inputs,
+                "n_outputs": program.n_outputs,
+                "flash_bytes": program.flash_bytes,
+                "ram_bytes": program.ram_bytes,
+                "operations": program.operations,
+                "needs_doubles": program.needs_doubles,
+            }
+        )
+    print(f"Saved {' and '.join(map(str, texts))}: {program.n_inputs} inputs, {program.n_outputs} outputs")
+    print(
+        f"On a Cortex-M4F it needs at most {program.flash_bytes / 1024:,.1f} KiB of flash, "
+        f"{program.ram_bytes / 1024:,.1f} KiB of RAM, and {program.operations:,} operations (instructions) a call"
+    )
+    if program.needs_doubles:
+        print(
+            f"Call {name}_predict_double: some of the values lie too far from zero for a float to hold their changes"
         )
