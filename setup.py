@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy
@@ -13,7 +14,7 @@ INCLUDE_PATH = sorted(set(ROOTS.values()))
 # No flag here may break NaN checks or tie the build to this processor.
 FLAGS = ["-O3", "-g0", "-fno-math-errno"]
 FLAGS += os.environ.get("LWPR_HIL_EXTRA_FLAGS", "").split()  # Unlike CFLAGS, these override the above.
-# The learner picks one of these at run time. Elsewhere than on x86-64 they are never imported.
+# The learner picks one of these at run time. Elsewhere than on x86-64 they are not built.
 X86_ENGINES = {
     "lwpr_c.engine.avx2": ["-mavx2", "-mfma"],
     "lwpr_c.engine.avx512": ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"],
@@ -22,23 +23,20 @@ SHARED = "lwpr_c._cython"  # Cython's own support code, compiled once and not in
 CHECK_BOUNDS = os.environ.get("LWPR_HIL_CHECK_BOUNDS") == "1"
 
 
-def extension(source: Path, root: str) -> Extension:
-    name = ".".join(source.relative_to(root).with_suffix("").parts)
-    flags = FLAGS + (X86_ENGINES.get(name, []) if platform.machine() == "x86_64" else [])
-    return Extension(
-        name, [str(source)], include_dirs=[*INCLUDE_PATH, numpy.get_include()], extra_compile_args=flags
-    )
+def extensions() -> Iterator[Extension]:
+    include_dirs = [*INCLUDE_PATH, numpy.get_include()]
+    for package, root in ROOTS.items():
+        for source in sorted(Path(root, package).rglob("*.pyx")):
+            name = ".".join(source.relative_to(root).with_suffix("").parts)
+            if name not in X86_ENGINES or platform.machine() == "x86_64":
+                flags = FLAGS + X86_ENGINES.get(name, [])
+                yield Extension(name, [str(source)], include_dirs=include_dirs, extra_compile_args=flags)
 
 
 if __name__ == "__main__":  # Cython's worker processes may import this file.
     setup(
         ext_modules=cythonize(
-            [
-                extension(source, root)
-                for package, root in ROOTS.items()
-                for source in sorted(Path(root, package).rglob("*.pyx"))
-            ]
-            + [Extension(SHARED, ["build/cython/lwpr_c/_cython.c"], extra_compile_args=FLAGS)],
+            [*extensions(), Extension(SHARED, ["build/cython/lwpr_c/_cython.c"], extra_compile_args=FLAGS)],
             shared_utility_qualified_name=SHARED,
             build_dir="build/cython",
             nthreads=os.cpu_count(),

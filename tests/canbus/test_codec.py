@@ -8,7 +8,6 @@ from cantools.database import can as dbc
 from cantools.database.conversion import BaseConversion
 from hypothesis import given
 from hypothesis import strategies as st
-from rig_samples import load
 
 from hil_drivers.canbus.codec import pack, unpack
 from hil_drivers.canbus.message import Field, Message
@@ -72,14 +71,20 @@ def test_agrees_with_canopen(order, types, random):
     assert unpack(ours, 0x181, bytes(theirs.data)) == values
 
 
-def test_a_spool_command_never_reaches_the_float_position():
+@pytest.fixture
+def load():
+    """A rig needs nearly every compiled module, and .ci/aarch64 builds only a few."""
+    return pytest.importorskip("rig_samples").load
+
+
+def test_a_spool_command_never_reaches_the_float_position(load):
     command = load("boom").plans()[0].traffic["slew"].command
     assert pack(command, {"control_word": 7, "setpoint": 0.5}).hex(" ") == "07 00 00 20"
     assert pack(command, {"control_word": 7, "setpoint": 9}).hex(" ") == "07 00 00 40"
     assert pack(command, {"control_word": 7, "setpoint": -np.inf}).hex(" ") == "07 00 00 c0"
 
 
-def test_the_mini_cheetah_frame_asks_for_torque_alone():
+def test_the_mini_cheetah_frame_asks_for_torque_alone(load):
     traffic = load("desk_arm").plans()[0].traffic["lift"]
     frame = int.from_bytes(pack(traffic.command, {"setpoint": 9}), "big")
     position, velocity, kp, kd, torque = frame >> 48, *(frame >> shift & 0xFFF for shift in (36, 24, 12, 0))
