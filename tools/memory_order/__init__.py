@@ -1,0 +1,1 @@
+"""Checks that the exchange between threads holds on a processor that reorders memory accesses."""
