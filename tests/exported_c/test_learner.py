@@ -10,6 +10,7 @@ from learner.problems import KINDS, trained, waves
 
 import lwpr_c
 from benchmarks.exported_c.targets import Exported, far_around
+from hil_tools.c_export import as_program
 from hil_tools.fit_settings import new_model
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -112,3 +113,13 @@ def test_extreme_inputs_give_what_python_does_and_bad_ones_nan(tmp_path):
     exported = Exported(trained(**KINDS["trend"]), tmp_path)
     check_on_host(exported, np.array([[1e29, -1e29, 0], [1e20, 0, 0], [0, 0, -1e12], [1e-40, 0, 0]]), 1.0)
     assert np.isnan(exported.on_host(np.diag([np.nan, np.inf, -1e31]), "-O0")).all()
+
+
+@pytest.mark.parametrize(
+    ("local", "field_bytes"), [("rls", 4 * (2 * 3 + 2 * 4 + 3)), ("pls", 4 * 2 * (3 * 3 + 4))]
+)
+def test_a_field_takes_the_flash_that_the_manual_says(local, field_bytes):
+    settings = {"local": local, "metric": 6, "learn_metric": "diagonal", "w_prune": 1}
+    small, large = (as_program(trained(max_fields=count, **settings)) for count in (10, 20))
+    assert large.flash_bytes - small.flash_bytes == 10 * field_bytes
+    assert small.flash_bytes < 10 * field_bytes + 8 * 1024
