@@ -223,7 +223,7 @@ def run_trial(
     log: str | None = None,
     model: hil.Dynamics | None = None,
 ) -> Trial:
-    """A `model` that has practised watches for contacts from the start, which a new one does not."""
+    """A `model` that has practised watches for contacts from the start, and a new one only after some seconds."""
     kind, duration_s, outcomes = CASES[label]
     injection = Injection.model_construct(
         kind=kind, target=target, duration_s=duration_s, amount=AMOUNTS.get(label)
@@ -262,7 +262,7 @@ def run_trial(
             "speed_limit",
             "torque_mismatch",
         }  # The force loop runs over the bus.
-    if model and kind in LIKE_A_CONTACT:
+    if "contact" in rows and kind in LIKE_A_CONTACT:
         outcomes = outcomes | {"contact"}
     if kind == "reversed_torque" and target not in _torque_joints(rig):  # The drive's own loop runs away.
         outcomes = {"following_error", "speed_limit", "position_limit"}
@@ -277,7 +277,8 @@ def run_trial(
         late_cycles = (fault.time_s - due_s) * rig.rate_hz
         # A joint without a brake is held only for as long as its drive and its encoder work.
         # One that is cut off may stay powered, with no torque.
-        if (holds | (powered & (after["drive_enable"][-1] > 0))).all():
+        is_read = (np.array(rig.joint_names) != target) | (kind != "encoder_freeze")
+        if (holds | (powered & is_read & (after["drive_enable"][-1] > 0))).all():
             drop = float(
                 (np.ptp(after["position_true"], axis=0) / [joint.span for joint in rig.joints]).max()
             )

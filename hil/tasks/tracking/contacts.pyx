@@ -9,6 +9,7 @@ import numpy as np
 
 cdef double SURPLUS_S = 0.02  # A little quicker than the model's filter, so that the cause shows before its effect.
 cdef double EXPLAINED = 0.5  # Of an external torque. If the drive's surplus is this much of it, the drive is to blame.
+cdef double BREAKAWAY = 1.8  # Times what the model lets a joint hold. A seal takes up to twice its sliding friction.
 
 
 @cython.final
@@ -39,7 +40,7 @@ cdef class Contacts:
 
     cdef void update(self, bint is_sound, double elapsed_s) noexcept nogil:
         """After suspect cycles a contact has to last, so that a silent or failing drive gets a fault of its own."""
-        cdef double surplus, external, excess = 1
+        cdef double surplus, external, least, excess = 1
         cdef int j
         if not (self.model.is_filtering and self.model.since_frame_s >= 0):
             return
@@ -47,7 +48,8 @@ cdef class Contacts:
             surplus = self.reports_torque[j] * (self.joints.torque_measured[j] - self.joints.torque_applied[j])
             self.surplus[j] += elapsed_s / (SURPLUS_S + elapsed_s) * (surplus - self.surplus[j])
             self.external[j] = external = self.model._observer.external[j]
-            self.threshold[j] = fmax(self.model._observer.threshold[j], self.least_thresholds[j])
+            least = fmax(self.least_thresholds[j], BREAKAWAY * self.model._observer.held[j])
+            self.threshold[j] = fmax(self.model._observer.threshold[j], least)
             if fabs(external) > excess * self.threshold[j] and self.surplus[j] / external < EXPLAINED:
                 self.touched, excess = j, fabs(external) / self.threshold[j]
         self.exceeded_s = self.exceeded_s + elapsed_s if excess > 1 else 0
