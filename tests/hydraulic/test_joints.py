@@ -201,3 +201,7 @@ def test_a_shared_modules_frames_count_once_in_the_load():
     payloads = 4 * [4, 2, 4] + [8] + [6, 3] + [0]  # The joints, the two modules and SYNC.
     heartbeats = 10 * 4 * 65
     assert plan.load == pytest.approx((480 * sum(55 + 10 * n for n in payloads) + heartbeats) / 1e6, abs=0.01)
+
+
+def test_a_seal_that_breaks_away_is_no_contact():
+    assert hil.run_task(hil.load_rig("excavator"), 35, fast=True, seed=102).fault is None

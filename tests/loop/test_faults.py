@@ -148,3 +148,15 @@ def test_a_lost_reply_is_not_taken_for_a_delay(mock_robot):
     robot.inject("lost_frames", "wrist", duration_s=0.2)
     robot.perform(1.2)
     assert (robot.read("sample_valid"), robot.read("reply_delay_cycles").any()) == (1, False)
+
+
+def test_a_joint_whose_encoder_froze_in_flight_is_not_held_after_the_contact_that_it_looks_like():
+    model = hil.run_task(hil.load_rig("desk_arm"), 20, fast=True).model
+    with hil.Robot("desk_arm", fast=True, seed=786, model=model) as robot:
+        robot.arm()
+        robot.perform(1.297)
+        robot.inject("encoder_freeze", "turn")
+        with pytest.raises(hil.FaultError, match=r"contact|encoder_frozen"):
+            robot.perform(1)
+        robot.session.pass_time(0.25)
+        assert robot.live_joints == ["lift", "bend"]

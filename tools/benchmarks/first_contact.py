@@ -120,6 +120,7 @@ def main(sources: list[str]) -> None:
             found = [each.name for each in report.findings]
             print(rig.name, *joints, mistake, outcome, f"{travel:.3f}", found, sep=", ", file=sys.stderr)
     print("| Mistake |", " | ".join(each.capitalize() for each in OUTCOMES), "| Farthest (rad) |")
+    print("|---" * (len(OUTCOMES) + 2) + "|")
     for mistake, count in counts.items():
         print(
             f"| {mistake} |",

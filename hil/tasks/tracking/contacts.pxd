@@ -9,6 +9,7 @@ cdef class Contacts:
     cdef bint stops
     cdef const double[::1] least_thresholds, reports_torque
     cdef double[::1] surplus  # What each drive has lately given beyond its command.
+    cdef double[::1] breakaway  # What static friction may add to the threshold.
     cdef double patience_s  # The longest that the guard takes to name a device's fault.
     cdef double exceeded_s  # For how long some joint has been over its threshold.
     cdef int touched  # The joint that was last furthest over it.
