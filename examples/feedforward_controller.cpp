@@ -25,7 +25,8 @@ public:
     void activate() { arm_start(&state_); }
 
     // In update(), or in the control callback. Without a result, stop the robot.
-    std::optional<Joints> update(double period_s, const Target &target, const Joints &position, const Joints &velocity) {
+    std::optional<Joints> update(double period_s, const Target &target, const Joints &position,
+                                 const Joints &velocity) {
         Floats feedforward;
         if (!arm_step(&state_, static_cast<float>(period_s), floats(target.position).data(),
                       floats(target.velocity).data(), floats(target.acceleration).data(), feedforward.data()))

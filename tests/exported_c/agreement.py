@@ -1,6 +1,7 @@
 """What every exported model must meet, on this computer and on the emulated Cortex-M4F."""
 
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -9,6 +10,9 @@ from benchmarks.exported_c.targets import BOARD_TOOLS, differences
 
 TOLERANCE = 1e-3  # Of each output's spread.
 BOARD_ROWS = 150
+# libm's, those that any compiler may call, and for NAME_predict_double alone the compiler's own for doubles.
+ALLOWED_CALLS = {"cosf", "expf", "expm1f", "sinf", "sqrtf", "tanhf", "truncf", "memcpy", "memset"}
+DOUBLES_CALLS = {"__aeabi_d2f", "__aeabi_dadd", "__aeabi_dsub", "__aeabi_f2d"}
 
 
 def check_on_host(exported, rows, spread=None):
@@ -26,6 +30,8 @@ def check_on_board(exported, rows, spread=None):
     outputs, measured = exported.on_board(rows)
     assert differences(outputs, exported.in_python(rows), spread).max() < TOLERANCE
     stated = exported.program
+    calls = subprocess.check_output(["arm-none-eabi-nm", "-uj", exported.folder / "exported.o"], text=True)
+    assert set(calls.split()) <= ALLOWED_CALLS | (DOUBLES_CALLS if stated.needs_doubles else set())
     assert measured.flash_bytes <= stated.flash_bytes < measured.flash_bytes + 4096
     assert measured.ram_bytes <= stated.ram_bytes < 1.4 * measured.ram_bytes
     assert measured.operations <= stated.operations

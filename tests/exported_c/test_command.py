@@ -43,6 +43,12 @@ def test_it_writes_two_files_and_replaces_them_only_when_forced(command):
     assert (status, f"{result['operations']:,} operations" in text) == (0, True)
 
 
+def test_a_runs_folder_stands_for_its_model(command):
+    Path("run").mkdir()
+    trained(20).save("run/model.lwpr")
+    assert command("export", "run", "--format", "c", "--json")[1]["files"] == ["model.h", "model.c"]
+
+
 def test_joints_names_stay_text(command):
     hil.Dynamics(joints=HOSTILE).save("math.dynamics")
     assert command("export", "math.dynamics", "--format", "c")[0] == 0
@@ -98,3 +104,9 @@ def test_bad_input_is_named_and_leaves_nothing(command, arguments, cause):
     before = set(Path().iterdir())
     status, text = command("export", *arguments, "--format", "c")
     assert (status, cause in text, set(Path().iterdir())) == (2, True, before), text
+
+
+def test_a_model_without_a_format_is_told_of_c(command):
+    trained(20).save("good.lwpr")
+    status, text = command("export", "good.lwpr")
+    assert (status, "--format c" in text) == (2, True)

@@ -47,7 +47,8 @@ inline load(place, result, order) {
     atomic {
         age = current[_pid].oldest[place];
         if
-        :: has_total_order && order == SEQ_CST && places[place].latest_seq_cst > age -> age = places[place].latest_seq_cst
+        :: has_total_order && order == SEQ_CST && places[place].latest_seq_cst > age ->
+            age = places[place].latest_seq_cst
         :: else
         fi;
         do :: age < places[place].latest -> age++ :: break od;

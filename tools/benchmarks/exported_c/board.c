@@ -35,7 +35,8 @@ static int host_3(int operation, uintptr_t a, uintptr_t b, uintptr_t c) {
 #ifdef STEP
 static exported_state state;
 static Value row[1 + EXPORTED_N_INPUTS]; /* The elapsed time comes first. */
-#define CALL() exported_step(&state, row[0], row + 1, row + 1 + EXPORTED_N_JOINTS, row + 1 + 2 * EXPORTED_N_JOINTS, outputs)
+#define CALL() \
+    exported_step(&state, row[0], row + 1, row + 1 + EXPORTED_N_JOINTS, row + 1 + 2 * EXPORTED_N_JOINTS, outputs)
 #else
 static char state[1];
 static Value row[EXPORTED_N_INPUTS];

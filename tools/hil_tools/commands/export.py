@@ -54,6 +54,8 @@ def export(
         return _export_c(source, save or Path(), force, as_json)
     if kind == "urdf":
         return _export_urdf(source, choose_destination(save, source, ".urdf", force), as_json)
+    if source.suffix.lower() in (".lwpr", ".dynamics"):
+        raise ValueError(f"{source} is a model, and only a log makes {kind}; choose --format c or urdf")
     if not start_s < end_s:
         raise ValueError("--start must come before --end")
     log = shared.open_log(source, salvage)
@@ -89,6 +91,7 @@ def _export_urdf(source: Path, destination: Path, as_json: bool) -> None:
 
 def _export_c(source: Path, folder: Path, force: bool, as_json: bool) -> None:
     from hil.models import load_model
+    from hil.runs import MODEL_NAME
     from hil_tools.c_export import as_program, c_name, header_text, source_text
     from hil_tools.destinations import require_free, require_writable
     from lwpr_c.files import atomic_write
@@ -97,6 +100,7 @@ def _export_c(source: Path, folder: Path, force: bool, as_json: bool) -> None:
         raise ValueError(
             f"C takes two files, which are named after the model, so --out must be a folder, not {folder}"
         )
+    source = source / MODEL_NAME if source.is_dir() else source
     program, name = as_program(load_model(source)), c_name(source.stem)
     texts = {
         folder / f"{name}.h": header_text(program, name),

@@ -39,7 +39,8 @@ static void begin(NAME_joint_memory *memory, float velocity, float given) {
 }
 
 static float coupled(const float *weights, float own, float other) {
-    return weights[0] * smooth_sign(own + other, STICKING_RAD_S) + weights[1] * smooth_sign(own - other, STICKING_RAD_S);
+    return weights[0] * smooth_sign(own + other, STICKING_RAD_S)
+        + weights[1] * smooth_sign(own - other, STICKING_RAD_S);
 }
 
 static float joint_torque(int j, const NAME_joint_memory *memory, float position, const float *velocities,

@@ -89,7 +89,8 @@ static void find_loads(const NAME_state *state, const float *position, const flo
         move(i, &links[i], link_parent[i] < 0 ? &base : &links[link_parent[i]], ratio * position[j] + link_offset[i],
              ratio * velocity[j], ratio * acceleration[j]);
     }
-    find_torques(links, learned_inertials, state->has_payload ? state->payload : learned_inertials[PAYLOAD_LINK], learned);
+    const float *payload = state->has_payload ? state->payload : learned_inertials[PAYLOAD_LINK];
+    find_torques(links, learned_inertials, payload, learned);
     find_torques(links, given_inertials, given_inertials[PAYLOAD_LINK], given);
 }
 

@@ -27,8 +27,9 @@ static void add_trend(const float *bounded, const float *steps, float *outputs) 
     for (int r = 0; r < N_REGIONS; r++) {
         if (shares[r] <= FAINT_SHARE) continue;
         for (int o = 0; o < N_OUTPUTS; o++) {
+            const float *weights = region_weights[r * N_OUTPUTS + o];
             float value = 0;
-            for (int t = 0; t < N_TERMS; t++) value = MULTIPLY_ADD(region_weights[r * N_OUTPUTS + o][t], terms[t], value);
+            for (int t = 0; t < N_TERMS; t++) value = MULTIPLY_ADD(weights[t], terms[t], value);
             outputs[o] += shares[r] / total * value;
         }
     }
