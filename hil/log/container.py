@@ -27,7 +27,7 @@ def _encoded(*some: records.McapRecord) -> bytes:
     builder = RecordBuilder()
     for record in some:
         record.write(builder)
-    return bytes(builder.end())  # type: ignore[no-untyped-call]
+    return bytes(builder.end())
 
 
 class Container:
