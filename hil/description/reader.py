@@ -175,3 +175,32 @@ def read_shapes(path: Path) -> tuple[Any, set[str], dict[str, Floats]]:
     lost = {geom.parent.name for geom in solid if geom.meshname not in kept}
     _compile_whole(spec, Notes(), kept)
     return spec, lost, meshes
+
+
+class MeshUse(NamedTuple):
+    source: Path | Floats  # Its file, or the vertices that the model lists.
+    scale: Floats
+    pos: Floats  # MJCF's refpos and refquat.
+    quat: Floats
+
+
+def read_geoms(path: Path) -> tuple[Any, dict[int, tuple[tuple[float, ...], MeshUse | None]]]:
+    """An MJCF file's model with every geom, and each one's colour and mesh. No mesh or texture is read."""
+    spec = _read_spec(path, Notes())[0]
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+    spec.compiler.discardvisual = False
+    meshes = {
+        mesh_name(mesh): MeshUse(
+            Path(spec.modelfiledir, spec.meshdir, mesh.file) if mesh.file else np.reshape(mesh.uservert, (-1, 3)),
+            *map(np.array, (mesh.scale, mesh.refpos, mesh.refquat)),
+        )
+        for mesh in spec.meshes
+    }
+    drawings = []
+    for geom in (geom for geom in spec.geoms if not geom.hfieldname):
+        rgba = (spec.material(geom.material) or geom).rgba if geom.material else geom.rgba
+        drawings.append((geom, tuple(rgba.tolist()), meshes.get(geom.meshname)))
+        if geom.meshname:  # A ball in its place keeps the frame that the file gives it.
+            geom.meshname, geom.type, geom.size = "", mujoco.mjtGeom.mjGEOM_SPHERE, [1, 0, 0]
+    model = _compile_whole(spec, Notes())
+    return model, {geom.id: (rgba, mesh) for geom, rgba, mesh in drawings}

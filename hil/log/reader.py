@@ -58,6 +58,7 @@ class Log:
                         raise place
                     self._places.append(place)
         self.n_cycles = sum(place.n_bytes for place in self._places) // self._dtype.itemsize
+        self._ends = np.cumsum([place.n_bytes for place in self._places]) // self._dtype.itemsize
 
     def _salvage(self, file: BinaryIO, found: Sequence[ChunkPlace | DamageError]) -> None:
         decompressor, n_seen, has_gap = zstandard.ZstdDecompressor(), 0, False
@@ -105,6 +106,15 @@ class Log:
                 waiting = []
         if waiting:
             yield self._rows(waiting)
+
+    def cycles(self, start: int, stop: int) -> Rows:
+        """The cycles from number `start` up to `stop`. Only their part of the file is read."""
+        first, last = np.searchsorted(self._ends, [start, stop - 1], "right")
+        decompressor, skipped = zstandard.ZstdDecompressor(), self._ends[first - 1] if first else 0
+        with self._opened() as file:
+            unpacked = [chunks.unpack(file, place, decompressor) for place in self._places[first : last + 1]]
+        rows = self._rows([np.frombuffer(each, self._dtype) for each in unpacked or [b""]])
+        return rows.where(slice(start - skipped, stop - skipped))
 
     def _rows(self, pieces: Sequence[NDArray[np.void]]) -> Rows:
         table = np.empty((sum(map(len, pieces)), self._columns["/timing"].stop))

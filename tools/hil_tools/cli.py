@@ -18,6 +18,7 @@ from hil_tools.commands.report import report
 from hil_tools.commands.run import run
 from hil_tools.commands.sim import sim
 from hil_tools.commands.tune import tune
+from hil_tools.commands.view import view
 from hil_tools.output import fail, print_json
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -35,6 +36,7 @@ app.command()(home)
 app.command()(check)
 app.command()(jitter)
 app.command()(report)
+app.command()(view)
 app.command()(export)
 app.command()(sim)
 app.add_typer(calibrate, name="calibrate")

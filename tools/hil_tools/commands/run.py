@@ -1,12 +1,14 @@
 """`hil run`: carry out a rig's task."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from hil_tools.commands import rig_options as shared
+from hil_tools.commands.view import PORT, PortOption
 from hil_tools.output import ForceFlag, JsonFlag, print_json
 
 NOT_SAVED = 3
@@ -35,6 +37,8 @@ def run(
         Path | None,
         typer.Option(help="The folder for all other files.", show_default="a new one in hil-runs"),
     ] = None,
+    view: Annotated[bool, typer.Option("--view", help="Show the run in 3-D, in a browser.")] = False,
+    port: PortOption = PORT,
     force: ForceFlag = False,
     mock: shared.MockFlag = False,
     allow_motion: shared.MotionFlag = False,
@@ -42,13 +46,15 @@ def run(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a rig's task, learning as it goes. Exits with 1 if it was not clean, and 3 if a file was not saved."""
-    from hil import load_rig, run_task
+    from hil import Robot, load_rig, run_task
     from hil.interrupts import Interrupts
+    from hil.log.summary import Summary
     from hil.models import load_model
     from hil.tasks.learner import MODELS
     from hil_tools import run_output
     from hil_tools.live import live_view
     from hil_tools.run_files import RunFiles
+    from hil_tools.view.feed import live_feed
 
     changes = {"learner": {"name": learner.lower()}} if learner else {}
     if task and task.lower() != load_rig(source).task.kind:  # The rig's own keeps its settings.
@@ -61,13 +67,24 @@ def run(
     if save and rig.learner.name not in MODELS:
         raise ValueError(f"there is no model to --save when the learner is {rig.learner.name}")
     model = load_model(load) if load else None
-    files = RunFiles.prepare(rig, out, log, save, force)
-    try:
-        with live_view(seconds) as view:
+    with ExitStack() as resources:
+        feeds = [resources.enter_context(live_feed(rig, port))] if view else []
+        files = RunFiles.prepare(rig, out, log, save, force)
+        resources.callback(files.remove_if_unused)
+        for feed in feeds:
+            print(f"Open {feed.url} in a browser to see the run.", file=sys.stderr, flush=True)
+        with live_view(seconds) as terminal:
+
+            def watch(robot: Robot, summary: Summary) -> None:
+                terminal(robot, summary)
+                for feed in feeds:
+                    feed.devices = robot.session.loop.signals.device_names
+
             result = run_task(
                 rig,
                 seconds,
-                watch=view,
+                watch=watch,
+                listeners=feeds,
                 fast=fast,
                 seed=seed,
                 model=model,
@@ -79,8 +96,6 @@ def run(
         # A second Ctrl-C must not cost the model.
         with Interrupts(lambda _: None, deferred=True).installed():
             files.save(rig, result)
-    finally:
-        files.remove_if_unused()
     if save and result.model is None:
         files.errors.append(
             "there is no model to --save, since nothing is learned where drives take positions"

@@ -1,0 +1,1 @@
+"""Shows a run or a log in a browser, with viser."""
