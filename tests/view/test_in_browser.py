@@ -43,7 +43,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """Nothing may be asked of another host, and no script may fail."""
-    page, problems = browser.new_page(viewport={"width": 800, "height": 500}), []
+    page, problems = browser.new_page(viewport={"width": 800, "height": 500}, device_scale_factor=0.4), []
     page.set_default_timeout(PATIENCE_MS)
     page.route(re.compile(r"^(?!http://127\.0\.0\.1:)"), lambda route: (problems.append(route.request.url), route.abort()))
     page.on("pageerror", lambda error: problems.append(error))
@@ -71,7 +71,7 @@ def choose(page, label, option):
 def has_purple(page):
     picture = matplotlib.image.imread(io.BytesIO(page.screenshot(clip={"x": 0, "y": 170, "width": 390, "height": 330})))
     red, green, blue = picture[..., :3].T
-    return np.count_nonzero((red > green + 0.15) & (blue > red + 0.05)) > 30
+    return np.count_nonzero((red > green + 0.15) & (blue > red + 0.05)) > 10
 
 
 def renamed(log, path):
@@ -106,7 +106,7 @@ def test_a_log_is_replayed_to_its_fault_and_back(page, tmp_path):
         status = page.locator(".hil-status")
         expect(status).to_contain_text("running")
 
-        choose(page, "the start", f"s: contact ({NAME})")
+        choose(page, "the start", f"s, fault: contact ({NAME})")
         expect(status).to_contain_text(f"contact ({NAME}): it met an external torque")
         expect(status).to_contain_text(re.compile(r"Payload\s*1\.[45]\d ± "))
         assert any(has_purple(page) for _ in range(5))
@@ -135,7 +135,7 @@ def test_a_run_is_shown_until_it_is_interrupted(page, tmp_path):
         expect(status).not_to_have_text(status.text_content())
         run.send_signal(signal.SIGINT)
         expect(status).to_contain_text("interrupted (host)")
-        assert json.loads(run.communicate()[0])["fault"]["name"] == "interrupted"
+        assert json.loads(run.communicate()[0])["fault"] == "interrupted"
 
 
 @pytest.mark.parametrize("is_dead", [False, True])

@@ -101,8 +101,8 @@ class Replay:
             for index in np.flatnonzero(is_on[1:] & ~is_on[:-1])[: MOST_EVENTS - self._n_events[kind]]:
                 now = Rows(rows.table[index], rows.signals)
                 joint = now.signals["position"].labels[touched(now).argmax()]
-                what = fault_text(now, self._about, is_brief=True) if kind == "fault" else f"contact ({joint})"
-                self.events[f"{now['time_s'] - self._start_s:.2f} s: {what}"] = (first + index) * self._step_s
+                what = fault_text(now, self._about, is_brief=True) if kind == "fault" else joint
+                self.events[f"{now['time_s'] - self._start_s:.2f} s, {kind}: {what}"] = (first + index) * self._step_s
                 self._n_events[kind] += 1
         if len(self.events) > n_before:
             self._go_to.options = sorted(self.events, key=self.events.__getitem__)

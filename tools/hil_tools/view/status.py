@@ -37,7 +37,7 @@ def fault_text(now: Rows, about: About, *, is_brief: bool = False) -> str:
     try:
         fault = report_fault(Rows(now.table[None], now.signals), about.devices)
     except (ValueError, LookupError, OverflowError):  # Of a later release, or of none.
-        return f"fault {now['fault']:g}"
+        return f"number {now['fault']:g}"
     return f"{fault.name} ({fault.device})" if is_brief else str(fault)
 
 
