@@ -113,11 +113,19 @@ def _mjcf_shapes(path: Path) -> Iterator[Shape]:
         turning, shift_m = Rotation.from_quat(geom.quat, scalar_first=True).as_matrix(), geom.pos
         with suppress(ValueError):  # A plane or a height field.
             if mesh:
-                source = mesh.source if isinstance(mesh.source, Path) else trimesh.PointCloud(mesh.source).convex_hull
-                turning = turning * mesh.scale @ Rotation.from_quat(mesh.quat, scalar_first=True).as_matrix().T
+                source = (
+                    mesh.source
+                    if isinstance(mesh.source, Path)
+                    else trimesh.convex.convex_hull(mesh.source)
+                )
+                turning = (
+                    turning * mesh.scale @ Rotation.from_quat(mesh.quat, scalar_first=True).as_matrix().T
+                )
                 shift_m = shift_m - turning @ mesh.pos
             else:
-                source = primitive(mujoco.mjtGeom(geom.type[0]).name.removeprefix("mjGEOM_").lower(), geom.size)
+                source = primitive(
+                    mujoco.mjtGeom(geom.type[0]).name.removeprefix("mjGEOM_").lower(), geom.size
+                )
             is_visual = bool(geom.group[0] < SHOWN_GROUPS and rgba[3] > 0)
             colour = None if rgba == MUJOCO_GREY else rgba[:3]
             yield Shape(int(geom.bodyid[0]), is_visual, source, turning, shift_m, colour)

@@ -191,7 +191,9 @@ def read_geoms(path: Path) -> tuple[Any, dict[int, tuple[tuple[float, ...], Mesh
     spec.compiler.discardvisual = False
     meshes = {
         mesh_name(mesh): MeshUse(
-            Path(spec.modelfiledir, spec.meshdir, mesh.file) if mesh.file else np.reshape(mesh.uservert, (-1, 3)),
+            Path(spec.modelfiledir, spec.meshdir, mesh.file)
+            if mesh.file
+            else np.reshape(mesh.uservert, (-1, 3)),
             *map(np.array, (mesh.scale, mesh.refpos, mesh.refquat)),
         )
         for mesh in spec.meshes

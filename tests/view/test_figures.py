@@ -27,7 +27,9 @@ URDF = f"""<robot name="r" xmlns:xacro="http://www.ros.org/wiki/xacro">
 def drawn(figure, body, position=POSITION):
     pose = figure.pose(position)
     turning = Rotation.from_quat(pose.quaternions[body], scalar_first=True).as_matrix()
-    return np.vstack([s.vertices for s in figure.surfaces if s.body == body]) @ turning.T + pose.places_m[body]
+    return (
+        np.vstack([s.vertices for s in figure.surfaces if s.body == body]) @ turning.T + pose.places_m[body]
+    )
 
 
 def assert_same_points(found, expected):
@@ -41,11 +43,19 @@ def test_a_urdfs_mesh_is_where_pinocchio_has_it(mesh, is_xacro, tmp_path):
     (path := tmp_path / "robot.urdf").write_text(URDF.replace("MESH", mesh))
     model = pinocchio.buildModelFromUrdf(str(path))
     shapes = pinocchio.buildGeomFromUrdf(model, str(path), pinocchio.VISUAL, package_dirs=[str(tmp_path)])
-    pinocchio.updateGeometryPlacements(model, model.createData(), shapes, placed := shapes.createData(), POSITION)
+    pinocchio.updateGeometryPlacements(
+        model, model.createData(), shapes, placed := shapes.createData(), POSITION
+    )
     if is_xacro:
-        path.write_text(URDF.replace("MESH", "${'m' + '.obj'}").replace("<link", '<xacro:arg name="x" default="1"/><link', 1))
+        path.write_text(
+            URDF.replace("MESH", "${'m' + '.obj'}").replace(
+                "<link", '<xacro:arg name="x" default="1"/><link', 1
+            )
+        )
     figure = Figure(ModelFile(path, "model", JOINTS, None))
-    expected = CORNERS * shapes.geometryObjects[0].meshScale @ placed.oMg[0].rotation.T + placed.oMg[0].translation
+    expected = (
+        CORNERS * shapes.geometryObjects[0].meshScale @ placed.oMg[0].rotation.T + placed.oMg[0].translation
+    )
     assert_same_points(drawn(figure, 3), expected)
     assert not figure.notes
     assert mesh == "m.dae" or figure.surfaces[0].colour == (1, 0, 0)
@@ -64,7 +74,9 @@ def test_an_mjcf_files_mesh_is_where_mujoco_has_it(tmp_path):
     (data := mujoco.MjData(model)).qpos = POSITION
     mujoco.mj_kinematics(model, data)
     figure = Figure(ModelFile(path, "model", JOINTS, None))
-    assert_same_points(drawn(figure, 2), model.mesh_vert @ data.geom_xmat[2].reshape(3, 3).T + data.geom_xpos[2])
+    assert_same_points(
+        drawn(figure, 2), model.mesh_vert @ data.geom_xmat[2].reshape(3, 3).T + data.geom_xpos[2]
+    )
     assert figure.surfaces[-1].colour == (0, 1, 0)
 
 

@@ -45,7 +45,10 @@ def page(browser):
     """Nothing may be asked of another host, and no script may fail."""
     page, problems = browser.new_page(viewport={"width": 800, "height": 500}, device_scale_factor=0.4), []
     page.set_default_timeout(PATIENCE_MS)
-    page.route(re.compile(r"^(?!http://127\.0\.0\.1:)"), lambda route: (problems.append(route.request.url), route.abort()))
+    page.route(
+        re.compile(r"^(?!http://127\.0\.0\.1:)"),
+        lambda route: (problems.append(route.request.url), route.abort()),
+    )
     page.on("pageerror", lambda error: problems.append(error))
     yield page
     assert (problems, page.evaluate("window.pwned")) == ([], None)
@@ -55,7 +58,9 @@ def page(browser):
 @contextmanager
 def running(folder, *arguments):
     command = [sys.executable, "-m", "hil_tools", *arguments, "--port", "0", "--json"]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
         try:
             yield process
         finally:
@@ -69,7 +74,9 @@ def choose(page, label, option):
 
 
 def has_purple(page):
-    picture = matplotlib.image.imread(io.BytesIO(page.screenshot(clip={"x": 0, "y": 170, "width": 390, "height": 330})))
+    picture = matplotlib.image.imread(
+        io.BytesIO(page.screenshot(clip={"x": 0, "y": 170, "width": 390, "height": 330}))
+    )
     red, green, blue = picture[..., :3].T
     return np.count_nonzero((red > green + 0.15) & (blue > red + 0.05)) > 10
 
@@ -82,7 +89,9 @@ def renamed(log, path):
     }
     devices = [NAME if device == "elbow" else device for device in log.about["devices"]]
     rig = log.about["rig"] | {"name": NAME, "model": str(path.with_suffix(".xml"))}
-    path.with_suffix(".xml").write_text((BUILT_IN / "arm.xml").read_text().replace('"elbow"', f'"{escape(NAME)}"'))
+    path.with_suffix(".xml").write_text(
+        (BUILT_IN / "arm.xml").read_text().replace('"elbow"', f'"{escape(NAME)}"')
+    )
     writer = LogWriter(path, signals, log.rate_hz, 0, log.about | {"devices": devices, "rig": rig})
     for rows in log.blocks():
         writer(rows)
@@ -128,7 +137,9 @@ def test_a_log_is_replayed_to_its_fault_and_back(page, tmp_path):
 
 def test_a_run_is_shown_until_it_is_interrupted(page, tmp_path):
     # On the virtual clock, since a browser that draws without a GPU starves the mock's real one.
-    with running(tmp_path, "run", "desk_arm", "--view", "--fast", "--seconds", "9999", "--log", os.devnull) as run:
+    with running(
+        tmp_path, "run", "desk_arm", "--view", "--fast", "--seconds", "9999", "--log", os.devnull
+    ) as run:
         page.goto(re.search(r"http://\S+", run.stderr.readline())[0])
         status = page.locator(".hil-status")
         expect(status).to_contain_text("running")

@@ -90,7 +90,9 @@ def test_it_listens_on_loopback_for_its_own_pages_and_shares_nothing(server):
     def handshake(origin):
         own = socket.create_connection(("127.0.0.1", port))
         protocols = [f"viser-v{viser.__version__}"]
-        connect(f"ws://127.0.0.1:{port}", sock=own, origin=origin, subprotocols=protocols, max_size=None).close_socket()
+        connect(
+            f"ws://127.0.0.1:{port}", sock=own, origin=origin, subprotocols=protocols, max_size=None
+        ).close_socket()
 
     handshake(server.url)
     with pytest.raises(InvalidStatus, match="403"):

@@ -64,7 +64,9 @@ class Figure:
             for end in ends if len(ends) else [2 * model.body_ipos[body]]:
                 if length_m := np.linalg.norm(end):
                     rod = primitive("capsule", np.array([radius_m, length_m / 2]))
-                    rod.vertices = Rotation.align_vectors(end, [0, 0, 1])[0].apply(np.array(rod.vertices)) + end / 2
+                    rod.vertices = (
+                        Rotation.align_vectors(end, [0, 0, 1])[0].apply(np.array(rod.vertices)) + end / 2
+                    )
                     parts.append(rod)
             surfaces += [Surface(body, part.vertices, part.faces, PLAIN) for part in parts]
         return surfaces

@@ -13,7 +13,10 @@ from hil_tools.view.figure import Figure, dials
 MODEL_SUFFIXES = (".urdf", ".xacro", ".xml", ".mjcf")
 PER_JOINT = ("position", "torque_", "contact_threshold")  # How those signals' names begin.
 POINTS = ("hand_target", "payload_centre")
-TOGETHER = (("contact", "torque_external", "contact_threshold"), ("payload_mass", "payload_mass_deviation", "payload_centre"))
+TOGETHER = (
+    ("contact", "torque_external", "contact_threshold"),
+    ("payload_mass", "payload_mass_deviation", "payload_centre"),
+)
 
 
 def about_log(log: Log, model: Path | None) -> About:
@@ -54,7 +57,10 @@ def _model_of(log: Log) -> Path | None:
     name, is_built_in = PurePath(named).name, PurePath(named).parent.match("hil/rigs")
     for path in (Path(named), log.path.parent / name, *([BUILT_IN / name] if is_built_in else [])):
         try:
-            if all(each.suffix.lower() in MODEL_SUFFIXES for each in (path, path.resolve())) and path.is_file():
+            if (
+                all(each.suffix.lower() in MODEL_SUFFIXES for each in (path, path.resolve()))
+                and path.is_file()
+            ):
                 return path
         except (OSError, ValueError, RuntimeError):  # Such as a name that is too long, or a loop of links.
             continue
@@ -69,5 +75,7 @@ def _check_signals(log: Log) -> None:
     needed = [*REQUIRED, *(name for names in TOGETHER if names[0] in log.signals for name in names)]
     for name in (*needed, *(name for name in OPTIONAL if name in log.signals)):
         signal, size = log.signals[name], n_joints if name.startswith(PER_JOINT) else 3 * (name in POINTS)
-        if (len(signal.labels), len(signal.units)) != (size, size or 1) or signal.start not in range(width - max(size, 1) + 1):
+        if (len(signal.labels), len(signal.units)) != (size, size or 1) or signal.start not in range(
+            width - max(size, 1) + 1
+        ):
             raise ValueError(f"the signal {name} has the wrong size")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import viser
+from viser.uplot import Series
 
 from hil.core.axes import Array
 from hil.log.rows import Rows
@@ -20,7 +21,12 @@ BLUE, BLACK, GREEN, GREY, ORANGE = "#2878f0", "#222222", "#2f9e44", "#999999", "
 PLOTS = {
     "Task error": {"task_error": BLACK},
     "Position": {"position_desired": BLUE, "position": BLACK},
-    "Command": {"torque_applied": BLACK, "torque_learned": GREEN, "torque_feedback": GREY, "torque_external": ORANGE},
+    "Command": {
+        "torque_applied": BLACK,
+        "torque_learned": GREEN,
+        "torque_feedback": GREY,
+        "torque_external": ORANGE,
+    },
 }
 
 
@@ -57,21 +63,28 @@ class Page:
                 self._status.content = status_html(window, self._about, start_s)
                 stride = -(-window.n_cycles // MOST_POINTS)
                 for title in PLOTS:
-                    self._plot(title, window.where(slice((window.n_cycles - 1) % stride, None, stride)), start_s)
+                    self._plot(
+                        title, window.where(slice((window.n_cycles - 1) % stride, None, stride)), start_s
+                    )
 
     def _plot(self, title: str, rows: Rows, start_s: float) -> None:
         if not (colours := {name: colour for name, colour in PLOTS[title].items() if name in rows.signals}):
             return
         joint = self._names.index(self._joint.value)
         first = rows.signals[next(iter(colours))]
-        table = np.array([rows["time_s"] - start_s, *(rows[n][:, joint] if first.labels else rows[n] for n in colours)])
+        table = np.array(
+            [rows["time_s"] - start_s, *(rows[n][:, joint] if first.labels else rows[n] for n in colours)]
+        )
         curves = tuple(table[:, (np.abs(table) < LARGEST_PLOTTED).all(axis=0)].copy())
         heading = f"{title} ({first.units[joint if first.labels else 0]})"
         if title not in self._plots:
             labels = {name: name.partition("_")[2] or "actual" for name in colours}
             self._plots[title] = self._server.gui.add_uplot(
                 curves,
-                ({"label": "s"}, *({"label": labels[n], "stroke": c, "width": 1.2} for n, c in colours.items())),
+                (
+                    {"label": "s"},
+                    *(Series(label=labels[n], stroke=c, width=1.2) for n, c in colours.items()),
+                ),
                 title=heading,
                 scales={"x": {"time": False}},
                 axes=({"size": 32}, {"size": 52}),

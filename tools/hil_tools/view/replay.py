@@ -3,6 +3,7 @@
 import time
 from functools import lru_cache, reduce
 from itertools import count
+from typing import Any
 
 import numpy as np
 import viser
@@ -26,14 +27,17 @@ class Replay:
         self._block = lru_cache(2 * WINDOW_S + 2)(self._read)
         first = self._block(0)
         self._start_s = float(first["time_s"][0])
-        self.page = Page(server, figure, about, first["position"][min(first.n_cycles - 1, self._second // 10)])
+        self.page = Page(
+            server, figure, about, first["position"][min(first.n_cycles - 1, self._second // 10)]
+        )
         self._end_s = (log.n_cycles - 1) / about.rate_hz
         gui, step_s = server.gui, 1 / about.rate_hz
-        self._time = gui.add_slider("Time (s)", 0.0, round(self._end_s + 0.005, 2), 0.01, 0.0, order=1)
-        self._playing = gui.add_checkbox("Play", True, order=2)
+        # Any, because mypy takes the values of viser's controls to be read-only.
+        self._time: Any = gui.add_slider("Time (s)", 0.0, round(self._end_s + 0.005, 2), 0.01, 0.0, order=1)
+        self._playing: Any = gui.add_checkbox("Play", True, order=2)
         self._speed = gui.add_dropdown("Speed", list(SPEEDS), initial_value="1×", order=3)
         self._go_to = gui.add_dropdown("Go to", ["the start"], order=4)
-        self._searching = gui.add_progress_bar(0, order=5)
+        self._searching: Any = gui.add_progress_bar(0, order=5)
         self.events: dict[str, float] = {"the start": 0}  # Each one's place on the slider.
         self._n_events = {"fault": 0, "contact": 0}
         self._n_searched, self._was = 0, {"fault": False, "contact": False}
@@ -59,7 +63,9 @@ class Replay:
         """Until it is interrupted. Time stands still while no browser looks on."""
         last_s, drawn = time.monotonic(), None
         for frame in count():
-            while self._n_searched < self._log.n_cycles and time.monotonic() < last_s + FRAME_S * (1 + SEARCH_SHARE):
+            while self._n_searched < self._log.n_cycles and time.monotonic() < last_s + FRAME_S * (
+                1 + SEARCH_SHARE
+            ):
                 self._search()
             time.sleep(max(last_s + FRAME_S - time.monotonic(), 0.005))
             elapsed_s, last_s = time.monotonic() - last_s, time.monotonic()
@@ -102,7 +108,9 @@ class Replay:
                 now = Rows(rows.table[index], rows.signals)
                 joint = now.signals["position"].labels[touched(now).argmax()]
                 what = fault_text(now, self._about, is_brief=True) if kind == "fault" else joint
-                self.events[f"{now['time_s'] - self._start_s:.2f} s, {kind}: {what}"] = (first + index) * self._step_s
+                self.events[f"{now['time_s'] - self._start_s:.2f} s, {kind}: {what}"] = (
+                    first + index
+                ) * self._step_s
                 self._n_events[kind] += 1
         if len(self.events) > n_before:
             self._go_to.options = sorted(self.events, key=self.events.__getitem__)

@@ -30,15 +30,24 @@ class Scene:
         self._size_m = size_m = max(float(np.linalg.norm(high - low)), 0.01)
         centre = (low + high) / 2
         server.initial_camera.look_at = centre
-        server.initial_camera.position = centre + size_m * np.array([1.15, -1, 0.55] if figure.is_robot else [1.4, 0, 0])
+        server.initial_camera.position = centre + size_m * np.array(
+            [1.15, -1, 0.55] if figure.is_robot else [1.4, 0, 0]
+        )
         server.initial_camera.fov, server.initial_camera.near = 0.9, size_m / 100
         floor_m = min(low[2], 0) if about.floor_m is None else about.floor_m
         cell_m = 10 ** round(np.log10(size_m / 8))
         self._scene.add_grid(
-            "/floor", 40 * cell_m, 40 * cell_m, cell_size=cell_m, section_size=10 * cell_m, position=(0, 0, floor_m)
+            "/floor",
+            40 * cell_m,
+            40 * cell_m,
+            cell_size=cell_m,
+            section_size=10 * cell_m,
+            position=(0, 0, floor_m),
         )
         self._actual, self._desired = self._add_bodies("/actual"), self._add_bodies("/desired", DESIRED)
-        self._marks = [self._add_ball(f"/joints/{j}", CONTACT, MARK_RADIUS * size_m) for j in range(len(position))]
+        self._marks = [
+            self._add_ball(f"/joints/{j}", CONTACT, MARK_RADIUS * size_m) for j in range(len(position))
+        ]
         self._payload = self._add_ball("/payload", PAYLOAD, 1)
         self._target = self._add_ball("/target", DESIRED, MARK_RADIUS * size_m / 4)
         self.shows_desired = True
@@ -50,17 +59,28 @@ class Scene:
         self._pose(self._last["position"], self._last["position_desired" if now["mode"] else "position"])
         pose = self._figure.pose(self._last["position"])
         culprit = self._about.devices[int(now["fault_culprit"])] if _has_culprit(now, self._about) else None
-        for mark, name, place, is_touched in zip(self._marks, self._names, pose.joints_m, touched(now), strict=True):
+        for mark, name, place, is_touched in zip(
+            self._marks, self._names, pose.joints_m, touched(now), strict=True
+        ):
             mark.visible = bool(name == culprit or is_touched)
             if mark.visible:
                 mark.position, mark.color = place, FAULT if name == culprit else CONTACT
         mass_kg = payload_kg(now)
         self._payload.visible = self._figure.is_robot and mass_kg > 0
         if self._payload.visible:
-            self._payload.position = pose.hand_m + pose.hand_axes @ _usable(now["payload_centre"], np.zeros(3))
+            self._payload.position = pose.hand_m + pose.hand_axes @ _usable(
+                now["payload_centre"], np.zeros(3)
+            )
             self._payload.scale = round((3 * mass_kg / PAYLOAD_KG_M3 / (4 * np.pi)) ** (1 / 3), 3)
-        if self._figure.is_robot and "hand_target" in now.signals and now.signals["hand_target"].units[0] == "m":
-            self._target.position, self._target.visible = _usable(now["hand_target"], pose.hand_m), bool(now["mode"])
+        if (
+            self._figure.is_robot
+            and "hand_target" in now.signals
+            and now.signals["hand_target"].units[0] == "m"
+        ):
+            self._target.position, self._target.visible = (
+                _usable(now["hand_target"], pose.hand_m),
+                bool(now["mode"]),
+            )
 
     def _pose(self, position: Array, position_desired: Array) -> None:
         actual, desired = self._figure.pose(position), self._figure.pose(position_desired)
@@ -82,7 +102,9 @@ class Scene:
         for surface in self._figure.surfaces:
             colour = np.rint(255 * np.nan_to_num(surface.colour).clip(0, 1)).astype(int).tolist()
             groups[surface.body, ghost or tuple(colour)].append(surface)
-        frames = {body: self._scene.add_frame(f"{root}/{body}", show_axes=False) for body in {b for b, _ in groups}}
+        frames = {
+            body: self._scene.add_frame(f"{root}/{body}", show_axes=False) for body in {b for b, _ in groups}
+        }
         for number, ((body, colour), surfaces) in enumerate(groups.items()):
             firsts = np.cumsum([0, *(len(surface.vertices) for surface in surfaces)])
             self._scene.add_mesh_simple(

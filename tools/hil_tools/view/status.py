@@ -13,7 +13,7 @@ from hil_tools.output import in_units
 from hil_tools.view.about import About
 
 LEAST_PAYLOAD_KG = 0.02  # Lighter ones are the model's own errors.
-MODES = {int(mode): mode.name.lower() for mode in Mode}
+MODES = {float(mode): mode.name.lower() for mode in Mode}
 
 
 def payload_kg(now: Rows) -> float:
@@ -21,7 +21,9 @@ def payload_kg(now: Rows) -> float:
     if "payload_mass" not in now.signals:
         return 0
     mass_kg = float(now["payload_mass"])
-    return mass_kg if max(2 * float(now["payload_mass_deviation"]), LEAST_PAYLOAD_KG) < abs(mass_kg) < 1e6 else 0
+    return (
+        mass_kg if max(2 * float(now["payload_mass_deviation"]), LEAST_PAYLOAD_KG) < abs(mass_kg) < 1e6 else 0
+    )
 
 
 def touched(now: Rows) -> NDArray[np.bool_]:
@@ -68,4 +70,6 @@ def status_html(window: Rows, about: About, start_s: float) -> str:
     )
     banner = "padding:6px;border-radius:4px;color:white;background:#c92a2a"
     fault = paragraph(fault_text(now, about), banner) if now["fault"] else ""
-    return f'<div class="hil-status">{fault}<table style="margin:2px 8px;font-size:12px">{cells}</table></div>'
+    return (
+        f'<div class="hil-status">{fault}<table style="margin:2px 8px;font-size:12px">{cells}</table></div>'
+    )
