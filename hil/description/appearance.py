@@ -114,9 +114,7 @@ def _mjcf_shapes(path: Path) -> Iterator[Shape]:
         with suppress(ValueError):  # A plane or a height field.
             if mesh:
                 source = (
-                    mesh.source
-                    if isinstance(mesh.source, Path)
-                    else trimesh.convex.convex_hull(mesh.source)
+                    mesh.source if isinstance(mesh.source, Path) else trimesh.convex.convex_hull(mesh.source)
                 )
                 turning = (
                     turning * mesh.scale @ Rotation.from_quat(mesh.quat, scalar_first=True).as_matrix().T

@@ -20,7 +20,12 @@ LINK_RADIUS = 0.05  # Of the reach, where the file gives no shape. Industrial ar
 OVERLAP = 0.1  # Of the margin: how much deeper two shapes may go that overlap even at home.
 TIGHT = 0.25  # Of the margin: a gap between hulls at home that cutting them should open at least.
 N_ROUNDS, MAX_PIECES = 24, 200  # Of cutting meshes. A quadruped's hips take about 15 rounds and 40 pieces.
-MAX_CHECKED = 20_000  # Poses, in the search for a detour. They take 2 to 10 s.
+MAX_CHECKED = (
+    8000  # Poses, in one search for a detour: about a second on an arm, and four times what most need.
+)
+NARROW = (
+    0.25  # Of the margin, for a slow move that has no wider way, as where a UR5's wrist passes its forearm.
+)
 FLOOR = -1  # In place of a part.
 PLANE = int(mujoco.mjtGeom.mjGEOM_PLANE)
 
@@ -88,34 +93,46 @@ class Clearance:
         for pose in (start, goal):
             for pair, allowed_m in self._allowances(pose).items():
                 least_m[pair] = min(least_m.get(pair, self.margin_m), allowed_m)
+        for share in (1, NARROW):
+            if (poses := self._search(start, goal, bounds, least_m, share)) is not None:
+                return poses
+        blocked = self._first_pair(self._line(start, goal), least_m) or (0, 0)
+        first, second = (
+            "the floor" if part == FLOOR else self.model.body(part).name if part else "the base"
+            for part in blocked
+        )
+        raise ValueError(
+            f"on the way to the motion's start, {second} would come too close to {first}, and no way "
+            "round was found; bring the robot nearer to its home first"
+        )
+
+    def _search(
+        self,
+        start: Floats,
+        goal: Floats,
+        bounds: tuple[Floats, Floats],
+        least_m: dict[Pair, float],
+        share: float,
+    ) -> list[Floats] | None:
         n_checked = 0
 
-        def conflict(first: Floats, last: Floats) -> Pair | None:
+        def is_clear(first: Floats, last: Floats) -> bool:
             nonlocal n_checked
-            # In steps of half a margin, and every eighth first, since most lines that fail do so for long.
-            n_steps = int(2 * (self._levers_m @ np.abs(last - first)).max(initial=0) / self.margin_m) + 1
-            poses = np.linspace(last, first, n_steps + 1)
-            for rows in (poses[::8], poses):
+            poses = self._line(first, last)
+            for rows in (poses[::8], poses):  # Most lines that fail do so for long.
                 n_checked += len(rows)
-                if pair := self._first_pair(rows, least_m):
-                    return pair
-            return None
+                if self._first_pair(rows, least_m, share):
+                    return False
+            return True
 
-        if (blocked := conflict(start, goal)) is None:
+        if is_clear(start, goal):
             return []
-        poses = find_detour(
-            start, goal, bounds, lambda *line: n_checked < MAX_CHECKED and conflict(*line) is None
-        )
-        if poses is None:
-            first, second = (
-                "the floor" if part == FLOOR else self.model.body(part).name if part else "the base"
-                for part in blocked
-            )
-            raise ValueError(
-                f"on the way to the motion's start, {second} would come too close to {first}, and no way "
-                "round was found; bring the robot nearer to its home first"
-            )
-        return poses
+        return find_detour(start, goal, bounds, lambda *line: n_checked < MAX_CHECKED and is_clear(*line))
+
+    def _line(self, first: Floats, last: Floats) -> Floats:
+        """Poses between which no point moves by more than half a margin."""
+        n_steps = int(2 * (self._levers_m @ np.abs(last - first)).max(initial=0) / self.margin_m) + 1
+        return np.linspace(first, last, n_steps + 1)
 
     def shape_pairs(self) -> tuple[NDArray[np.intc], Floats, Floats]:
         """The pairs of the model's shapes to keep apart, how close each may come, and its levers.
@@ -142,10 +159,10 @@ class Clearance:
         self.model = spec.compile()
         self._data = mujoco.MjData(self.model)
 
-    def _first_pair(self, poses: Floats, least_m: dict[Pair, float]) -> Pair | None:
+    def _first_pair(self, poses: Floats, least_m: dict[Pair, float], share: float = 1) -> Pair | None:
         for pose in poses:
             for pair, distance_m, _ in self._near(pose):
-                if distance_m < least_m.get(pair, self.margin_m):
+                if distance_m < min(least_m.get(pair, np.inf), share * self.margin_m):
                     return pair
         return None
 

@@ -61,7 +61,7 @@ class Figure:
         for body in (body for body in range(1, model.nbody) if model.body_weldid[body] not in drawn):
             ends = model.body_pos[model.body_parentid == body]
             parts = [primitive("sphere", np.array([1.6 * radius_m]))] if model.body_jntnum[body] else []
-            for end in ends if len(ends) else [2 * model.body_ipos[body]]:
+            for end in ends if len(ends) or not model.body_mass[body] else [2 * model.body_ipos[body]]:
                 if length_m := np.linalg.norm(end):
                     rod = primitive("capsule", np.array([radius_m, length_m / 2]))
                     rod.vertices = (

@@ -75,8 +75,11 @@ class Page:
         table = np.array(
             [rows["time_s"] - start_s, *(rows[n][:, joint] if first.labels else rows[n] for n in colours)]
         )
-        curves = tuple(table[:, (np.abs(table) < LARGEST_PLOTTED).all(axis=0)].copy())
-        heading = f"{title} ({first.units[joint if first.labels else 0]})"
+        table = table[:, (np.abs(table) < LARGEST_PLOTTED).all(axis=0)]
+        # An axis has only three decimals, so the error is in thousandths.
+        unit, scale = (first.units[joint], 1) if first.labels else (f"m{first.units[0]}", 1000)
+        heading = f"{title} ({unit})"
+        curves = (table[0].copy(), *np.ascontiguousarray(scale * table[1:]))
         if title not in self._plots:
             labels = {name: name.partition("_")[2] or "actual" for name in colours}
             self._plots[title] = self._server.gui.add_uplot(
