@@ -23,9 +23,7 @@ N_ROUNDS, MAX_PIECES = 24, 200  # Of cutting meshes. A quadruped's hips take abo
 MAX_CHECKED = (
     8000  # Poses, in one search for a detour: about a second on an arm, and four times what most need.
 )
-NARROW = (
-    0.25  # Of the margin, for a slow move that has no wider way, as where a UR5's wrist passes its forearm.
-)
+NARROW = 0.25  # Of the margin, for the slow move to a motion's start, where there is no wider way.
 FLOOR = -1  # In place of a part.
 PLANE = int(mujoco.mjtGeom.mjGEOM_PLANE)
 
@@ -249,8 +247,9 @@ class Clearance:
         return [root(body), *ends]
 
     def _reach_m(self) -> float:
-        """The longest chain from a first joint."""
-        lengths, longest = np.zeros(self.model.nbody), 1e-3
+        """The longest chain from a first joint, and at least the size of a moving shape."""
+        radii_m = self.model.geom_rbound[np.take(self._part, self.model.geom_bodyid) > 0]
+        lengths, longest = np.zeros(self.model.nbody), max(2 * float(radii_m.max(initial=0)), 1e-3)
         for body in np.flatnonzero(self._part).tolist():
             root, *ends = self._bone(body)
             if self._part[parent := self.model.body_parentid[body]]:

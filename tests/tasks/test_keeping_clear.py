@@ -8,6 +8,7 @@ from description.test_clearance import BOX, HOME, JOINTS, true_distances, write_
 
 import hil
 from hil.assembly import make_context, make_joints
+from hil.description.clearance import Clearance
 from hil.rig_files import parse_rig
 
 pytestmark = pytest.mark.filterwarnings("ignore::hil.description.notes.ModelWarning")
@@ -105,15 +106,17 @@ def test_the_way_home_goes_round_what_is_in_between(tmp_path, seed):
     assert least_distance(rig, poses) > 0.02
 
 
-def test_a_way_that_is_shut_is_refused(tmp_path):
-    rig = folding_rig(tmp_path, WIDE_SWEEP)
-    clearance = make_context(rig, make_joints(rig), 0).clearance
-    start, goal = (
-        np.array([0, 2.0, 0, 0]),
-        np.array([0, 2 * np.pi - 2, 0, 0]),
-    )  # Under the floor is the only way.
+def test_the_only_way_is_taken_if_it_is_narrow_and_refused_if_it_is_shut(tmp_path):
+    (path := tmp_path / "pendulum.xml").write_text(
+        """<mujoco><worldbody><body><joint name="j" axis="0 1 0"/>
+        <geom type="capsule" fromto="0 0 0 0 0 -1" size="0.01"/></body></worldbody></mujoco>"""
+    )
+    left, right = np.array([[-1.0], [1.0]])
+    narrow, shut = (Clearance(path, ["j"], left, -1.01 - gap_m) for gap_m in (0.02, 0.005))
+    assert narrow.first_conflict(np.zeros((1, 1))) is not None
+    assert narrow.detour(right, left, (left, right)) == []
     with pytest.raises(ValueError, match="would come too close to the floor, and no way round"):
-        clearance.detour(start, goal, (start - 0.01, goal + 0.01))
+        shut.detour(right, left, (left, right))
 
 
 @pytest.mark.parametrize("learner", ["analytic", "rls"])
