@@ -27,9 +27,12 @@ def read_mesh(path: Path) -> list[Any]:
     import trimesh  # Slow to import, and many robots have no mesh.
 
     try:
-        scene = trimesh.load_scene(
-            io.BytesIO(path.read_bytes()), path.suffix.lower()[1:], resolver={}, process=False
-        )
+        content, kind = path.read_bytes(), path.suffix.lower()[1:]
+        if kind == "obj" or (
+            kind == "stl" and b"endfacet" in content[:1000]
+        ):  # Names may be in any encoding.
+            content = content.decode("utf-8-sig", "replace").encode()
+        scene = trimesh.load_scene(io.BytesIO(content), kind, resolver={}, process=False)
         if scene.units:  # COLLADA's.
             scene = scene.convert_units("m")
         parts = [part for part in scene.dump() if isinstance(part, trimesh.Trimesh) and len(part.faces)]

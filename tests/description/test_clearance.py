@@ -10,6 +10,7 @@ import trimesh
 from scipy.spatial import ConvexHull
 
 from hil.description.clearance import Clearance
+from hil.description.meshes import read_triangles
 
 pytestmark = pytest.mark.filterwarnings("ignore::hil.description.notes.ModelWarning")
 
@@ -132,3 +133,19 @@ def test_a_link_in_a_fork_may_turn_until_it_meets_a_tine(kind, tmp_path):
     clearance = Clearance(path, ["a", "b"], np.zeros(2), "none")
     for tip_m, is_clear in [(0.03, True), (0.175, False), (-0.175, False)]:
         assert (clearance.first_conflict(np.array([[np.arcsin(tip_m / 0.4), 0]])) is None) == is_clear
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("m.OBJ", b"v 0 0 0\nv 1 0 0\nv 0 2 0\n# Geh\xe4use\nmtllib lost.mtl\nf 1 2 3\n"),
+        (
+            "m.stl",
+            b"solid Geh\xe4use\nfacet normal 0 0 1\nouter loop\nvertex 0 0 0\nvertex 1 0 0\nvertex 0 2 0\n"
+            b"endloop\nendfacet\nendsolid\n",
+        ),
+    ],
+)
+def test_a_mesh_is_read_as_windows_saves_it(name, text, tmp_path):
+    (tmp_path / name).write_bytes(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"))
+    assert read_triangles(tmp_path / name).tolist() == [[[0, 0, 0], [1, 0, 0], [0, 2, 0]]]
