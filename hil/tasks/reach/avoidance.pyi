@@ -1,3 +1,4 @@
+from hil.bodies import FOLLOWER_DTYPE as FOLLOWER_DTYPE
 from hil.core.axes import Axes
 from hil.description.clearance import Clearance
 
