@@ -174,6 +174,8 @@ cdef class Model:
             &self.stages[1, 0], &self.stages[0, 0], second + TORQUE * n, sticking, gain, is_due
         )
         self.loaded_s = 0 if verdict == FREE or not self.is_learning else self.loaded_s + self.ticks.span_s
+        if self.loaded_s > HOLD_S / 2:  # By now a large change has thrown the robot off its desired motion.
+            self._observer.settling_s = fmax(self._observer.settling_s, HOLD_S)
         if self.loaded_s > LONGEST_WEIGHING_S:
             verdict = TOUCHED
         self.suspected_s = fmin(self.suspected_s, self.ticks.time_s) if verdict == TOUCHED else INFINITY
