@@ -1,4 +1,4 @@
-"""A rig under a script's control."""
+"""Opening, arming, stopping and closing a robot, reading it, and letting time pass."""
 
 import math
 import os
@@ -10,14 +10,13 @@ from functools import partial
 from itertools import compress
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from hil.assembly import ControllerFactory
 from hil.checkpoints import Checkpoints
-from hil.control.trajectory import Trajectory
 from hil.core.realtime import Scheduling
 from hil.faults import FaultError, FaultReport, report_fault
 from hil.interrupts import Interrupts, stopping_on_signals
@@ -27,12 +26,10 @@ from hil.models import Model
 from hil.rig.schema import Rig
 from hil.rig_files import load_rig
 from hil.session import ClosedError, Session
-from hil.waypoints.file import read_waypoints
 from hil_drivers.cycle import Fault, Mode
 from hil_drivers.errors import DeviceError
 
 POLL_S = 0.02  # Quick for a script, and too seldom to compete with the loop.
-PLAN_AHEAD_S = 2.0  # A script may stall this long before the motion brakes.
 SETTLE_TIMEOUT_S = 3.0  # Braking, and then lowering the joints that are held, takes 2.4 s.
 ARMING_SPEED = 0.1  # Of the speed limit. A joint that is still falling would be armed straight into a fault.
 STOPPED = (Mode.IDLE, Mode.HOLDING)
@@ -53,47 +50,7 @@ def _has_settled(now: Rows) -> bool:
     )
 
 
-class Robot:
-    """A rig under a script's control.
-
-    Open it in a `with` block. Nothing moves before arm(), and leaving the block stops and disables it.
-
-    Parameters
-    ----------
-    rig : Rig, str or path
-        A built-in rig's name, a rig file, or the result of `hil.load_rig`.
-    fast : bool, default False
-        Run the mock on the virtual clock, on which time passes only inside the methods that wait.
-    seed : int, default 0
-        Of the task's motion and the mock's noise.
-    model : lwpr_c.LWPR or hil.Dynamics, optional
-        A model to go on from. It learns in place.
-    log : path, optional
-        An MCAP file for every cycle. An earlier log of that name is renamed.
-    checkpoint : path, optional
-        A file to which the model is saved while it learns. It replaces no earlier file.
-    controller : callable, optional
-        Called with the joints and the rig, it returns a compiled `Controller`, which takes the place of the
-        built-in feedback and learner.
-    listeners : sequence of callables
-        Each gets every cycle, in blocks by signal name, on the recorder's thread. One that raises stops the robot.
-    allow_motion : bool, default False
-        Let real hardware be armed.
-    allow_non_realtime : bool, default False
-        Let real hardware run without real-time scheduling and locked memory.
-
-    Attributes
-    ----------
-    rig : Rig
-    mode : Mode
-    fault : FaultReport or None
-        The fault that has latched, until reset().
-    live_joints : list of str
-        The joints whose drives are on.
-    time_s : float
-        On the loop's clock.
-    """
-
+class Lifecycle:
     def __init__(
         self,
         rig: Rig | str | os.PathLike[str],
@@ -263,102 +220,6 @@ class Robot:
         self._require_open().reset()
         self._await_feedback()
 
-    def wait(self, seconds: float | None = None) -> None:
-        """Wait this long, or until the planned motion is done. Raises FaultError if the robot faults."""
-        if seconds is None:
-            n_planned = self._trajectory().n_waypoints
-            self._wait_for(
-                lambda now: (
-                    now["mode"] != Mode.RUNNING or (now["waypoints_taken"] >= n_planned and now["holding"])
-                )
-            )
-            return
-        if not 0 <= seconds < math.inf:
-            raise ValueError(f"cannot wait for {seconds} seconds")
-        self._require_open()
-        self._let_pass(lambda now: now["fault"] != 0, seconds)
-        self._raise_fault()
-
-    def perform(self, seconds: float) -> None:
-        """Carry out the rig's own task. It stays planned a few seconds further, so the next call joins on.
-
-        It returns early if another thread calls stop().
-        """
-        if not seconds >= 0:
-            raise ValueError(f"cannot perform for {seconds} seconds")
-        self._require_running()
-        self.session.task.plan(self.signals(), PLAN_AHEAD_S)
-        end_s = self.time_s + seconds
-        while (left_s := end_s - self.time_s) > 0.5 / self.rig.rate_hz:
-            self.wait(min(left_s, PLAN_AHEAD_S / 4))
-            if self.mode != Mode.RUNNING:
-                self._raise_fault()
-                return
-            self.session.task.plan(self.signals(), PLAN_AHEAD_S)
-
-    def move_to(self, position: ArrayLike, duration_s: float | None = None) -> None:
-        """Plan a smooth move that ends at rest, after what is planned already."""
-        self._trajectory().move_to(position, duration_s)
-        self._send_plan()
-
-    def follow(
-        self,
-        times_s: ArrayLike,
-        positions: ArrayLike,
-        velocities: ArrayLike | None = None,
-        accelerations: ArrayLike | None = None,
-    ) -> None:
-        """Add waypoints, at times that count from the end of the plan. Returns once the loop has them all."""
-        self._trajectory().add(times_s, positions, velocities, accelerations)
-        self._send_plan()
-
-    def follow_csv(self, path: str | os.PathLike[str]) -> None:
-        self.follow(*read_waypoints(Path(path), self._trajectory().units))
-
-    def babble(self, seconds: float) -> None:
-        """Finish the planned motion, then move every joint at random about its home, to learn from that."""
-        if "babble_left_s" not in self.signals():
-            raise ValueError(f"the task {self.rig.task.kind} does not babble; reach does")
-        if not 0 <= seconds < math.inf:
-            raise ValueError(f"cannot babble for {seconds} seconds")
-        self.wait()
-        self.session.post(babble_left_s=seconds)
-        self.wait(seconds)
-        self._wait_for(lambda now: now["mode"] != Mode.RUNNING or now["babble_left_s"] <= 0)
-
-    def set_gains(self, *, kp: ArrayLike | None = None, kd: ArrayLike | None = None) -> None:
-        gains = {name: np.asarray(gain, float) for name, gain in (("kp", kp), ("kd", kd)) if gain is not None}
-        for name, values in gains.items():
-            if values.shape != (len(self.rig.joints),) or not np.all((values >= 0) & (values < np.inf)):
-                raise ValueError(f"{name} must be {len(self.rig.joints)} finite numbers, none negative")
-        if gains:
-            self._require_open().post(**gains)
-
-    def set_learning(self, is_on: bool) -> None:
-        """With learning off, the model goes on predicting as it stands."""
-        if "learning" not in self.signals():
-            raise ValueError("this robot runs without a model that learns")
-        self._require_open().post(learning=float(is_on))
-
-    def announce_payload(self, mass_kg: float, centre_m: ArrayLike | None = None) -> None:
-        """From now on the hand carries this, in place of any earlier payload. The model must be a hil.Dynamics.
-
-        The centre is from the model's hand, along the axes of the hand's body. Learning refines both.
-        """
-        session = self._require_open()
-        session.post(**session.task.announcement(self.signals(), mass_kg, centre_m))
-        session.await_cycles()
-
-    def snapshot(self) -> Model:
-        """A copy of the model. The loop goes on, and at most skips learning while it is copied."""
-        if self.session.task.model is None:
-            raise ValueError("this robot runs without a model that learns")
-        return self.session.task.model.copy()
-
-    def inject(self, kind: str, target: str = "host", **details: Any) -> None:
-        """Make the mock misbehave. `details` are at_s (from now), duration_s and amount."""
-        self.session.backend.inject({"kind": kind, "target": target, **details})
-
     def _request_stop(self, **more: float) -> None:
         with self._requesting:
             self._n_stops += 1
@@ -374,16 +235,6 @@ class Robot:
         self._raise_fault()
         if self.mode != Mode.RUNNING:
             raise NotArmedError("the robot is not armed; call arm() first")
-
-    def _trajectory(self) -> Trajectory:
-        self._require_running()
-        if self.session.task.trajectory is None:
-            raise ValueError(f"the task {self.rig.task.kind} takes no joint waypoints")
-        return self.session.task.trajectory
-
-    def _send_plan(self) -> None:
-        trajectory = self._trajectory()
-        self._wait_for(lambda now: now["mode"] != Mode.RUNNING or trajectory.send())
 
     def _await_feedback(self) -> None:
         self._let_pass(lambda now: now["fault"] != 0 or now["encoder_sound"].all(), SETTLE_TIMEOUT_S)

@@ -1,0 +1,6 @@
+"""A rig under a script's control. Each module adds one job's methods to the class of the one below."""
+
+from hil.robot.lifecycle import NotArmedError
+from hil.robot.robot import Robot
+
+__all__ = ["NotArmedError", "Robot"]
