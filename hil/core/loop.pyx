@@ -30,7 +30,7 @@ from hil.core.controller import require_compiled
 
 STAGES = ("read", "estimate", "control", "guard", "write", "learn", "record")
 BUFFERED_S = 8  # How long the log's writer may stall before records are dropped.
-MAILBOX_SIZE = 512  # Both gains of the most joints that a rig may have, twice.
+MAILBOX_SIZE = 1280  # A target, both gains and a torque for the most joints that a rig may have, twice.
 
 cdef double ARMING_TIMEOUT_S = 2.0  # A drive takes a few cycles to enable, and a brake some tenths of a second.
 cdef double STOPPING_S = 0.4  # Twice what the follower takes to brake.
