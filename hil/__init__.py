@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from hil.models import load_model
     from hil.rig.schema import Rig
     from hil.rig_files import load_rig
-    from hil.robot import Robot
+    from hil.robot import Command, Robot
     from hil.runs import run_task
     from hil_drivers.cycle import Mode
 
 __all__ = [
+    "Command",
     "Dynamics",
     "FaultError",
     "FaultReport",
@@ -34,6 +35,7 @@ __all__ = [
 
 # Imported on first use: reading a log or a table should not wait for MuJoCo and python-can.
 _HOMES = {
+    "Command": "hil.robot",
     "Dynamics": "hil.dynamics",
     "FaultError": "hil.faults",
     "FaultReport": "hil.faults",

@@ -58,6 +58,11 @@ EXPLANATIONS: dict[Fault, tuple[str, str]] = {
         "Free the robot and reset. If nothing touched it, check its drive, supply, encoder and gains, and that the "
         "model is of this robot as it is now. For a task that touches things, set guard.stop_on_contact to false.",
     ),
+    Fault.CONTROLLER_TIMEOUT: (
+        "the Python controller gave no command for {detail:.3f} s",
+        "Keep slow work, such as loading, plotting and waiting for input, out of the function. "
+        "If the robot is safe under one command for longer, raise control()'s timeout_s.",
+    ),
     Fault.STALE_FEEDBACK: (
         "no good data came for {detail:.3f} s",
         "Check its power and cable, its bit rate and a bus's termination. Then run hil doctor on the rig.",

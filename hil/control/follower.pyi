@@ -7,6 +7,7 @@ from hil_drivers.joints import Joints
 
 BRAKING_S: float
 CAPACITY: int
+LIMIT_MARGIN: float
 
 class Follower(Controller):
     waypoints: Ring

@@ -2,11 +2,7 @@
 
 from libc.math cimport INFINITY, fabs, fmax, fmin
 
-from hil.core.controller cimport Controller
-from hil.core.exchange cimport Ring
-from hil.core.limits cimport Limits
 from hil_drivers.cycle cimport STOPPING, Cycle, clamp
-from hil_drivers.joints cimport Joints
 
 import numpy as np
 
@@ -19,7 +15,8 @@ cdef double braking_s = BRAKING_S
 cdef double APPROACH_SPEED = 0.25
 cdef double PEAK_OVER_MEAN_SPEED = 1.875  # Of a minimum-jerk move.
 # Of the range. Braking aims this far inside, so that the tracking error breaks no limit.
-cdef double LIMIT_MARGIN = 0.02
+LIMIT_MARGIN = 0.02
+cdef double margin_share = LIMIT_MARGIN
 cdef double SHORTEST_BRAKING_S = 0.02  # About the time in which a drive's torque can reverse.
 # At the speed limit: an approach may overshoot this far, or rounding alone would shorten it.
 cdef double OVERSHOOT_S = 1e-3
@@ -27,23 +24,12 @@ cdef int MAX_SHORTENINGS = 12  # Each halves the added time, so under a thousand
 cdef double AT_REST = 1e-6  # Velocity plus acceleration: above the rounding of a segment that ends at rest.
 
 
-cdef enum Phase:
-    HOLDING, FOLLOWING, BRAKING
+cdef double limit_margin(const Limits* limits) noexcept nogil:
+    return margin_share * (limits.position_high - limits.position_low)
 
 
 cdef class Follower(Controller):
     """Each segment is the quintic from the present desired state to a waypoint, so nothing ever jumps."""
-
-    cdef readonly Ring waypoints  # Duration, then all positions, all velocities and all accelerations.
-    cdef Joints joints
-    cdef Limits[::1] limits
-    cdef double[:, ::1] coefficients
-    cdef double* jerk_desired
-    cdef double* holding
-    cdef double* waypoints_taken
-    cdef double time_s, duration_s  # Within the segment.
-    cdef Phase phase
-    cdef bint has_braked  # Since the last waypoint, so the joints are not where the script planned from.
 
     def __init__(self, Joints joints, limits):
         self.joints = joints
@@ -82,14 +68,24 @@ cdef class Follower(Controller):
         self.evaluate(min(self.time_s, self.duration_s))
         self.holding[0] = self.phase == HOLDING
 
+    cdef void abandon_plan(self) noexcept nogil:
+        """Forget the waypoints, and brake from the desired state, whoever wrote it."""
+        self.waypoints.drop_all()
+        self.waypoints_taken[0] = self.time_s = 0
+        self.come_to_rest()
+        self.has_braked = False  # The script plans anew from where this ends.
+
+    cdef void come_to_rest(self) noexcept nogil:
+        if self.is_at_rest():
+            self.hold()
+        else:
+            self.brake()
+
     cdef void begin_next_segment(self) noexcept nogil:
         cdef const double* waypoint = self.waypoints.peek()
         cdef int j, n = self.joints.count
         if waypoint == NULL:
-            if self.is_at_rest():
-                self.hold()
-            else:
-                self.brake()
+            self.come_to_rest()
             return
         self.duration_s = waypoint[0]
         if self.phase != FOLLOWING:
@@ -154,7 +150,7 @@ cdef class Follower(Controller):
             self.duration_s = fmin(self.duration_s, fmax(SHORTEST_BRAKING_S, self.longest_braking_s(j)))
         for j in range(self.joints.count):
             position = self.joints.position_desired[j]
-            margin = LIMIT_MARGIN * (self.limits[j].position_high - self.limits[j].position_low)
+            margin = limit_margin(&self.limits[j])
             rest = clamp(
                 position + self.joints.velocity_desired[j] * self.duration_s / 2,
                 min(position, self.limits[j].position_low + margin),

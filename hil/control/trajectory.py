@@ -1,10 +1,11 @@
 """The script's end of the waypoint queue: checks motions against the limits before the loop sees them."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from hil.control import quintic
@@ -23,6 +24,7 @@ MOVE_SPEED = 0.1
 CHECKED_AT_ONCE = 1000  # Waypoints. Near a limit, the check takes 64 times their memory.
 # Of a stream: twelve deviations of the widest filter, which is enough to measure noise and filter it.
 REMEMBERED_S = 0.5
+MINIMUM_JERK = np.polynomial.Polynomial([0, 0, 0, 10, -15, 6])  # From 0 to 1, at rest at both ends.
 ROUNDING = 1e-9  # A waypoint exactly on a limit must pass.
 # For each unit, the one that is most often mistaken for it: its name, its size, and a value too large to be meant.
 MISTAKEN_UNITS = {"rad": ("degrees", np.pi / 180, 2 * np.pi), "m": ("millimetres", 1e-3, 5.0)}
@@ -52,6 +54,19 @@ class Trajectory:
         target = self._per_joint("position", position, 1)
         with self._all_or_nothing(target):
             self._move_to(target[0], duration_s)
+
+    def move_along(self, path_from: Callable[[Array], Array], duration_s: float | None = None) -> None:
+        """Plan a move from rest to rest along a curve. `path_from` gives its points, at even steps from a start."""
+        with self._all_or_nothing(self._past.state[:1]):
+            self._come_to_rest()
+            path = path_from(self._past.state[0])
+            curve = scipy.interpolate.CubicSpline(np.linspace(0, 1, len(path)), path)
+            duration_s = self._duration_s(np.abs(curve(curve.x, 1)).max(axis=0), duration_s)
+            times = np.linspace(0, 1, 2 * len(path))[1:]
+            share, rate, bend = (MINIMUM_JERK.deriv(k)(times) / duration_s**k for k in range(3))
+            slopes, bends = curve(share, 1), curve(share, 2)
+            states = [curve(share), slopes * rate[:, None], slopes * bend[:, None] + bends * rate[:, None] ** 2]
+            self._extend(times * duration_s, np.stack(states, axis=1))
 
     def add(
         self,
@@ -95,14 +110,20 @@ class Trajectory:
             raise ValueError(f"{error}{self._suspect_unit(positions)}") from None
 
     def _move_to(self, target: Array, duration_s: float | None) -> None:
+        self._come_to_rest()
+        duration_s = self._duration_s(np.abs(target - self._past.state[0]), duration_s)
+        self._extend(np.array([duration_s], float), np.stack([target, 0 * target, 0 * target])[None])
+
+    def _come_to_rest(self) -> None:
         if self._past.state[1].any():  # A slow move that began at speed would swing far out.
             self._brake(BRAKING_S)
+
+    def _duration_s(self, travels: Array, duration_s: float | None) -> float:
         if not duration_s:
-            slowest_s = np.max(np.abs(target - self._past.state[0]) / (MOVE_SPEED * self._limits["speed"]))
-            duration_s = max(SHORTEST_MOVE_S, slowest_s)
+            return max(SHORTEST_MOVE_S, float(np.max(travels / (MOVE_SPEED * self._limits["speed"]))))
         if not SHORTEST_PLAN_S <= duration_s < np.inf:
             raise ValueError(f"a move cannot last {duration_s} s")
-        self._extend(np.array([duration_s], float), np.stack([target, 0 * target, 0 * target])[None])
+        return duration_s
 
     def _brake(self, duration_s: float) -> None:
         position, velocity, _ = self._past.state

@@ -1,7 +1,8 @@
 """An ordinary thread that empties the loop's ring and hands the cycles on."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from hil.core.loop import Loop
 from hil.log.fault_watch import FaultWatch
@@ -58,6 +59,16 @@ class Recorder:
                 self._listeners = [other for other in self._listeners if other is not listener]
                 self.failure = self.failure or _as_exception(error)
                 self._loop.trip(Fault.LISTENER_FAILED)
+
+    @contextmanager
+    def listening(self, listener: Listener) -> Iterator[None]:
+        """One more listener, which gets at least the cycles of this block."""
+        self._listeners = [*self._listeners, listener]
+        try:
+            yield
+        finally:
+            self.catch_up()
+            self._listeners = [other for other in self._listeners if other is not listener]
 
     def catch_up(self) -> None:
         """Return once the listeners have seen every cycle so far. A listener cannot wait for itself."""

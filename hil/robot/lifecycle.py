@@ -70,6 +70,7 @@ class Lifecycle:
             raise ValueError("only the mock can run on the virtual clock; rehearse this rig with --mock")
         if seed < 0:
             raise ValueError("the seed must not be negative")
+        self._axes = self.rig.axes
         self._allow_motion = allow_motion or self.rig.is_mock
         self._session: Session | None = None
         self._resources: ExitStack | None = None
@@ -251,6 +252,9 @@ class Lifecycle:
     def _let_pass(self, is_done: Callable[[Rows], object], seconds: float) -> None:
         end_s = self.time_s + seconds
         while not is_done(self.signals()) and (left_s := end_s - self.time_s) > 0.5 / self.rig.rate_hz:
-            self.session.pass_time(min(left_s, POLL_S))
-            if self.checkpoints:
-                self.checkpoints.keep_up(self.time_s)
+            self._pass_time(min(left_s, POLL_S))
+
+    def _pass_time(self, seconds: float) -> None:
+        self.session.pass_time(seconds)
+        if self.checkpoints:
+            self.checkpoints.keep_up(self.time_s)

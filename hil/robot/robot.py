@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hil.models import Model
-from hil.robot.planning import Planning
+from hil.robot.yielding import Yielding
 
 
-class Robot(Planning):
+class Robot(Yielding):
     """A rig under a script's control.
 
     Open it in a `with` block. Nothing moves before arm(), and leaving the block stops and disables it.

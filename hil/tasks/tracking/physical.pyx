@@ -1,6 +1,6 @@
 """Runs a `hil.Dynamics` in the loop: its feedforward, its learning, its contacts and its payload."""
 
-from libc.math cimport fabs, fmax, fmin, isnan
+from libc.math cimport fabs, fmax, fmin, isnan, sqrt
 
 from hil.control.learning cimport Adaptive
 from hil.core.controller cimport Observer
@@ -38,6 +38,9 @@ cdef class PhysicalDynamics(Adaptive):
     cdef double sound_s  # Since the last suspect cycle.
     cdef double* samples_skipped
     cdef double* fields
+    cdef const double* compliance
+    cdef double* deviation
+    cdef bint was_yielding
 
     def __init__(self, Lookahead lookahead, Smoother smoother, Model model not None, limits, guard):
         cdef Joints joints = lookahead.joints
@@ -50,13 +53,15 @@ cdef class PhysicalDynamics(Adaptive):
         self.samples_skipped = joints.signals.claim("samples_skipped", "")
         self.fields = joints.signals.claim("fields", "")
         self.contacts = Contacts(joints, model, limits, guard)
+        self.compliance = joints.signals.find("compliance", "")
+        self.deviation = joints.claim("torque_deviation", "N·m")
         self.learning[0], self.fields[0] = model.is_learning, model.n_fields
 
     cdef void prepare(self, Cycle* cycle) noexcept nogil:
         cdef bint is_plausible = self.has_links
         cdef int j
         self.desired.has_begun = False
-        self.predict(0, &self.lookahead.state[self.joints.count])
+        self.predict(0, &self.lookahead.state[0], &self.lookahead.state[self.joints.count])
         for j in range(self.joints.count):
             is_plausible &= fabs(self.joints.torque_learned[j]) <= self.largest_weights[j]
         self.joints.trust[0] = fmax(is_plausible, self.experience())
@@ -69,10 +74,23 @@ cdef class PhysicalDynamics(Adaptive):
         self.forget_unlearned()  # It may hold the beginning of whatever stopped the robot.
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
-        self.contacts.latch_fault(cycle)
-        self.reference.update(&self.lookahead.state[self.joints.count], self.model._observer.settling_s > 0)
-        self.predict(cycle.elapsed_s, &self.reference.values[0])
+        cdef const double* state = &self.lookahead.state[0]
+        cdef bint is_yielding = self.compliance[0] != 0
+        cdef int j
+        if is_yielding != self.was_yielding:  # The push may have begun already, and its contact outlasts it.
+            self.start(cycle)
+        self.was_yielding = is_yielding
+        if is_yielding:
+            # The weight is carried where the joints are. Friction that was paid for on the way there would push on.
+            self.desired.has_begun = False
+            self.predict(cycle.elapsed_s, self.joints.position, state + self.joints.count)
+        else:
+            self.contacts.latch_fault(cycle)
+            self.reference.update(state + self.joints.count, self.model._observer.settling_s > 0)
+            self.predict(cycle.elapsed_s, state, &self.reference.values[0])
         self.model._observer.expect(&self.desired.rows[0, 0], self.joints.torque_learned, cycle.elapsed_s)
+        for j in range(self.joints.count):
+            self.deviation[j] = sqrt(self.model._physics.noise[j] + self.model._observer.expected_spread[j])
         self.joints.trust[0] = fmax(self.joints.trust[0], self.experience())
 
     cdef void learn(self, Cycle* cycle) noexcept nogil:
@@ -99,12 +117,11 @@ cdef class PhysicalDynamics(Adaptive):
         if self.model._fields is not None:
             self.fields[0] = self.model._fields.lwpr.count_fields()
 
-    cdef void predict(self, double elapsed_s, const double* velocity) noexcept nogil:
+    cdef void predict(self, double elapsed_s, const double* position, const double* velocity) noexcept nogil:
         """It refuses only a desired state that is not finite, which the guard stops the robot for."""
-        cdef const double* state = &self.lookahead.state[0]
-        cdef int n = self.joints.count
+        cdef const double* acceleration = &self.lookahead.state[2 * self.joints.count]
         self.model.predict_sample(
-            self.desired, elapsed_s, state, velocity, state + 2 * n, self.joints.torque_learned, NULL
+            self.desired, elapsed_s, position, velocity, acceleration, self.joints.torque_learned, NULL
         )
 
     cdef double experience(self) noexcept nogil:

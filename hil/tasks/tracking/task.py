@@ -7,6 +7,11 @@ from numpy.typing import ArrayLike
 from hil.bodies import Bodies
 from hil.control.feedback import Feedback
 from hil.control.follower import Follower
+from hil.control.guidance import Guidance
+from hil.control.hand import Hand
+from hil.control.hand_impedance import HandImpedance
+from hil.control.overrides import Overrides
+from hil.control.setpoints import Setpoints
 from hil.control.trajectory import Trajectory
 from hil.core.controller import Controller, Observer
 from hil.dynamics import Dynamics
@@ -57,10 +62,11 @@ class Tracking(Following):
             context = without_torque_learner(context, range(len(context.axes)), ["nominal"])
         super().__init__(context)
         follower = Follower(context.joints, context.axes.limits)
+        setpoints = Setpoints(follower)
         self.trajectory, self.motion = Trajectory(context.axes, follower), motion
         self.error_name = "hand error" if context.model_file.path else "joint error"
         if context.make_controller:
-            self.controllers = [follower, context.make_controller()]
+            self.controllers = [setpoints, context.make_controller()]
             self.model = getattr(self.controllers[-1], "model", None)
             if {context.model, context.dynamics} - {None, self.model}:
                 raise ValueError("model: your controller does not get it; hand it to the controller yourself")
@@ -76,7 +82,8 @@ class Tracking(Following):
                 source = context.nominal_file
                 dynamics = Dynamics(source.path, context.axes.names, hand=source.hand)
             self.model = dynamics or context.make_model(subject, defaults, BASELINES)
-            self.controllers = [follower, Feedback(context.joints), *_feedforward(context, self.model)]
+            feedforward = _feedforward(context, self.model)
+            self.controllers = [setpoints, *_feedback(context, dynamics), *feedforward]
             if dynamics and dynamics.robot.links:
                 self.observers = [PayloadExchange(context.joints.signals, dynamics)]
 
@@ -114,6 +121,15 @@ def _bind_to_controller(model: LWPR, context: TaskContext) -> None:
     known = Subject.of(model)
     if is_empty(model) or (known and known.kind == OWN_CONTROLLER):
         bind_subject(model, Subject(kind=OWN_CONTROLLER, joints=context.axes.kinds))
+
+
+def _feedback(context: TaskContext, dynamics: Dynamics | None) -> list[Controller]:
+    """The robot may yield only where a model of its bodies carries it."""
+    stages: list[Controller] = [Feedback(context.joints)]
+    if dynamics and dynamics.robot.links and has_rigid_bodies(context):
+        stages.append(HandImpedance(context.joints, Hand(context.nominal_file)))
+        stages.append(Guidance(context.joints, context.axes.limits))
+    return [*stages, Overrides(context.joints)]
 
 
 def _feedforward(context: TaskContext, model: Model | None) -> list[Controller]:
