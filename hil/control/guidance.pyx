@@ -1,10 +1,10 @@
 """Lets a person lead the joints, while the model carries the robot.
 
-Each joint is held to an anchor by the usual feedback, up to the torque by which the model may be wrong. Beyond that
-the anchor slips along. So the robot stays where it is left, and grows lighter as the model improves.
+Each joint is held to an anchor by feedback, up to the torque by which the model may be wrong and friction would not
+hold. Beyond that the anchor slips along. So the robot stays where it is left, and grows lighter as the model improves.
 """
 
-from libc.math cimport fabs, fmax, fmin
+from libc.math cimport copysign, fabs, fmax, fmin
 
 from hil.control.setpoints cimport GUIDED
 from hil.core.controller cimport Controller
@@ -14,7 +14,13 @@ from hil_drivers.joints cimport Joints
 
 import numpy as np
 
-cdef double HELD_SIGMAS = 3
+cdef double HELD_SIGMAS = 3  # With friction's help. One of them is held in any case, since friction is uncertain too.
+# kd over kp, at the least. The loop's delay is a third of this, so the spring is as stiff as the damper keeps stable.
+cdef double LEAD_S = 0.025
+# A spring that the person has stretched would pull the joint back. So the anchor comes this many times as far to meet it.
+cdef double RECOIL_GAIN = 20
+cdef double DRAGGING = 0.5  # Of the longest stretch. A lesser one may be the model's error, which the spring must carry.
+cdef double JITTER = 1e-4  # Of the range: less is an encoder's noise, and no recoil.
 cdef double DAMPING = 0.1  # Of the joints' own, so that a joint without friction does not coast.
 # Of the speed limit. Faster motion meets all of the joints' damping, so a shove or a dropped load ends in no fault.
 cdef double EASY_SPEED = 0.2
@@ -28,7 +34,10 @@ cdef class Guidance(Controller):
     cdef Limits[::1] limits
     cdef const double* compliance
     cdef const double* deviation
+    cdef const double* friction
     cdef double[::1] kp, kd, depths, lows, highs
+    cdef double[::1] furthest  # Where the joint turned back, after dragging its anchor.
+    cdef double[::1] dragged  # The direction of that, or 0 once the spring is slack.
     cdef bint was_guided
 
     def __init__(self, Joints joints, limits):
@@ -36,11 +45,13 @@ cdef class Guidance(Controller):
         self.joints, self.limits = joints, limits
         self.compliance = joints.signals.find("compliance", "")
         self.deviation = joints.find("torque_deviation", "N·m")
-        kp = np.maximum(joints.signals.view("kp"), 1e-9)
-        self.kp, self.kd = kp, joints.signals.view("kd").copy()
+        self.friction = joints.find("torque_friction", "N·m")
+        kd = joints.signals.view("kd").copy()
+        kp = np.maximum(joints.signals.view("kp"), kd / LEAD_S) + 1e-9
+        self.kp, self.kd = kp, kd
         spans = limits["position_high"] - limits["position_low"]
         self.depths = np.minimum(WALL_TORQUE * limits["torque"] / kp, DEEPEST_WALL * spans)
-        self.lows, self.highs = np.zeros((2, joints.count))
+        self.lows, self.highs, self.furthest, self.dragged = np.zeros((4, joints.count))
 
     cdef void start(self, Cycle* cycle) noexcept nogil:
         self.was_guided = False
@@ -50,23 +61,40 @@ cdef class Guidance(Controller):
         cdef int j
         for j in range(self.joints.count if is_guided else 0):
             if not self.was_guided:
-                self.lows[j] = self.highs[j] = self.joints.position_desired[j]
+                self.lows[j] = self.highs[j] = self.joints.position_desired[j] = self.joints.position[j]
+                self.dragged[j] = 0
             self.yield_joint(j)
         self.was_guided = is_guided
 
     cdef void yield_joint(self, int j) noexcept nogil:
+        cdef double held = fmax(HELD_SIGMAS * self.deviation[j] - self.friction[j], self.deviation[j])
+        cdef double anchor = self.move_anchor(j, fmin(held / self.kp[j], self.limits[j].following_error / 2))
+        cdef double spring = self.kp[j] * (anchor - self.joints.position[j]), velocity = self.joints.velocity[j]
+        cdef double largest = fmax(held, 2 * fabs(spring) - held)  # In a wall, the damper gets as much as the spring.
+        cdef double easy = EASY_SPEED * self.limits[j].speed
+        self.joints.position_desired[j] = anchor
+        self.joints.velocity_desired[j] = self.joints.acceleration_desired[j] = 0
+        self.joints.torque_feedback[j] = clamp(
+            spring - (1 - DAMPING) * self.kd[j] * clamp(velocity, -easy, easy), -largest, largest
+        ) - self.kd[j] * (velocity - (1 - DAMPING) * clamp(velocity, -easy, easy))
+
+    cdef double move_anchor(self, int j, double longest) noexcept nogil:
+        """`longest` is the furthest that the spring may stretch."""
         cdef const Limits* limits = &self.limits[j]
-        cdef double position = self.joints.position[j], velocity = self.joints.velocity[j]
-        cdef double held = fmin(HELD_SIGMAS * self.deviation[j], self.kp[j] * limits.following_error / 2)
-        cdef double anchor = self.joints.position_desired[j], easy = EASY_SPEED * limits.speed
+        cdef double position = self.joints.position[j], anchor = self.joints.position_desired[j]
+        cdef double direction = self.dragged[j], recoil = direction * (self.furthest[j] - position)
+        cdef double jitter = JITTER * (limits.position_high - limits.position_low)
         # A wall that the joint began beyond closes in behind it.
         self.lows[j] = fmin(fmax(self.lows[j], anchor), limits.position_low + self.depths[j])
         self.highs[j] = fmax(fmin(self.highs[j], anchor), limits.position_high - self.depths[j])
-        anchor = clamp(anchor, position - held / self.kp[j], position + held / self.kp[j])
-        self.joints.position_desired[j] = anchor = clamp(anchor, self.lows[j], self.highs[j])
-        self.joints.velocity_desired[j] = self.joints.acceleration_desired[j] = 0
-        cdef double spring = self.kp[j] * (anchor - position)
-        cdef double largest = fmax(held, 2 * fabs(spring) - held)  # In a wall, the damper gets as much as the spring.
-        self.joints.torque_feedback[j] = clamp(spring - (1 - DAMPING) * self.kd[j] * velocity, -largest, largest) - (
-            self.kd[j] * (velocity - (1 - DAMPING) * clamp(velocity, -easy, easy))
-        )
+        anchor = clamp(anchor, position - longest, position + longest)
+        if fabs(position - anchor) > DRAGGING * longest and direction * (position - anchor) <= 0:
+            self.dragged[j], self.furthest[j] = copysign(1, position - anchor), position
+        elif recoil < 0:
+            self.furthest[j] = position
+        elif recoil > jitter:
+            self.furthest[j] = position + direction * jitter
+            anchor += direction * RECOIL_GAIN * (recoil - jitter)
+            if direction * (position - anchor) <= 0:
+                anchor, self.dragged[j] = position, 0
+        return clamp(anchor, self.lows[j], self.highs[j])

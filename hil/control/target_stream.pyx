@@ -11,10 +11,10 @@ import numpy as np
 cdef double FIRST_INTERVAL_S = 0.1
 cdef double INTERVAL_MEMORY_S = 2  # Long enough that one lost message of a slow stream hardly changes the delay.
 # Each lag, in intervals. With less, a message that is most of an interval late shows as a jolt.
-cdef double LAG_INTERVALS = 0.9
+cdef double LAG_INTERVALS = 0.75
 # A target is carried forward this far, so a lost message leaves no step. Further would overshoot when they end.
 cdef double BRIDGED_INTERVALS = 2
-cdef double NOISE_RAD_S2 = 0.07  # The RMS acceleration that noise may cause. A slide has m in place of rad.
+cdef double NOISE_RAD_S2 = 0.1  # The RMS acceleration that noise may cause. A slide has m in place of rad.
 # Through four equal lags τ, white noise of σ in samples T apart makes an RMS acceleration of σ √(T / 32) / τ^2.5.
 # Three quarters of its third differences lie within 5.14 σ.
 cdef double NOISE_GAIN = 1 / (5.14 * sqrt(32))

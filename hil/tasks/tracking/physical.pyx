@@ -40,6 +40,7 @@ cdef class PhysicalDynamics(Adaptive):
     cdef double* fields
     cdef const double* compliance
     cdef double* deviation
+    cdef double* friction
     cdef bint was_yielding
 
     def __init__(self, Lookahead lookahead, Smoother smoother, Model model not None, limits, guard):
@@ -55,6 +56,7 @@ cdef class PhysicalDynamics(Adaptive):
         self.contacts = Contacts(joints, model, limits, guard)
         self.compliance = joints.signals.find("compliance", "")
         self.deviation = joints.claim("torque_deviation", "N·m")
+        self.friction = joints.claim("torque_friction", "N·m")
         self.learning[0], self.fields[0] = model.is_learning, model.n_fields
 
     cdef void prepare(self, Cycle* cycle) noexcept nogil:
@@ -91,6 +93,7 @@ cdef class PhysicalDynamics(Adaptive):
         self.model._observer.expect(&self.desired.rows[0, 0], self.joints.torque_learned, cycle.elapsed_s)
         for j in range(self.joints.count):
             self.deviation[j] = sqrt(self.model._physics.noise[j] + self.model._observer.expected_spread[j])
+            self.friction[j] = self.model._physics.static_friction(j, &self.desired.rows[j, 0])
         self.joints.trust[0] = fmax(self.joints.trust[0], self.experience())
 
     cdef void learn(self, Cycle* cycle) noexcept nogil:
