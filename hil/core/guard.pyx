@@ -37,6 +37,8 @@ cdef class Guard:
         self.feedforwards = <Feedforward*>PyMem_Calloc(self.joints.count + 1, sizeof(Feedforward))
         if self.watches == NULL or self.feedforwards == NULL:
             raise MemoryError
+        if "expecting_contact" in self.joints.signals.by_name:
+            self.expecting_contact = self.joints.signals.find("expecting_contact", "")
         self.learned_share = settings.learned_share
         self.fade_s = settings.fade_s
         self.mismatch_share = settings.mismatch_share
@@ -196,7 +198,9 @@ cdef class Guard:
         cdef double feedforward = (
             fade * clamp(self.joints.learned_gain[j], 0, 1) * clamp(self.joints.torque_learned[j], -largest, largest)
         )
-        self.feedforwards[j].torque = 0 if self.limits[j].takes_position else feedforward
+        # A joint that is pushed off its path is no reason to blame the model.
+        cdef bint is_pushed = self.expecting_contact != NULL and self.expecting_contact[0] != 0
+        self.feedforwards[j].torque = 0 if self.limits[j].takes_position or is_pushed else feedforward
         self.holds.follow(j, cycle)
         return self.joints.torque_feedback[j] + feedforward + (1 - fade) * self.handover * self.watches[j].arming_load
 
