@@ -17,6 +17,7 @@ from hil_drivers.cycle import Mode
 
 # The loop's velocity is left out: it lags by velocity_age_s, which a velocity found afterwards does not.
 SIGNALS = ("time_s", "mode", "position", "torque_applied")
+YIELDING = "expecting_contact"  # 1 while a person may be pushing the robot. Earlier logs lack it.
 _OF_A_JOINT = re.compile(r"(?P<signal>position|torque_applied)[./](?P<joint>.+)")
 
 
@@ -32,7 +33,7 @@ def is_log(path: Path) -> bool:
 
 def source_of_log(path: Path, units: Mapping[str, str]) -> Source:
     log = Log(path)
-    signals = [log.signals[name] for name in SIGNALS]
+    signals = [log.signals[name] for name in (*SIGNALS, YIELDING) if name != YIELDING or name in log.signals]
     position = log.signals["position"]
     for joint, unit in zip(position.labels, position.units, strict=True):
         if units.get(joint, unit) != unit:
@@ -63,7 +64,7 @@ def holds_cycles(headings: list[str]) -> bool:
 
 
 def running_cycles(source: Source) -> Source:
-    """Only the time, the positions and the commands, and only while the robot ran."""
+    """Only the time, the positions and the commands, and only while the robot ran untouched."""
     original = source.sheet.headings
     matches = [_OF_A_JOINT.fullmatch(each) for each in original]
     joints = [match["joint"] for match in matches if match and match["signal"] == "position"]
@@ -77,8 +78,10 @@ def running_cycles(source: Source) -> Source:
     ]
 
     def read(clocks: list[int], others: list[int]) -> Columns:
-        columns = source.read(clocks, [*others, original.index("mode")])
-        is_running = columns.pop(original.index("mode")) == Mode.RUNNING
+        flags = [original.index(name) for name in ("mode", YIELDING) if name in original]
+        columns = source.read(clocks, [*others, *flags])
+        mode, *yielding = (columns.pop(index) for index in flags)
+        is_running = (mode == Mode.RUNNING) & ~np.any(yielding, axis=0)
         if not is_running.any():
             raise ValueError("the robot did not run in any of its cycles")
         for index in others:
