@@ -24,9 +24,9 @@ cdef double JITTER = 1e-4  # Of the range: less is an encoder's noise, and no re
 cdef double DAMPING = 0.1  # Of the joints' own, so that a joint without friction does not coast.
 # Of the speed limit. Faster motion meets all of the joints' damping, so a shove or a dropped load ends in no fault.
 cdef double EASY_SPEED = 0.2
-# Before each position limit the anchor stops, so far that feedback has this share of the torque limit at the limit,
-cdef double WALL_TORQUE = 0.15
-cdef double DEEPEST_WALL = 0.1  # but no further than this share of the range.
+# The anchor stops short of each position limit: by the stretch for this share of the torque limit, and the travel in
+# this time at the easy speed, of which the guard looks a third ahead. But by no more than this share of the range.
+cdef double WALL_TORQUE = 0.3, WALL_S = 0.06, DEEPEST_WALL = 0.1
 
 
 cdef class Guidance(Controller):
@@ -50,7 +50,8 @@ cdef class Guidance(Controller):
         kp = np.maximum(joints.signals.view("kp"), kd / LEAD_S) + 1e-9
         self.kp, self.kd = kp, kd
         spans = limits["position_high"] - limits["position_low"]
-        self.depths = np.minimum(WALL_TORQUE * limits["torque"] / kp, DEEPEST_WALL * spans)
+        depths = WALL_TORQUE * limits["torque"] / kp + WALL_S * EASY_SPEED * limits["speed"]
+        self.depths = np.minimum(depths, DEEPEST_WALL * spans)
         self.lows, self.highs, self.furthest, self.dragged = np.zeros((4, joints.count))
 
     cdef void start(self, Cycle* cycle) noexcept nogil:

@@ -17,10 +17,11 @@ from hil.description.source import ModelFile
 LEVER = 0.3  # A radian of orientation counts as this far, about the length of a hand with its tool.
 CONVERGED = 1e-7  # Far below an encoder's count, so that a path's second derivative is clean.
 REACHED = 1e-4
-LEAST_DAMPING = 1e-3  # Keeps a step finite at a singularity, and hardly slows the last digits elsewhere.
 PATH_STEP = 0.01  # Between the poses that are solved along a line. A spline through them is right to 0.01 mm.
 RETURN_TRAVEL = 0.3  # Over this much of the hand's travel, spare joints return to the posture that they began in.
-MAX_ITERATIONS = 30  # From a near pose it takes four. Out of reach, the next target goes on from where this ends.
+LARGEST_RETURN = 0.1  # Of the way there, for one target. More could pass into another solution.
+SETTLED = 1e-5  # Out of reach, a step this small ends the search.
+MAX_ITERATIONS = 50  # From a near pose it takes four. Out of reach, the next target goes on from where this ends.
 FEWEST_STEPS = 20
 # Of a joint's range, in one step along a line. Only near a singularity does a joint move so far for so little.
 LARGEST_STEP = 0.04
@@ -76,14 +77,12 @@ class Kinematics:
         return Goal(place, self.pose(joints).orientation if self._turns_freely else None)
 
     def approach(self, goal: Goal, joints: Array, posture: Array) -> tuple[Array, bool]:
-        """The joints nearest to these that bring the hand as near as it gets, and whether that is at the goal."""
-        nearest, miss = self._solve(goal, joints)
-        if miss < REACHED and len(joints) > (3 if goal.orientation is None else 6):
-            # On a closed path, the nearest solutions alone would wind the spare joints up to their limits.
-            travel = np.linalg.norm(self._error(goal, joints)[0])
-            relaxed, rest = self._solve(goal, nearest + min(travel / RETURN_TRAVEL, 0.5) * (posture - nearest))
-            nearest = relaxed if rest < REACHED else nearest
-        return nearest, miss < REACHED
+        """Joints near these that bring the hand as near as it gets, and whether that is at the goal."""
+        # Left to themselves, spare joints would wind up on a closed path, and a stretched elbow could bend either way.
+        share = min(float(np.linalg.norm(self._error(goal, joints)[0])) / RETURN_TRAVEL, LARGEST_RETURN)
+        is_in_chain = self.hand.at(joints)[2].any(axis=0)
+        joints, miss = self._solve(goal, joints + share * is_in_chain * (posture - joints))
+        return joints, miss < REACHED
 
     def line(self, start: Array, goal: Goal) -> Array:
         """Joint positions at even steps along a straight line, on which the hand turns about one axis."""
@@ -96,26 +95,22 @@ class Kinematics:
             turned = scipy.spatial.transform.Rotation.from_rotvec(share * turn).as_matrix() @ axes
             on_line = Goal(place + share * (goal.position - place), None if goal.orientation is None else turned)
             joints, miss = self._solve(on_line, path[-1])
-            if problem := self._problem(path[-1], joints, miss):
-                raise ValueError(
-                    f"the hand cannot go straight to {goal.position.round(3).tolist()} m: "
-                    f"after {100 * (step - 1) / n_steps:.0f} % of the way, {problem}"
-                )
+            if miss > REACHED:
+                raise _refusal(goal, (step - 1) / n_steps, self._obstacle(joints))
             path.append(joints)
+        steps = np.abs(np.diff(path, axis=0)) / np.minimum(self._axes.spans, 2 * np.pi)
+        if steps.max() > LARGEST_STEP:
+            step, joint = np.argwhere(steps > LARGEST_STEP)[0]
+            problem = f"{self._axes.names[joint]} would swing round at a singularity; pass that with move_to"
+            raise _refusal(goal, step / n_steps, problem)
         return np.array(path)
 
-    def _problem(self, before: Array, joints: Array, miss: float) -> str | None:
-        names, steps = self._axes.names, np.abs(joints - before) / np.minimum(self._axes.spans, 2 * np.pi)
+    def _obstacle(self, joints: Array) -> str:
         is_at_limit = (joints <= self._bounds[0]) | (joints >= self._bounds[1])
-        is_at_limit &= self.hand.at(joints)[2].any(axis=0)
-        if miss > REACHED and is_at_limit.any():
-            return f"{names[is_at_limit.argmax()]} is at its position_limits"
-        if miss > REACHED:
-            hint = "" if self._turns_freely else "; this robot cannot choose the hand's orientation freely"
-            return f"it is out of reach, or the arm is at a singularity{hint}"
-        if steps.max() > LARGEST_STEP:
-            return f"{names[steps.argmax()]} would swing round at a singularity; pass that with move_to"
-        return None
+        if (is_at_limit := is_at_limit & self.hand.at(joints)[2].any(axis=0)).any():
+            return f"{self._axes.names[is_at_limit.argmax()]} is at its position_limits"
+        hint = "" if self._turns_freely else "; this robot cannot choose the hand's orientation freely"
+        return f"it is out of reach, or the arm is at a singularity{hint}"
 
     def _error(self, goal: Goal, joints: Array) -> tuple[Array, Array]:
         """What is left to the goal and its Jacobian, both without units."""
@@ -127,20 +122,27 @@ class Kinematics:
         return weights * error, weights[:, None] * jacobian[: len(error)] * self._units
 
     def _solve(self, goal: Goal, joints: Array) -> tuple[Array, float]:
-        """Least squares, damped by the error as in Sugihara (2011), which is steady at singularities and out of reach."""
+        """Least squares, damped by the size of the error, which is steady at singularities and out of reach."""
         low, high = np.minimum(self._bounds[0], joints), np.maximum(self._bounds[1], joints)
         error, jacobian = self._error(goal, joints)
         for _ in range(MAX_ITERATIONS):
             if (miss := np.sqrt(error @ error)) < CONVERGED:
                 break
-            damping = (miss * min(miss, 1) + LEAST_DAMPING**2 + LEAST_DAMPING * miss) * np.eye(len(error))
+            damping = miss * np.eye(len(error))
             step = jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + damping, error)
             if (is_stopped := np.where(step > 0, joints >= high, joints <= low)).any():
                 jacobian = jacobian * ~is_stopped
                 step = jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + damping, error)
+            if miss > REACHED and np.abs(step).max() < SETTLED:
+                break
             joints = np.clip(joints + step * self._units, low, high)
             error, jacobian = self._error(goal, joints)
         return joints, float(np.linalg.norm(error))
+
+
+def _refusal(goal: Goal, share: float, problem: str) -> ValueError:
+    place = goal.position.round(3).tolist()
+    return ValueError(f"the hand cannot go straight to {place} m: after {100 * share:.0f} % of the way, {problem}")
 
 
 def _turn(start: Array, end: Array) -> Array:

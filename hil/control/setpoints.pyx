@@ -2,7 +2,7 @@
 
 from libc.math cimport fmax, fmin, isfinite
 
-from hil.control.follower cimport HOLDING, Follower
+from hil.control.follower cimport FOLLOWING, HOLDING, Follower
 from hil.control.target_filter cimport TargetFilter
 from hil.core.controller cimport Controller
 from hil.core.limits cimport Limits
@@ -10,9 +10,6 @@ from hil_drivers.cycle cimport CONTROLLER_TIMEOUT, HOST, NOT_FINITE, RUNNING, Cy
 from hil_drivers.joints cimport Joints
 
 TARGET_TIMEOUT_S = 0.5  # Three messages in a row may be lost from a stream of 10 Hz.
-
-# After yielding. A person takes about this long to let go, and the learners' filters have forgotten the push by then.
-cdef double LETTING_GO_S = 1
 
 
 cdef class Setpoints(Controller):
@@ -24,11 +21,12 @@ cdef class Setpoints(Controller):
     cdef double* target_timeout_s
     cdef double* following_target
     cdef double* compliance
+    cdef double* expecting_contact  # Nobody knows when a person lets go, so this lasts until the next motion.
     cdef double* overriding  # 1 while a script's function sets gains or adds torque.
     cdef double* controller_timeout_s  # 0 while there is no such function.
     cdef double* controller_age_s  # Each of its commands sets this to 0.
     cdef double last_compliance, last_overriding
-    cdef double target_age_s, since_yielding_s
+    cdef double target_age_s
     cdef bint is_filtering  # The filter writes the desired state, and not the follower.
 
     def __init__(self, Follower follower not None):
@@ -39,14 +37,15 @@ cdef class Setpoints(Controller):
         self.target_timeout_s = joints.signals.claim_input("target_timeout_s", "s")
         self.following_target = joints.signals.claim("following_target", "")
         self.compliance = joints.signals.claim_input("compliance", "")
+        self.expecting_contact = joints.signals.claim("expecting_contact", "")
         self.overriding = joints.signals.claim_input("overriding_feedback", "")
         self.controller_timeout_s = joints.signals.claim_input("controller_timeout_s", "s")
         self.controller_age_s = joints.signals.claim_input("controller_age_s", "s")
-        self.target_timeout_s[0], self.since_yielding_s = TARGET_TIMEOUT_S, LETTING_GO_S
+        self.target_timeout_s[0] = TARGET_TIMEOUT_S
 
     cdef void start(self, Cycle* cycle) noexcept nogil:
         self.end_requests()  # What was asked before a stop must not act after it.
-        self.last_compliance = self.last_overriding = 0
+        self.last_compliance = self.last_overriding = self.expecting_contact[0] = 0
         self.is_filtering = False
         self.follower.start(cycle)
         self.follower.evaluate(0)  # A fault leaves the desired state in motion.
@@ -58,8 +57,9 @@ cdef class Setpoints(Controller):
         if (self.last_compliance and not self.compliance[0]) or (self.last_overriding and not self.overriding[0]):
             self.hold_here()
         self.last_compliance, self.last_overriding = self.compliance[0], self.overriding[0]
-        self.since_yielding_s = 0 if self.compliance[0] else self.since_yielding_s + cycle.elapsed_s
-        cycle.suspect |= self.since_yielding_s < LETTING_GO_S  # Whatever pushes the robot is no part of it.
+        if self.compliance[0] or self.overriding[0] or self.is_filtering or self.follower.phase == FOLLOWING:
+            self.expecting_contact[0] = self.compliance[0] != 0
+        cycle.suspect |= self.expecting_contact[0] != 0  # Whatever pushes the robot is no part of it.
         self.take_request(cycle)
         if self.compliance[0] == <int>GUIDED:
             return

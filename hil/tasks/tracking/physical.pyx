@@ -39,9 +39,10 @@ cdef class PhysicalDynamics(Adaptive):
     cdef double* samples_skipped
     cdef double* fields
     cdef const double* compliance
+    cdef const double* expecting_contact
     cdef double* deviation
     cdef double* friction
-    cdef bint was_yielding
+    cdef bint was_expecting_contact
 
     def __init__(self, Lookahead lookahead, Smoother smoother, Model model not None, limits, guard):
         cdef Joints joints = lookahead.joints
@@ -55,6 +56,7 @@ cdef class PhysicalDynamics(Adaptive):
         self.fields = joints.signals.claim("fields", "")
         self.contacts = Contacts(joints, model, limits, guard)
         self.compliance = joints.signals.find("compliance", "")
+        self.expecting_contact = joints.signals.find("expecting_contact", "")
         self.deviation = joints.claim("torque_deviation", "N·m")
         self.friction = joints.claim("torque_friction", "N·m")
         self.learning[0], self.fields[0] = model.is_learning, model.n_fields
@@ -77,17 +79,19 @@ cdef class PhysicalDynamics(Adaptive):
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
         cdef const double* state = &self.lookahead.state[0]
-        cdef bint is_yielding = self.compliance[0] != 0
+        cdef bint is_expecting_contact = self.expecting_contact[0] != 0
         cdef int j
-        if is_yielding != self.was_yielding:  # The push may have begun already, and its contact outlasts it.
+        # The push may have begun already, and its contact outlasts it.
+        if is_expecting_contact != self.was_expecting_contact:
             self.start(cycle)
-        self.was_yielding = is_yielding
-        if is_yielding:
+        self.was_expecting_contact = is_expecting_contact
+        if not is_expecting_contact:
+            self.contacts.latch_fault(cycle)
+        if self.compliance[0]:
             # The weight is carried where the joints are. Friction that was paid for on the way there would push on.
             self.desired.has_begun = False
             self.predict(cycle.elapsed_s, self.joints.position, state + self.joints.count)
         else:
-            self.contacts.latch_fault(cycle)
             self.reference.update(state + self.joints.count, self.model._observer.settling_s > 0)
             self.predict(cycle.elapsed_s, state, &self.reference.values[0])
         self.model._observer.expect(&self.desired.rows[0, 0], self.joints.torque_learned, cycle.elapsed_s)

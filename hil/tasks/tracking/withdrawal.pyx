@@ -22,14 +22,14 @@ cdef class Withdrawal(Controller):
 
     cdef Joints joints
     cdef double[::1] largest_torques, largest_errors, mean_squares
-    cdef const double* compliance
+    cdef const double* expecting_contact
 
     def __init__(self, Joints joints, limits, double learned_share):
         self.joints = joints
         self.largest_torques = learned_share * limits["torque"]
         self.largest_errors = LARGEST_ERROR * (limits["position_high"] - limits["position_low"])
         self.mean_squares = np.zeros(joints.count)
-        self.compliance = joints.signals.find("compliance", "")
+        self.expecting_contact = joints.signals.find("expecting_contact", "")
 
     cdef void learn(self, Cycle* cycle) noexcept nogil:
         cdef double* gains = self.joints.learned_gain
@@ -44,6 +44,6 @@ cdef class Withdrawal(Controller):
             error += WITHDRAWAL_S * (self.joints.velocity_desired[j] - self.joints.velocity[j])
             lacking_kp = fmax(size / self.largest_errors[j] - self.joints.kp[j], 0)
             support = (self.joints.torque_feedback[j] + lacking_kp * error) * offered / (size * size)
-            if self.compliance[0]:  # Feedback fights a push and not the model, which alone carries the robot.
+            if self.expecting_contact[0]:  # Feedback then fights a push, and not the model.
                 support = 0
             gains[j] = clamp(gains[j] + (support + TOLERATED) * cycle.period_s / WITHDRAWAL_S, 0, 1)

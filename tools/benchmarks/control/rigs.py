@@ -25,7 +25,7 @@ PUBLISHED = {
     "kuka_lwr4": (
         "lwr_7_link",
         "electric",
-        [(0, 250, 20), (0.5, 400, 35), (0, 100, 8), (-1.2, 150, 12), (0, 15, 0.5), (0.9, 12, 0.4), (0, 8, 0.2)],
+        [(0, 250, 20), (0.5, 400, 35), (0, 100, 8), (-1.2, 150, 12), (0, 50, 1.5), (0.9, 30, 0.9), (0, 20, 0.5)],
     ),
 }
 
@@ -54,7 +54,7 @@ def load(name: str) -> hil.Rig:
             }
         )
     links = {"bus": {"interface": "mock", "bitrate": 1_000_000, "data_bitrate": 5_000_000}}
-    warnings.filterwarnings("ignore", "Links without <inertial>")
+    warnings.filterwarnings("ignore", "Links without <inertial>|Repeated elements")
     return parse_rig(
         {"format": 2, "name": name, "model": str(path), "hand": hand, "links": links, "joints": joints}, path.parent
     )
