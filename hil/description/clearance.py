@@ -20,9 +20,9 @@ LINK_RADIUS = 0.05  # Of the reach, where the file gives no shape. Industrial ar
 OVERLAP = 0.1  # Of the margin: how much deeper two shapes may go that overlap even at home.
 TIGHT = 0.25  # Of the margin: a gap between hulls at home that cutting them should open at least.
 N_ROUNDS, MAX_PIECES = 24, 200  # Of cutting meshes. A quadruped's hips take about 15 rounds and 40 pieces.
-MAX_CHECKED = (
-    8000  # Poses, in one search for a detour: about a second on an arm, and four times what most need.
-)
+# Poses, in one search for a detour: about a second on an arm, and four times what most need.
+MAX_CHECKED = 8000
+ROD = "guessed rod"  # It begins the name of such a shape.
 NARROW = 0.25  # Of the margin, for the slow move to a motion's start, where there is no wider way.
 FLOOR = -1  # In place of a part.
 PLANE = int(mujoco.mjtGeom.mjGEOM_PLANE)
@@ -82,6 +82,25 @@ class Clearance:
         pair = self._first_pair(poses, self._least_m)
         return None if pair is None else self._joints_between(*pair)
 
+    def first_overlap(self, poses: Floats, start: Floats, with_rods: bool = True) -> str | None:
+        """In words, the first two parts that overlap in these rows, and by more than they do at home or at the start.
+
+        Unless `with_rods`, only shapes that the file gives count.
+        """
+        at_start = self._allowances(start)
+        for pose in poses:
+            for pair, distance_m, shapes in self._near(pose):
+                if distance_m < min(0, self._least_m.get(pair, 0), at_start.get(pair, 0)) and (
+                    with_rods or not any(self.model.geom(shape).name.startswith(ROD) for shape in shapes)
+                ):
+                    return f"{self._name(pair[1])} would hit {self._name(pair[0])}"
+        return None
+
+    def line(self, first: Floats, last: Floats) -> Floats:
+        """Poses from one to the other, between which no shape moves by more than half of the margin."""
+        n_steps = int(2 * (self._levers_m @ np.abs(last - first)).max(initial=0) / self.margin_m) + 1
+        return np.linspace(first, last, n_steps + 1)
+
     def detour(self, start: Floats, goal: Floats, bounds: tuple[Floats, Floats]) -> list[Floats]:
         """The poses to pass on straight lines between these two: none if the direct line is clear.
 
@@ -94,11 +113,8 @@ class Clearance:
         for share in (1, NARROW):
             if (poses := self._search(start, goal, bounds, least_m, share)) is not None:
                 return poses
-        blocked = self._first_pair(self._line(start, goal), least_m) or (0, 0)
-        first, second = (
-            "the floor" if part == FLOOR else self.model.body(part).name if part else "the base"
-            for part in blocked
-        )
+        blocked = self._first_pair(self.line(start, goal), least_m) or (0, 0)
+        first, second = map(self._name, blocked)
         raise ValueError(
             f"on the way to the motion's start, {second} would come too close to {first}, and no way "
             "round was found; bring the robot nearer to its home first"
@@ -116,7 +132,7 @@ class Clearance:
 
         def is_clear(first: Floats, last: Floats) -> bool:
             nonlocal n_checked
-            poses = self._line(first, last)
+            poses = self.line(first, last)
             for rows in (poses[::8], poses):  # Most lines that fail do so for long.
                 n_checked += len(rows)
                 if self._first_pair(rows, least_m, share):
@@ -126,11 +142,6 @@ class Clearance:
         if is_clear(start, goal):
             return []
         return find_detour(start, goal, bounds, lambda *line: n_checked < MAX_CHECKED and is_clear(*line))
-
-    def _line(self, first: Floats, last: Floats) -> Floats:
-        """Poses between which no point moves by more than half a margin."""
-        n_steps = int(2 * (self._levers_m @ np.abs(last - first)).max(initial=0) / self.margin_m) + 1
-        return np.linspace(first, last, n_steps + 1)
 
     def shape_pairs(self) -> tuple[NDArray[np.intc], Floats, Floats]:
         """The pairs of the model's shapes to keep apart, how close each may come, and its levers.
@@ -150,6 +161,9 @@ class Clearance:
         pairs = pairs[is_checked]
         levers_m = self._levers_m[pairs].sum(axis=1) * between[kinds[is_checked]]
         return pairs.astype(np.intc, order="C"), least_m[is_checked], levers_m
+
+    def _name(self, part: int) -> str:
+        return "the floor" if part == FLOOR else self.model.body(part).name if part else "the base"
 
     def _compile(self, spec: Any) -> None:
         spec.option.disableflags = int(mujoco.mjtDisableBit.mjDSBL_MULTICCD)
@@ -271,10 +285,13 @@ class Clearance:
                 root, *ends = (np.array(self._bone(index)) - data.xpos[index]) @ data.xmat[index].reshape(
                     3, 3
                 )
-                for end in ends:
+                for number, end in enumerate(ends):
                     if np.linalg.norm(end - root) > radius_m / 10:
                         body.add_geom(
-                            type=mujoco.mjtGeom.mjGEOM_CAPSULE, fromto=[*root, *end], size=[radius_m, 0, 0]
+                            name=f"{ROD} {index}.{number}",
+                            type=mujoco.mjtGeom.mjGEOM_CAPSULE,
+                            fromto=[*root, *end],
+                            size=[radius_m, 0, 0],
                         )
 
     def _parent(self, part: int) -> int:

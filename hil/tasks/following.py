@@ -2,13 +2,12 @@
 
 from collections import deque
 
+from hil.control.routes import detour_bounds
 from hil.control.trajectory import Trajectory
 from hil.core.axes import Array
 from hil.log.rows import Rows
 from hil.tasks.motions import Motion
 from hil.tasks.task import Task
-
-SPARE_RANGE = 0.05  # A detour leaves this much at each end of a joint's range, for the tracking error.
 
 
 class Following(Task):
@@ -49,9 +48,7 @@ class Following(Task):
         axes = self.context.axes
         if self.trajectory.names != axes.names or self.context.clearance is None:
             return []
-        low, high = axes.limits["position_low"], axes.limits["position_high"]
-        spare = SPARE_RANGE * axes.spans
-        return self.context.clearance.detour(self.trajectory.end_position, goal, (low + spare, high - spare))
+        return self.context.clearance.detour(self.trajectory.end_position, goal, detour_bounds(axes))
 
     def remarks(self) -> list[str]:
         motion = getattr(self, "motion", None)  # Some tasks make theirs when they begin.
