@@ -25,6 +25,12 @@ def test_streaming_from_python_learns_and_saves(tmp_path):
     assert hil.load_model(tmp_path / "arm.lwpr").n_samples > 3000
 
 
+def test_a_guided_motion_is_taught_and_replayed(tmp_path):
+    output = run(tmp_path, EXAMPLES / "teach_and_replay.py", "--fast")
+    assert float(re.match(r"led ([\d.]+)", output)[1]) > 0.1
+    assert joint_errors(output)[0] < 0.03
+
+
 def test_a_cython_controller_runs_in_the_loop(tmp_path):
     [error] = joint_errors(run(tmp_path, EXAMPLES / "run_pid_controller.py", "--fast"))
     assert error < 0.03  # Without its integral the arm sags by 0.1 rad.

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 import numpy as np
 import scipy
@@ -29,6 +30,8 @@ ROUNDING = 1e-9  # A waypoint exactly on a limit must pass.
 # For each unit, the one that is most often mistaken for it: its name, its size, and a value too large to be meant.
 MISTAKEN_UNITS = {"rad": ("degrees", np.pi / 180, 2 * np.pi), "m": ("millimetres", 1e-3, 5.0)}
 
+Route = Callable[[Array, Array], list[Array]]  # The poses to pass between a start and a goal.
+
 
 class Trajectory:
     def __init__(self, axes: Axes, follower: Follower) -> None:
@@ -49,11 +52,11 @@ class Trajectory:
         """Where the plan so far ends."""
         return np.array(self._past.state[0])
 
-    def move_to(self, position: ArrayLike, duration_s: float | None = None) -> None:
+    def move_to(self, position: ArrayLike, duration_s: float | None = None, route: Route | None = None) -> None:
         """Plan a smooth move that ends at rest."""
         target = self._per_joint("position", position, 1)
         with self._all_or_nothing(target):
-            self._move_to(target[0], duration_s)
+            self._move_to(target[0], duration_s, route)
 
     def move_along(self, path_from: Callable[[Array], Array], duration_s: float | None = None) -> None:
         """Plan a move from rest to rest along a curve. `path_from` gives its points, at even steps from a start."""
@@ -74,6 +77,7 @@ class Trajectory:
         positions: ArrayLike,
         velocities: ArrayLike | None = None,
         accelerations: ArrayLike | None = None,
+        route: Route | None = None,
     ) -> None:
         """Plan waypoints at times that count from the end of the plan so far. Bad input adds nothing.
 
@@ -90,7 +94,7 @@ class Trajectory:
         _check_times(times)
         with self._all_or_nothing(given[:, 0]):
             if times[0] == 0:
-                self._move_to(given[0, 0], None)
+                self._move_to(given[0, 0], None, route)
             if times[-1] > 0:
                 self._extend(times, given)
 
@@ -109,10 +113,15 @@ class Trajectory:
             vars(self).update(before)
             raise ValueError(f"{error}{self._suspect_unit(positions)}") from None
 
-    def _move_to(self, target: Array, duration_s: float | None) -> None:
+    def _move_to(self, target: Array, duration_s: float | None, route: Route | None) -> None:
         self._come_to_rest()
-        duration_s = self._duration_s(np.abs(target - self._past.state[0]), duration_s)
-        self._extend(np.array([duration_s], float), np.stack([target, 0 * target, 0 * target])[None])
+        start = self.end_position
+        direct_s = self._duration_s(np.abs(target - start), None)
+        asked_s = self._duration_s(np.abs(target - start), duration_s)
+        # A detour takes longer, and is no faster than the direct move would have been.
+        for first, last in pairwise([start, *(route(start, target) if route else []), target]):
+            leg_s = asked_s * (self._duration_s(np.abs(last - first), None) / direct_s)
+            self._extend(np.array([leg_s], float), np.stack([last, 0 * last, 0 * last])[None])
 
     def _come_to_rest(self) -> None:
         if self._past.state[1].any():  # A slow move that began at speed would swing far out.

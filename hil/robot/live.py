@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hil.control.routes import last_clear
 from hil.control.setpoints import Compliance, Request
 from hil.core.axes import Array
 from hil.log.rows import Rows
@@ -29,7 +30,7 @@ class Command:
     ----------
     position : array of shape (n_joints,), optional
         A live target, as for `Robot.set_target`.
-    hand_position, hand_orientation : optional
+    hand_position, hand_orientation, keep_clear : optional
         One for the hand, as for `Robot.set_hand_target`.
     kp, kd : float or array of shape (n_joints,), optional
         Gains in place of the present ones.
@@ -40,6 +41,7 @@ class Command:
     position: ArrayLike | None = None
     hand_position: ArrayLike | None = None
     hand_orientation: ArrayLike | None = None
+    keep_clear: bool = True
     kp: ArrayLike | None = None
     kd: ArrayLike | None = None
     torque: ArrayLike | None = None
@@ -192,7 +194,7 @@ class Live(Planning):
             return None if command.position is None else self._joint_target(command.position)
         if command.position is not None:
             raise ValueError("a command has a position or a hand_position, not both")
-        return self._hand_target(command.hand_position, command.hand_orientation, keep_clear=True)[0]
+        return self._hand_target(command.hand_position, command.hand_orientation, command.keep_clear)[0]
 
     def _joint_target(self, position: ArrayLike) -> Array:
         """A target may stray beyond a limit by its noise, and is then kept inside. Further out it is a mistake."""
@@ -216,7 +218,8 @@ class Live(Planning):
         goal = self._kinematics.goal(position, self._orientation if orientation is None else orientation, self._posture)
         self._orientation = goal.orientation
         joints, is_reached = self._kinematics.approach(goal, self._last_target, self._posture)
-        return joints, is_reached
+        clear = last_clear(self._clearance, self._last_target, joints) if keep_clear and self._clearance else joints
+        return clear, is_reached and np.array_equal(clear, joints)
 
     def _post_target(self, target: Array, **more: ArrayLike) -> None:
         self._require_live_targets()

@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hil.control.kinematics import Kinematics, Pose
+from hil.control.routes import check_path, route
 from hil.control.setpoints import Compliance, Request
 from hil.control.trajectory import Trajectory
 from hil.core.axes import Array
+from hil.description.clearance import Clearance
 from hil.robot.lifecycle import Lifecycle
 from hil.waypoints.file import read_waypoints
 from hil_drivers.cycle import Mode
@@ -60,9 +62,12 @@ class Planning(Lifecycle):
                 return
             self.session.task.plan(self.signals(), PLAN_AHEAD_S)
 
-    def move_to(self, position: ArrayLike, duration_s: float | None = None) -> None:
-        """Plan a smooth move that ends at rest, after what is planned already."""
-        self._trajectory().move_to(position, duration_s)
+    def move_to(self, position: ArrayLike, duration_s: float | None = None, *, keep_clear: bool = True) -> None:
+        """Plan a smooth move that ends at rest, after what is planned already.
+
+        Where the model says that the robot would hit itself or the floor, it takes a longer way, or is refused.
+        """
+        self._trajectory().move_to(position, duration_s, self._route if keep_clear else None)
         self._send_plan()
 
     def move_hand_to(
@@ -84,6 +89,8 @@ class Planning(Lifecycle):
 
         def path_from(start: Array) -> Array:
             path = self._kinematics.line(start, self._kinematics.goal(position, orientation, start))
+            if keep_clear and self._clearance:
+                check_path(self._clearance, path)
             return path
 
         trajectory.move_along(path_from, duration_s)
@@ -105,7 +112,7 @@ class Planning(Lifecycle):
         accelerations: ArrayLike | None = None,
     ) -> None:
         """Add waypoints, at times that count from the end of the plan. Returns once the loop has them all."""
-        self._trajectory().add(times_s, positions, velocities, accelerations)
+        self._trajectory().add(times_s, positions, velocities, accelerations, self._route)
         self._send_plan()
 
     def follow_csv(self, path: str | os.PathLike[str]) -> None:
@@ -125,6 +132,15 @@ class Planning(Lifecycle):
     @cached_property
     def _kinematics(self) -> Kinematics:
         return Kinematics(self.rig.nominal_file, self._axes)
+
+    @property
+    def _clearance(self) -> Clearance | None:
+        return self.session.task.context.clearance
+
+    def _route(self, start: Array, goal: Array) -> list[Array]:
+        if self._trajectory().names != self._axes.names or self._clearance is None:
+            return []
+        return route(self._clearance, self._axes, start, goal)
 
     def _joints_or_now(self, position: ArrayLike | None) -> Array:
         return self.read("position") if position is None else self._per_joint("position", position)

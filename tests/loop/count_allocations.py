@@ -63,6 +63,26 @@ def carry_and_touch(robot):
     assert robot.read("fields") > 0
 
 
+def follow_and_yield(robot):
+    go_through_every_mode(robot)
+    robot.arm()
+    home, place = robot.rig.home, robot.hand_pose().position
+    robot.set_target(home + 0.05)
+    robot.wait()
+    robot.control(lambda now: hil.Command(position=home + 1e-3 * now["time_s"], kd=now["kd"], torque=0 * home), 0.2)
+    with robot.impedance(robot.read("kp") / 2):
+        robot.wait(0.1)
+    with robot.hand_impedance(200, 5):
+        robot.move_hand_to(place)
+        robot.wait()
+    with robot.guided():
+        robot.inject("push", "elbow", amount=8, duration_s=0.2)
+        robot.wait(0.5)
+    with suppress(hil.FaultError):
+        robot.control(lambda now: robot.wait(0.2) or hil.Command())
+    assert robot.fault.name == "controller_timeout"
+
+
 def allocate(robot):
     robot.arm()
     robot.session.post(allocate=1)
@@ -94,6 +114,8 @@ if __name__ == "__main__":
         if label.endswith("Dynamics"):
             model = hil.Dynamics(rig.model, rig.joint_names, hand=rig.hand)
             counts[label] = count(rig, carry_and_touch, fast, model=model)
+        elif label.endswith("yielding"):
+            counts[label] = count(rig, follow_and_yield, fast)
         else:
             counts[label] = count(rig, go_through_every_mode, fast)
     for label, fast in (("rogue, virtual clock", True), ("rogue, real clock", False)):

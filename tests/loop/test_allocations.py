@@ -23,6 +23,7 @@ RUNS = {
     "arm, rigid-body": ("arm", {"name": "rigid-body"}, True),
     "arm, Dynamics": ("arm", {}, True),
     **{name: (f"../../vendor_drives/{name}", {}, True) for name in ("makers_classic", "makers_two_buses")},
+    "arm, live targets and yielding": ("arm", {}, True),
     "gaze, linear": ("gaze", {"name": "linear"}, True),
     "reach, analytic": ("reach", {"name": "analytic"}, True),
 }
