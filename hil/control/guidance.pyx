@@ -17,9 +17,9 @@ import numpy as np
 cdef double HELD_SIGMAS = 3  # With friction's help. One of them is held in any case, since friction is uncertain too.
 # kd over kp, at the least. The loop's delay is a third of this, so the spring is as stiff as the damper keeps stable.
 cdef double LEAD_S = 0.025
-# A spring that the person has stretched would pull the joint back. So the anchor comes this many times as far to meet it.
+# A stretched spring would pull the joint back when it is let go. So the anchor comes this many times as far to meet it.
 cdef double RECOIL_GAIN = 20
-cdef double DRAGGING = 0.5  # Of the longest stretch. A lesser one may be the model's error, which the spring must carry.
+cdef double DRAGGING = 0.5  # Of the longest stretch. Less may be the model's error, which the spring must carry.
 cdef double JITTER = 1e-4  # Of the range: less is an encoder's noise, and no recoil.
 cdef double DAMPING = 0.1  # Of the joints' own, so that a joint without friction does not coast.
 # Of the speed limit. Faster motion meets all of the joints' damping, so a shove or a dropped load ends in no fault.

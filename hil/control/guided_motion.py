@@ -30,7 +30,8 @@ class GuidedMotion:
     def __init__(self, axes: Axes) -> None:
         self._axes = axes
         self._blocks: list[Array] = []
-        self.times_s, self.positions = np.empty(0), np.empty((0, len(axes)))
+        self.times_s: Array = np.empty(0)
+        self.positions: Array = np.empty((0, len(axes)))
 
     def _add(self, rows: Rows) -> None:
         if rows.n_cycles:
@@ -45,8 +46,10 @@ class GuidedMotion:
         even_s = np.arange(times_s[0] - rest_s, times_s[-1] + rest_s + STEP_S, STEP_S)
         even = np.column_stack([np.interp(even_s, times_s, joint) for joint in joints])
         smooth = scipy.ndimage.gaussian_filter1d(even, SMOOTHING_S / STEP_S, axis=0, mode="nearest")
-        self.positions = np.clip(smooth, self._axes.limits["position_low"], self._axes.limits["position_high"])
-        self.times_s, self._blocks = STEP_S * np.arange(len(even_s)), []
+        self.positions = np.clip(
+            smooth, self._axes.limits["position_low"], self._axes.limits["position_high"]
+        )
+        self.times_s, self._blocks = even_s - even_s[0], []
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a waypoint file, for `Robot.follow_csv` or a rig's `csv` task."""
@@ -54,7 +57,9 @@ class GuidedMotion:
             raise ValueError("nothing has been recorded; save the motion after its with block")
         text = io.StringIO()
         writer = csv.writer(text)
-        writer.writerow(["time (s)", *(f"position.{name} ({unit})" for name, unit in self._axes.units.items())])
+        writer.writerow(
+            ["time (s)", *(f"position.{name} ({unit})" for name, unit in self._axes.units.items())]
+        )
         writer.writerows(np.column_stack([self.times_s, self.positions]).round(9).tolist())
         with atomic_write(path) as file:
             file.write(text.getvalue().encode())

@@ -18,10 +18,14 @@ LEVER = 0.3  # A radian of orientation counts as this far, about the length of a
 CONVERGED = 1e-7  # Far below an encoder's count, so that a path's second derivative is clean.
 REACHED = 1e-4
 PATH_STEP = 0.01  # Between the poses that are solved along a line. A spline through them is right to 0.01 mm.
-RETURN_TRAVEL = 0.3  # Over this much of the hand's travel, spare joints return to the posture that they began in.
+RETURN_TRAVEL = (
+    0.3  # Over this much of the hand's travel, spare joints return to the posture that they began in.
+)
 LARGEST_RETURN = 0.1  # Of the way there, for one target. More could pass into another solution.
 SETTLED = 1e-5  # Out of reach, a step this small ends the search.
-MAX_ITERATIONS = 50  # From a near pose it takes four. Out of reach, the next target goes on from where this ends.
+MAX_ITERATIONS = (
+    50  # From a near pose it takes four. Out of reach, the next target goes on from where this ends.
+)
 FEWEST_STEPS = 20
 # Of a joint's range, in one step along a line. Only near a singularity does a joint move so far for so little.
 LARGEST_STEP = 0.04
@@ -93,7 +97,9 @@ class Kinematics:
         for step in range(1, n_steps + 1):
             share = step / n_steps
             turned = scipy.spatial.transform.Rotation.from_rotvec(share * turn).as_matrix() @ axes
-            on_line = Goal(place + share * (goal.position - place), None if goal.orientation is None else turned)
+            on_line = Goal(
+                place + share * (goal.position - place), None if goal.orientation is None else turned
+            )
             joints, miss = self._solve(on_line, path[-1])
             if miss > REACHED:
                 raise _refusal(goal, (step - 1) / n_steps, self._obstacle(joints))
@@ -142,7 +148,9 @@ class Kinematics:
 
 def _refusal(goal: Goal, share: float, problem: str) -> ValueError:
     place = goal.position.round(3).tolist()
-    return ValueError(f"the hand cannot go straight to {place} m: after {100 * share:.0f} % of the way, {problem}")
+    return ValueError(
+        f"the hand cannot go straight to {place} m: after {100 * share:.0f} % of the way, {problem}"
+    )
 
 
 def _turn(start: Array, end: Array) -> Array:
@@ -162,7 +170,11 @@ def _rotation_matrix(orientation: ArrayLike) -> Array:
             "which takes quaternions and angles in a stated order"
         )
     is_bounded = (np.abs(matrix) < 2).all()
-    if not (is_bounded and np.abs(matrix.T @ matrix - np.eye(3)).max() < ROTATION_ERROR and np.linalg.det(matrix) > 0):
+    if not (
+        is_bounded
+        and np.abs(matrix.T @ matrix - np.eye(3)).max() < ROTATION_ERROR
+        and np.linalg.det(matrix) > 0
+    ):
         raise ValueError("the hand's orientation is no rotation: its columns must be right-handed unit axes")
     left, _, right = np.linalg.svd(matrix)
     return np.asarray(left @ right)

@@ -1,6 +1,6 @@
 """Keeps a script's moves from running the robot into itself or the floor.
 
-The script has chosen its goals, so a move is changed or refused only where shapes would overlap, not where they come near.
+The script has chosen its goals, so a move is changed or refused only where shapes would overlap.
 """
 
 from contextlib import suppress
@@ -48,6 +48,8 @@ def last_clear(clearance: Clearance, start: Array, goal: Array) -> Array:
     line = clearance.line(start, goal)
     has_margin = clearance.first_conflict(line[:1]) is None
     for last, pose in pairwise(line):
-        if (clearance.first_conflict(pose[None]) if has_margin else clearance.first_overlap(pose[None], start)) is not None:
+        if (
+            clearance.first_conflict(pose[None]) if has_margin else clearance.first_overlap(pose[None], start)
+        ) is not None:
             return np.asarray(last)
     return goal

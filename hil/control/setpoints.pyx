@@ -112,7 +112,7 @@ cdef class Setpoints(Controller):
         self.follower.abandon_plan()
 
     cdef void hold_here(self) noexcept nogil:
-        """The usual gains are back, and would snap a yielding joint to its old goal. Give it one that keeps its torque."""
+        """The usual gains would snap a deflected joint to its old goal. Give it one that keeps its torque."""
         cdef const Limits* limits
         cdef double position, offset
         cdef int j

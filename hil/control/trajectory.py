@@ -52,7 +52,9 @@ class Trajectory:
         """Where the plan so far ends."""
         return np.array(self._past.state[0])
 
-    def move_to(self, position: ArrayLike, duration_s: float | None = None, route: Route | None = None) -> None:
+    def move_to(
+        self, position: ArrayLike, duration_s: float | None = None, route: Route | None = None
+    ) -> None:
         """Plan a smooth move that ends at rest."""
         target = self._per_joint("position", position, 1)
         with self._all_or_nothing(target):
@@ -68,7 +70,11 @@ class Trajectory:
             times = np.linspace(0, 1, 2 * len(path))[1:]
             share, rate, bend = (MINIMUM_JERK.deriv(k)(times) / duration_s**k for k in range(3))
             slopes, bends = curve(share, 1), curve(share, 2)
-            states = [curve(share), slopes * rate[:, None], slopes * bend[:, None] + bends * rate[:, None] ** 2]
+            states = [
+                curve(share),
+                slopes * rate[:, None],
+                slopes * bend[:, None] + bends * rate[:, None] ** 2,
+            ]
             self._extend(times * duration_s, np.stack(states, axis=1))
 
     def add(
@@ -77,6 +83,7 @@ class Trajectory:
         positions: ArrayLike,
         velocities: ArrayLike | None = None,
         accelerations: ArrayLike | None = None,
+        *,
         route: Route | None = None,
     ) -> None:
         """Plan waypoints at times that count from the end of the plan so far. Bad input adds nothing.

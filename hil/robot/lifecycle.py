@@ -10,7 +10,7 @@ from functools import partial
 from itertools import compress
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from hil.assembly import ControllerFactory
 from hil.checkpoints import Checkpoints
 from hil.core.realtime import Scheduling
 from hil.faults import FaultError, FaultReport, report_fault
+from hil.head.zero_check import Movable
 from hil.interrupts import Interrupts, stopping_on_signals
 from hil.log.recorder import Listener
 from hil.log.rows import Rows
@@ -179,9 +180,9 @@ class Lifecycle:
             raise PermissionError("this rig is real hardware; to let it move, pass allow_motion=True")
         if self.mode == Mode.RUNNING:
             return
-        task = self._require_open().task
+        task, robot = self._require_open().task, cast(Movable, self)  # Planning adds what a check moves with.
         for check in self.session.arming_checks:
-            check.before_enabling(self)
+            check.before_enabling(robot)
         calm = ARMING_SPEED * self.rig.limits()["speed"]
 
         def is_ready(now: Rows) -> bool:
@@ -198,7 +199,7 @@ class Lifecycle:
             raise NotArmedError("stop() was called while the robot was arming; call arm() again")
         self.session.task.begin(self.signals())
         for check in self.session.arming_checks:
-            check.after_enabling(self)
+            check.after_enabling(robot)
         self.session.backend.armed()
 
     def stop(self) -> None:

@@ -17,7 +17,9 @@ from hil_drivers.cycle import Mode
 
 Inputs = dict[str, ArrayLike]
 
-CONTROLLER_TIMEOUT_S = 0.1  # A garbage collection, or a turn of the log's thread, takes some tens of milliseconds.
+CONTROLLER_TIMEOUT_S = (
+    0.1  # A garbage collection, or a turn of the log's thread, takes some tens of milliseconds.
+)
 STRAYING = 0.05  # Of the range: more than any sender's noise, and less than a mistake of units.
 LONGEST_TIME_S = 60.0  # Of a timeout or a delay. More is surely meant as milliseconds.
 
@@ -118,7 +120,10 @@ class Live(Planning):
         if rate_hz is not None and not 0 < rate_hz < math.inf:
             raise ValueError(f"rate_hz must be above 0, not {rate_hz}")
         period_s = 1 / min(rate_hz or math.inf, self.rig.rate_hz)
-        watch = {"controller_timeout_s": period_s + _checked_time("timeout_s", timeout_s), "controller_age_s": 0.0}
+        watch = {
+            "controller_timeout_s": period_s + _checked_time("timeout_s", timeout_s),
+            "controller_age_s": 0.0,
+        }
         self._require_live_targets()
         self._require_running()
         self.session.await_cycles()  # Gains that were just set have to show.
@@ -149,7 +154,7 @@ class Live(Planning):
     def _next_cycle(self, last: Rows, due_s: float) -> Rows:
         """The first that is newer than the last and no earlier than `due_s`."""
         cycle_s = 1 / self.rig.rate_hz
-        earliest_s = max(due_s - cycle_s / 2, last["time_s"] + cycle_s / 4)
+        earliest_s = max(due_s - cycle_s / 2, float(last["time_s"]) + cycle_s / 4)
         self._let_pass(lambda now: now["mode"] != Mode.RUNNING, earliest_s - self.time_s - cycle_s / 2)
         while (now := self.signals())["time_s"] < earliest_s and now["mode"] == Mode.RUNNING:
             self._pass_time(cycle_s / 4)
@@ -202,7 +207,9 @@ class Live(Planning):
         excess = np.maximum(axes.limits["position_low"] - target, target - axes.limits["position_high"])
         if (is_beyond := excess > STRAYING * axes.spans).any():
             name, value = axes.names[is_beyond.argmax()], target[is_beyond.argmax()]
-            raise ValueError(f"the target of {name}, {value:.4g} {axes.units[name]}, is beyond its position_limits")
+            raise ValueError(
+                f"the target of {name}, {value:.4g} {axes.units[name]}, is beyond its position_limits"
+            )
         self._posture, self._orientation = target, None
         return target
 
@@ -215,10 +222,16 @@ class Live(Planning):
         if not self._is_streaming or self.time_s - self._last_target_s > now["target_timeout_s"]:
             self._last_target = self._posture = now["position_desired"]
             self._orientation = None
-        goal = self._kinematics.goal(position, self._orientation if orientation is None else orientation, self._posture)
+        goal = self._kinematics.goal(
+            position, self._orientation if orientation is None else orientation, self._posture
+        )
         self._orientation = goal.orientation
         joints, is_reached = self._kinematics.approach(goal, self._last_target, self._posture)
-        clear = last_clear(self._clearance, self._last_target, joints) if keep_clear and self._clearance else joints
+        clear = (
+            last_clear(self._clearance, self._last_target, joints)
+            if keep_clear and self._clearance
+            else joints
+        )
         return clear, is_reached and np.array_equal(clear, joints)
 
     def _post_target(self, target: Array, **more: ArrayLike) -> None:
@@ -237,7 +250,9 @@ class Live(Planning):
 
     def _require_live_targets(self) -> None:
         if "target_request" not in self._require_open().loop.signals.inputs:
-            raise ValueError(f"the task {self.rig.task.kind} has its own controllers; use a rig with a tracking task")
+            raise ValueError(
+                f"the task {self.rig.task.kind} has its own controllers; use a rig with a tracking task"
+            )
 
 
 def _checked_time(name: str, seconds: float) -> float:

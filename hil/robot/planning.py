@@ -62,7 +62,9 @@ class Planning(Lifecycle):
                 return
             self.session.task.plan(self.signals(), PLAN_AHEAD_S)
 
-    def move_to(self, position: ArrayLike, duration_s: float | None = None, *, keep_clear: bool = True) -> None:
+    def move_to(
+        self, position: ArrayLike, duration_s: float | None = None, *, keep_clear: bool = True
+    ) -> None:
         """Plan a smooth move that ends at rest, after what is planned already.
 
         Where the model says that the robot would hit itself or the floor, it takes a longer way, or is refused.
@@ -112,7 +114,7 @@ class Planning(Lifecycle):
         accelerations: ArrayLike | None = None,
     ) -> None:
         """Add waypoints, at times that count from the end of the plan. Returns once the loop has them all."""
-        self._trajectory().add(times_s, positions, velocities, accelerations, self._route)
+        self._trajectory().add(times_s, positions, velocities, accelerations, route=self._route)
         self._send_plan()
 
     def follow_csv(self, path: str | os.PathLike[str]) -> None:

@@ -79,7 +79,7 @@ class Yielding(Live):
             raise ValueError(f"speed must be above 0, not {speed}")
         if not len(motion.times_s):
             raise ValueError("nothing has been recorded; replay the motion after its with block")
-        velocities = np.ma.masked_all(motion.positions.shape)
+        velocities = np.ma.masked_array(np.zeros(motion.positions.shape), mask=True)
         velocities[[0, -1]] = 0
         self.follow(motion.times_s / speed, motion.positions, velocities)
 
@@ -98,7 +98,7 @@ class Yielding(Live):
         allowed = self.rig.guard.breakaway_share * self._axes.limits["torque"]
 
         def excess(now: Rows) -> Array:
-            return np.abs(now["torque_applied"] - now["torque_learned"]) / allowed
+            return np.asarray(np.abs(now["torque_applied"] - now["torque_learned"]) / allowed)
 
         self._let_pass(
             lambda now: now["mode"] != Mode.RUNNING or (now["fade"] == 1 and excess(now).max() <= 1),
@@ -107,7 +107,9 @@ class Yielding(Live):
         self._require_running()
         now = self.signals()
         if now["fade"] < 1:
-            raise RuntimeError("the model is not trusted to carry the robot yet; let it learn first, with perform()")
+            raise RuntimeError(
+                "the model is not trusted to carry the robot yet; let it learn first, with perform()"
+            )
         if excess(now)[j := excess(now).argmax()] > 1:
             name = self._axes.names[j]
             raise RuntimeError(

@@ -65,7 +65,9 @@ def test_the_hand_goes_straight_and_turns_about_one_axis(practised):
         pose = robot.hand_pose(joints)
         share = (pose.position - place) @ way / (way @ way)
         np.testing.assert_allclose(pose.position, place + share * way, atol=1e-5)
-        np.testing.assert_allclose(Rotation.from_matrix(pose.orientation @ axes.T).as_rotvec(), share * turn, atol=1e-4)
+        np.testing.assert_allclose(
+            Rotation.from_matrix(pose.orientation @ axes.T).as_rotvec(), share * turn, atol=1e-4
+        )
     assert np.linalg.norm(rows["hand_actual"][-1] - place - way) < 0.01
     bends = np.diff(rows["position_desired"], 2, axis=0) * 480**2
     np.testing.assert_allclose(bends, rows["acceleration_desired"][1:-1], atol=0.05)
@@ -133,7 +135,9 @@ def test_a_spare_joint_does_not_wind_up_on_a_circle():
     place, laps = kinematics.pose(joints).position, []
     for _ in range(6):
         for angle in np.linspace(0, 2 * np.pi, 40):
-            goal = kinematics.goal(place + 0.1 * np.array([0, np.sin(angle), 1 - np.cos(angle)]), None, rig.home)
+            goal = kinematics.goal(
+                place + 0.1 * np.array([0, np.sin(angle), 1 - np.cos(angle)]), None, rig.home
+            )
             joints, is_reached = kinematics.approach(goal, joints, rig.home)
             assert is_reached
         laps.append(joints)

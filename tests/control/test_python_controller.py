@@ -63,7 +63,9 @@ def test_when_it_fails_the_robot_brakes_and_holds(armed, answer, error, problem)
     robot, _ = armed()
     far, end_s = robot.rig.home + np.array([1.8, 0, 0]), robot.time_s + 0.25
     with pytest.raises(error, match=problem):
-        robot.control(lambda now: Command(position=far, kp=[20, 30, 9]) if now["time_s"] < end_s else answer())
+        robot.control(
+            lambda now: Command(position=far, kp=[20, 30, 9]) if now["time_s"] < end_s else answer()
+        )
     robot.wait(0.7)
     assert (robot.mode, robot.read("holding"), robot.read("overriding_feedback")) == (hil.Mode.RUNNING, 1, 0)
     assert robot.read("position")[0] < 1

@@ -9,6 +9,9 @@ from tasks.test_keeping_clear import folding_rig
 
 pytestmark = pytest.mark.filterwarnings("ignore::hil.description.notes.ModelWarning")
 
+EITHER_SIDE = np.array(
+    [[0, 1.4, 0.9, 1.6], [0, 2.3, 0.3, -1.1]]
+)  # Between them the hand dips through the floor.
 IN_THE_FLOOR = [0, 2.4, 0.3, 0]
 
 
@@ -24,8 +27,8 @@ def folding(armed, tmp_path):
 def test_every_free_pose_is_reached_without_a_collision_and_directly_where_that_is_clear(folding, seed):
     robot, _ = folding()
     model = robot.rig.model
-    poses = np.random.default_rng(seed).uniform(-2.7, 2.7, (80, 4))
-    poses = poses[np.array(list(true_distances(model, poses))) > 0.01][:16]
+    poses = np.random.default_rng(seed).uniform([-1, 1.2, -0.5, -2.6], 2.6, (60, 4))
+    poses = np.vstack([EITHER_SIDE, poses[np.array(list(true_distances(model, poses))) > 0.02][:10]])
     n_detours = 0
     for start, goal in zip(poses, np.roll(poses, 1, axis=0), strict=True):
         plan = [start, *robot._route(start, goal), goal]
@@ -40,7 +43,7 @@ def test_every_free_pose_is_reached_without_a_collision_and_directly_where_that_
 @pytest.mark.parametrize("method", ["move_to", "follow"])
 def test_the_robot_goes_round_the_floor(folding, method):
     robot, cycles = folding()
-    start, goal = np.array([0, 1.9, -1.2, 0]), np.array([0, 1.2, 2.0, -2.0])
+    start, goal = EITHER_SIDE
     assert min(true_distances(robot.rig.model, [start, goal])) > 0
     robot.move_to(start, 1.5)
     robot.move_to(goal, 2) if method == "move_to" else robot.follow([0], [goal])

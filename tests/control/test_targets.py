@@ -29,14 +29,23 @@ def servo_gantry():
 
 @pytest.mark.parametrize(
     ("rate_hz", "noise_rad", "late_s", "lost", "repeats", "longest_delay_s"),
-    [(100, 0, 0, 0, 1, 0.06), (100, 1.5e-3, 0, 0, 1, 0.18), (10, 0, 0.06, 0.1, 1, 0.4), (10, 0, 0, 0, 10, 0.35)],
+    [
+        (100, 0, 0, 0, 1, 0.06),
+        (100, 1.5e-3, 0, 0, 1, 0.18),
+        (10, 0, 0.06, 0.1, 1, 0.4),
+        (10, 0, 0, 0, 10, 0.35),
+    ],
     ids=["clean", "noisy", "late and lost", "slow source through a quick sender"],
 )
 def test_a_stream_is_followed_with_little_more_than_its_own_acceleration(
     armed, seed, rate_hz, noise_rad, late_s, lost, repeats, longest_delay_s
 ):
     robot, cycles = armed(seed=seed)
-    rng, sent_s, home = np.random.default_rng(seed), np.arange(0, 6, 1 / rate_hz), robot.read("position_desired")
+    rng, sent_s, home = (
+        np.random.default_rng(seed),
+        np.arange(0, 6, 1 / rate_hz),
+        robot.read("position_desired"),
+    )
     sent_s = sent_s[rng.random(len(sent_s)) >= lost]
     targets = home + 0.15 * (1 - np.cos(2 * sent_s))[:, None] + rng.normal(0, noise_rad, (len(sent_s), 3))
     arrivals_s = np.add.outer(sent_s + rng.uniform(0, late_s, len(sent_s)), np.arange(repeats) / 100)

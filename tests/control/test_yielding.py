@@ -5,9 +5,9 @@ from contextlib import suppress
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from benchmarks.control.guiding import drift_rad, lead
 
 import hil
+from benchmarks.control.guiding import drift_rad, lead
 from hil.recordings import read_joint_recording
 
 ELBOW = 3
@@ -60,7 +60,10 @@ def test_a_guided_motion_is_replayed_and_saved(practised, tmp_path):
     led = cycles()
     led = led["position_true"][led["compliance"] != 0]
     motion.save(tmp_path / "led.csv")
-    for play, speed in ((lambda: robot.replay(motion, 2), 2), (lambda: robot.follow_csv(tmp_path / "led.csv"), 1)):
+    for play, speed in (
+        (lambda: robot.replay(motion, 2), 2),
+        (lambda: robot.follow_csv(tmp_path / "led.csv"), 1),
+    ):
         play()
         robot.wait()
         played = cycles()["position_true"]
@@ -116,7 +119,10 @@ def test_a_guided_joint_is_braked_before_its_speed_and_position_limits(practised
 
 def test_a_joint_that_is_pushed_too_far_is_not_blamed_on_the_model(practised):
     robot, _ = practised
-    with pytest.raises(hil.FaultError, match=r"following_error \(elbow\)"), robot.impedance(robot.read("kp") / 50):
+    with (
+        pytest.raises(hil.FaultError, match=r"following_error \(elbow\)"),
+        robot.impedance(robot.read("kp") / 50),
+    ):
         push_elbow(robot, 7, 3)
 
 
@@ -151,7 +157,9 @@ def test_the_hand_gets_the_force_of_its_spring_in_any_direction(practised, seed,
             robot.inject("push", joint.name, amount=rng.choice([-0.05, 0.05]) * joint.torque_limit)
         robot.wait(1.5)
         rows = cycles().where(slice(-50, None))
-    joints, desired, torque = (rows[name].mean(axis=0) for name in ("position", "position_desired", "torque_feedback"))
+    joints, desired, torque = (
+        rows[name].mean(axis=0) for name in ("position", "position_desired", "torque_feedback")
+    )
     pose, goal = robot.hand_pose(joints), robot.hand_pose(desired)
     turn = Rotation.from_matrix(goal.orientation @ pose.orientation.T).as_rotvec()
     wanted = np.append(stiffness * (goal.position - pose.position), rotational * turn if rotational else [])

@@ -69,7 +69,9 @@ def follow_and_yield(robot):
     home, place = robot.rig.home, robot.hand_pose().position
     robot.set_target(home + 0.05)
     robot.wait()
-    robot.control(lambda now: hil.Command(position=home + 1e-3 * now["time_s"], kd=now["kd"], torque=0 * home), 0.2)
+    robot.control(
+        lambda now: hil.Command(position=home + 1e-3 * now["time_s"], kd=now["kd"], torque=0 * home), 0.2
+    )
     with robot.impedance(robot.read("kp") / 2):
         robot.wait(0.1)
     with robot.hand_impedance(200, 5):

@@ -76,10 +76,14 @@ def compensated(name: str, seed: int) -> Iterator[hil.Robot]:
             yield robot
 
 
-def trials(name: str, seed: int, opened: Callable[[], AbstractContextManager[hil.Robot]]) -> Iterator[tuple[float, float]]:
+def trials(
+    name: str, seed: int, opened: Callable[[], AbstractContextManager[hil.Robot]]
+) -> Iterator[tuple[float, float]]:
     """The drift and the effort for each pose. A fault counts as an infinite drift."""
     axes = load(name).axes
-    low, high = (axes.home + WORKSPACE * (axes.limits[f"position_{end}"] - axes.home) for end in ("low", "high"))
+    low, high = (
+        axes.home + WORKSPACE * (axes.limits[f"position_{end}"] - axes.home) for end in ("low", "high")
+    )
     goals = list(np.random.default_rng(seed).uniform(low, high, (N_POSES, len(axes))))
     while goals:
         has_begun = False
@@ -101,7 +105,9 @@ def guiding(name: str, seeds: range) -> Iterator[list[str]]:
         load_kg = payload_kg(robot)
     cases = [("The file's gravity", "none", compensated), ("`guided`", "none", partial(guided, load_kg=0))]
     for payload in ("weighed", "announced", "announced without its centre"):
-        cases.append(("`guided`", f"{load_kg} kg, {payload}", partial(guided, load_kg=load_kg, payload=payload)))
+        cases.append(
+            ("`guided`", f"{load_kg} kg, {payload}", partial(guided, load_kg=load_kg, payload=payload))
+        )
     for method, payload, opened in cases:
         results = [each for seed in seeds for each in trials(name, seed, partial(opened, name, seed))]
         drifts, efforts = np.array(results).T

@@ -42,7 +42,7 @@ def off_line_mm(judge: Judge, positions: Array, start: Array, end: Array) -> flo
 
 
 def moves(name: str, seeds: range) -> Iterator[list[str]]:
-    """Made | Plan off the line (mm) | Hand off the line (mm) | `move_to` off it (mm) | At the end (mm) | At the end (mrad)"""
+    """Made | Plan off the line (mm) | Hand off the line (mm) | `move_to` off it (mm) | End (mm) | End (mrad)"""
     rows = []
     for seed in seeds:
         with practised_robot(name, seed, "position_desired", "position_true") as (robot, tape):
@@ -87,7 +87,9 @@ def springs(name: str, seeds: range) -> Iterator[list[str]]:
         for axis in np.eye(3):
             with practised_robot(name, seed) as (robot, _):
                 judge, kp = judge_of(robot), robot.read("kp")
-                stiffness = float(f"{STIFFNESS / np.linalg.norm(judge(robot.rig.home)[2][:3] / np.sqrt(kp), 2) ** 2:.1g}")
+                stiffness = float(
+                    f"{STIFFNESS / np.linalg.norm(judge(robot.rig.home)[2][:3] / np.sqrt(kp), 2) ** 2:.1g}"
+                )
                 try:
                     with robot.hand_impedance(stiffness):
                         force = stiffness * DEFLECTION_M * axis

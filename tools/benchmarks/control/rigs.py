@@ -25,7 +25,15 @@ PUBLISHED = {
     "kuka_lwr4": (
         "lwr_7_link",
         "electric",
-        [(0, 250, 20), (0.5, 400, 35), (0, 100, 8), (-1.2, 150, 12), (0, 50, 1.5), (0.9, 30, 0.9), (0, 20, 0.5)],
+        [
+            (0, 250, 20),
+            (0.5, 400, 35),
+            (0, 100, 8),
+            (-1.2, 150, 12),
+            (0, 50, 1.5),
+            (0.9, 30, 0.9),
+            (0, 20, 0.5),
+        ],
     ),
 }
 
@@ -36,7 +44,9 @@ def load(name: str) -> hil.Rig:
     path = Path(os.environ.get("LWPR_HIL_SHARED", FOLDER.parents[1] / "shared"), "robots", name, "robot.urdf")
     hand, actuator, settings = PUBLISHED[name]
     joints = []
-    for joint, (home, kp, kd) in zip(ET.parse(path).findall("joint[@type='revolute']"), settings, strict=True):
+    for joint, (home, kp, kd) in zip(
+        ET.parse(path).findall("joint[@type='revolute']"), settings, strict=True
+    ):
         limit = {key: float(value) for key, value in joint.findall("limit")[0].attrib.items()}
         drive = {"profile": "cia402-torque", "link": "bus", "node": 1 + len(joints)}
         joints.append(
@@ -56,7 +66,8 @@ def load(name: str) -> hil.Rig:
     links = {"bus": {"interface": "mock", "bitrate": 1_000_000, "data_bitrate": 5_000_000}}
     warnings.filterwarnings("ignore", "Links without <inertial>|Repeated elements")
     return parse_rig(
-        {"format": 2, "name": name, "model": str(path), "hand": hand, "links": links, "joints": joints}, path.parent
+        {"format": 2, "name": name, "model": str(path), "hand": hand, "links": links, "joints": joints},
+        path.parent,
     )
 
 
@@ -71,7 +82,9 @@ def _practised(name: str, seed: int) -> hil.Dynamics:
 def practised_robot(name: str, seed: int, *signals: str) -> Iterator[tuple[hil.Robot, Tape]]:
     """Armed at home, with a model that has learned from the rig's own task."""
     tape = Tape("time_s", *signals)
-    with hil.Robot(load(name), fast=True, seed=seed, model=_practised(name, seed).copy(), listeners=[tape]) as robot:
+    with hil.Robot(
+        load(name), fast=True, seed=seed, model=_practised(name, seed).copy(), listeners=[tape]
+    ) as robot:
         robot.arm()
         robot.move_to(robot.rig.home)
         robot.wait(1)

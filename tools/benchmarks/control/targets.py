@@ -38,11 +38,15 @@ def messages(stream: str, pace_rad_s: float, n_joints: int, seed: int) -> tuple[
     return sent_s + rng.uniform(0, late_s, len(sent_s)), offsets
 
 
-def judge(times_s: Array, offsets: Array, accelerations: Array, pace_rad_s: float) -> tuple[float, float, float]:
+def judge(
+    times_s: Array, offsets: Array, accelerations: Array, pace_rad_s: float
+) -> tuple[float, float, float]:
     """The peak acceleration over the motion's own, the delay in ms, and the ratio of the RMS accelerations."""
     delays_s, is_scored = np.arange(0, 0.8, 0.004), times_s > 2
     errors = [
-        np.sqrt(np.mean((offsets[is_scored] - motion(times_s[is_scored] - delay_s, pace_rad_s)[:, None]) ** 2))
+        np.sqrt(
+            np.mean((offsets[is_scored] - motion(times_s[is_scored] - delay_s, pace_rad_s)[:, None]) ** 2)
+        )
         for delay_s in delays_s
     ]
     ratios = np.abs(accelerations) / (AMPLITUDE_RAD * pace_rad_s**2)
@@ -58,7 +62,10 @@ class Run(NamedTuple):
 
 
 def by_the_loop(name: str, seed: int, stream: str, pace_rad_s: float) -> Run:
-    with practised_robot(name, seed, "position_desired", "acceleration_desired", "task_error") as (robot, tape):
+    with practised_robot(name, seed, "position_desired", "acceleration_desired", "task_error") as (
+        robot,
+        tape,
+    ):
         start_s, home = robot.time_s, robot.rig.home
         limits = np.array([robot.read(f"target_{kind}_limit") for kind in ("speed", "acceleration", "jerk")])
         with suppress(hil.FaultError):
@@ -72,9 +79,7 @@ def by_the_loop(name: str, seed: int, stream: str, pace_rad_s: float) -> Run:
     return Run(pace_rad_s, desired, limits, np.sqrt(np.mean(rows["task_error"] ** 2)), fault and fault.name)
 
 
-def by_ruckig(
-    times_s: Array, arrivals_s: Array, offsets: Array, limits: Array
-) -> tuple[Array, Array, Array]:
+def by_ruckig(times_s: Array, arrivals_s: Array, offsets: Array, limits: Array) -> tuple[Array, Array, Array]:
     """Towards the newest target in each cycle."""
     period_s, n_joints = times_s[1] - times_s[0], offsets.shape[1]
     newest = np.searchsorted(arrivals_s, times_s, "right")
@@ -116,4 +121,10 @@ def rivals(name: str, seeds: range) -> Iterator[list[str]]:
             motions["Ruckig, limited for this motion"].append(by_ruckig(run.desired[0], *sent, run.limits))
         for follower, results in motions.items():
             ratios, delays_ms, rms_ratios = np.array([judge(*each, pace_rad_s) for each in results]).T
-            yield [stream, follower, f"{ratios.max():.1f}", f"{rms_ratios.mean():.1f}", f"{delays_ms.mean():.0f}"]
+            yield [
+                stream,
+                follower,
+                f"{ratios.max():.1f}",
+                f"{rms_ratios.mean():.1f}",
+                f"{delays_ms.mean():.0f}",
+            ]
