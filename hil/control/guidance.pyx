@@ -4,6 +4,7 @@ Each joint is held to an anchor by feedback, up to the torque by which the model
 hold. Beyond that the anchor slips along. So the robot stays where it is left, and grows lighter as the model improves.
 """
 
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.math cimport copysign, fabs, fmax, fmin
 
 from hil.control.setpoints cimport GUIDED
@@ -19,7 +20,9 @@ cdef double HELD_SIGMAS = 3  # With friction's help. One of them is held in any 
 cdef double LEAD_S = 0.025
 # A stretched spring would pull the joint back when it is let go. So the anchor comes this many times as far to meet it.
 cdef double RECOIL_GAIN = 20
-cdef double DRAGGING = 0.5  # Of the longest stretch. Less may be the model's error, which the spring must carry.
+# A load that the spring carries also recoils as it settles, and would walk down step by step. So after one recoil, the
+# next stretch counts only if it is this many times as long, until the spring has been slack for about this time.
+cdef double LONGER = 1.5, FORGOTTEN_S = 0.5
 cdef double JITTER = 1e-4  # Of the range: less is an encoder's noise, and no recoil.
 cdef double DAMPING = 0.1  # Of the joints' own, so that a joint without friction does not coast.
 # Of the speed limit. Faster motion meets all of the joints' damping, so a shove or a dropped load ends in no fault.
@@ -29,15 +32,22 @@ cdef double EASY_SPEED = 0.2
 cdef double WALL_TORQUE = 0.3, WALL_S = 0.06, DEEPEST_WALL = 0.1
 
 
+cdef struct Drag:
+    double low  # The walls, between which the anchor stays.
+    double high
+    double direction  # In which a person has stretched the spring, or 0.
+    double furthest  # Where the joint turned back from that.
+    double stretch  # The longest of that drag, or of the last.
+
+
 cdef class Guidance(Controller):
     cdef Joints joints
     cdef Limits[::1] limits
     cdef const double* compliance
     cdef const double* deviation
     cdef const double* friction
-    cdef double[::1] kp, kd, depths, lows, highs
-    cdef double[::1] furthest  # Where the joint turned back, after dragging its anchor.
-    cdef double[::1] dragged  # The direction of that, or 0 once the spring is slack.
+    cdef double[::1] kp, kd, depths
+    cdef Drag* drags
     cdef bint was_guided
 
     def __init__(self, Joints joints, limits):
@@ -52,24 +62,30 @@ cdef class Guidance(Controller):
         spans = limits["position_high"] - limits["position_low"]
         depths = WALL_TORQUE * limits["torque"] / kp + WALL_S * EASY_SPEED * limits["speed"]
         self.depths = np.minimum(depths, DEEPEST_WALL * spans)
-        self.lows, self.highs, self.furthest, self.dragged = np.zeros((4, joints.count))
+        self.drags = <Drag*>PyMem_Calloc(joints.count, sizeof(Drag))
+        if self.drags == NULL:
+            raise MemoryError
+
+    def __dealloc__(self):
+        PyMem_Free(self.drags)
 
     cdef void start(self, Cycle* cycle) noexcept nogil:
         self.was_guided = False
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
         cdef bint is_guided = self.compliance[0] == <int>GUIDED
+        cdef double position
         cdef int j
         for j in range(self.joints.count if is_guided else 0):
             if not self.was_guided:
-                self.lows[j] = self.highs[j] = self.joints.position_desired[j] = self.joints.position[j]
-                self.dragged[j] = 0
-            self.yield_joint(j)
+                self.joints.position_desired[j] = position = self.joints.position[j]
+                self.drags[j] = Drag(low=position, high=position, direction=0, furthest=position, stretch=0)
+            self.yield_joint(j, cycle.period_s)
         self.was_guided = is_guided
 
-    cdef void yield_joint(self, int j) noexcept nogil:
+    cdef void yield_joint(self, int j, double elapsed_s) noexcept nogil:
         cdef double held = fmax(HELD_SIGMAS * self.deviation[j] - self.friction[j], self.deviation[j])
-        cdef double anchor = self.move_anchor(j, fmin(held / self.kp[j], self.limits[j].following_error / 2))
+        cdef double anchor = self.move_anchor(j, fmin(held / self.kp[j], self.limits[j].following_error / 2), elapsed_s)
         cdef double spring = self.kp[j] * (anchor - self.joints.position[j]), velocity = self.joints.velocity[j]
         cdef double largest = fmax(held, 2 * fabs(spring) - held)  # In a wall, the damper gets as much as the spring.
         cdef double easy = EASY_SPEED * self.limits[j].speed
@@ -79,23 +95,26 @@ cdef class Guidance(Controller):
             spring - (1 - DAMPING) * self.kd[j] * clamp(velocity, -easy, easy), -largest, largest
         ) - self.kd[j] * (velocity - (1 - DAMPING) * clamp(velocity, -easy, easy))
 
-    cdef double move_anchor(self, int j, double longest) noexcept nogil:
+    cdef double move_anchor(self, int j, double longest, double elapsed_s) noexcept nogil:
         """`longest` is the furthest that the spring may stretch."""
         cdef const Limits* limits = &self.limits[j]
+        cdef Drag* drag = &self.drags[j]
         cdef double position = self.joints.position[j], anchor = self.joints.position_desired[j]
-        cdef double direction = self.dragged[j], recoil = direction * (self.furthest[j] - position)
+        cdef double stretch = fabs(position - anchor), recoil = drag.direction * (drag.furthest - position)
         cdef double jitter = JITTER * (limits.position_high - limits.position_low)
         # A wall that the joint began beyond closes in behind it.
-        self.lows[j] = fmin(fmax(self.lows[j], anchor), limits.position_low + self.depths[j])
-        self.highs[j] = fmax(fmin(self.highs[j], anchor), limits.position_high - self.depths[j])
+        drag.low = fmin(fmax(drag.low, anchor), limits.position_low + self.depths[j])
+        drag.high = fmax(fmin(drag.high, anchor), limits.position_high - self.depths[j])
         anchor = clamp(anchor, position - longest, position + longest)
-        if fabs(position - anchor) > DRAGGING * longest and direction * (position - anchor) <= 0:
-            self.dragged[j], self.furthest[j] = copysign(1, position - anchor), position
+        if drag.direction * (position - anchor) <= 0:
+            drag.direction = 0
+            if stretch > fmin(fmax(LONGER * drag.stretch, RECOIL_GAIN * jitter), longest):
+                drag.direction, drag.furthest, drag.stretch = copysign(1, position - anchor), position, stretch
+            elif LONGER * stretch < drag.stretch:
+                drag.stretch *= 1 - elapsed_s / FORGOTTEN_S
         elif recoil < 0:
-            self.furthest[j] = position
+            drag.furthest, drag.stretch = position, fmax(drag.stretch, stretch)
         elif recoil > jitter:
-            self.furthest[j] = position + direction * jitter
-            anchor += direction * RECOIL_GAIN * (recoil - jitter)
-            if direction * (position - anchor) <= 0:
-                anchor, self.dragged[j] = position, 0
-        return clamp(anchor, self.lows[j], self.highs[j])
+            drag.furthest = position + drag.direction * jitter
+            anchor += drag.direction * fmin(RECOIL_GAIN * (recoil - jitter), fabs(position - anchor))
+        return clamp(anchor, drag.low, drag.high)

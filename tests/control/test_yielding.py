@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from rig_samples import edited
 from scipy.spatial.transform import Rotation
 
 import hil
@@ -47,6 +48,24 @@ def test_it_holds_a_load_that_is_within_what_a_new_model_may_be_wrong_by(armed):
             robot.wait(0.5)
             drifts.append(np.abs(robot.read("position_true") - start).max())
     assert drifts[0] < 0.02 < drifts[1] / 5
+
+
+def test_a_guided_joint_does_not_walk_down_under_a_load(armed):
+    """The gear has hardly any friction, so the joint rings as it takes the load."""
+    slippery = {"actuator": "geared", "gear": {"dry_share": 0.002, "load_share": 0.002, "viscous_share": 0.01}}
+    robot, _ = armed(edited("desk_arm", lambda data: data["joint_defaults"].update(mock=slippery)))
+    with robot.guided():
+        robot.inject("push", "lift", amount=-1.2)
+        assert drift_rad(robot, 2) < 0.06
+        assert drift_rad(robot, 1) < 0.003
+
+
+def test_an_arm_that_a_new_model_holds_firmly_does_not_spring_back(armed):
+    robot, _ = armed("arm")
+    with robot.guided():
+        lead(robot, robot.rig.home + LED_BY)
+        assert np.abs(robot.read("position") - robot.read("position_desired")).max() > 0.04
+        assert drift_rad(robot, 1) < 0.02
 
 
 def test_a_guided_motion_is_replayed_and_saved(practised, tmp_path):
