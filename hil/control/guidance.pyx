@@ -20,8 +20,8 @@ cdef double HELD_SIGMAS = 3  # With friction's help. One of them is held in any 
 cdef double LEAD_S = 0.025
 # A stretched spring would pull the joint back when it is let go. So the anchor comes this many times as far to meet it.
 cdef double RECOIL_GAIN = 20
-# A load that the spring carries also recoils as it settles, and would walk down step by step. So after one recoil, the
-# next stretch counts only if it is this many times as long, until the spring has been slack for about this time.
+# A joint under a load also recoils, by ringing or noise, and would walk down. So the anchor comes no further than this
+# many times the stretch, and again only for one this many times as long, or once the spring has been slack this long.
 cdef double LONGER = 1.5, FORGOTTEN_S = 0.5
 cdef double JITTER = 1e-4  # Of the range: less is an encoder's noise, and no recoil.
 cdef double DAMPING = 0.1  # Of the joints' own, so that a joint without friction does not coast.
@@ -37,7 +37,8 @@ cdef struct Drag:
     double high
     double direction  # In which a person has stretched the spring, or 0.
     double furthest  # Where the joint turned back from that.
-    double stretch  # The longest of that drag, or of the last.
+    double stretch  # When that drag began.
+    double spare  # How far the anchor may still come to meet the joint.
 
 
 cdef class Guidance(Controller):
@@ -79,7 +80,7 @@ cdef class Guidance(Controller):
         for j in range(self.joints.count if is_guided else 0):
             if not self.was_guided:
                 self.joints.position_desired[j] = position = self.joints.position[j]
-                self.drags[j] = Drag(low=position, high=position, direction=0, furthest=position, stretch=0)
+                self.drags[j] = Drag(low=position, high=position, direction=0, furthest=position, stretch=0, spare=0)
             self.yield_joint(j, cycle.period_s)
         self.was_guided = is_guided
 
@@ -101,20 +102,20 @@ cdef class Guidance(Controller):
         cdef Drag* drag = &self.drags[j]
         cdef double position = self.joints.position[j], anchor = self.joints.position_desired[j]
         cdef double stretch = fabs(position - anchor), recoil = drag.direction * (drag.furthest - position)
-        cdef double jitter = JITTER * (limits.position_high - limits.position_low)
+        cdef double jitter = JITTER * (limits.position_high - limits.position_low), step
         # A wall that the joint began beyond closes in behind it.
         drag.low = fmin(fmax(drag.low, anchor), limits.position_low + self.depths[j])
         drag.high = fmax(fmin(drag.high, anchor), limits.position_high - self.depths[j])
         anchor = clamp(anchor, position - longest, position + longest)
-        if drag.direction * (position - anchor) <= 0:
-            drag.direction = 0
-            if stretch > fmin(fmax(LONGER * drag.stretch, RECOIL_GAIN * jitter), longest):
-                drag.direction, drag.furthest, drag.stretch = copysign(1, position - anchor), position, stretch
-            elif LONGER * stretch < drag.stretch:
-                drag.stretch *= 1 - elapsed_s / FORGOTTEN_S
+        if stretch > fmin(fmax(LONGER * drag.stretch, RECOIL_GAIN * jitter), longest):
+            drag.direction, drag.furthest = copysign(1, position - anchor), position
+            drag.stretch, drag.spare = stretch, LONGER * stretch
         elif recoil < 0:
-            drag.furthest, drag.stretch = position, fmax(drag.stretch, stretch)
+            drag.furthest = position
         elif recoil > jitter:
-            drag.furthest = position + drag.direction * jitter
-            anchor += drag.direction * fmin(RECOIL_GAIN * (recoil - jitter), fabs(position - anchor))
+            step = clamp(drag.direction * (position - anchor), 0, fmin(RECOIL_GAIN * (recoil - jitter), drag.spare))
+            anchor += drag.direction * step
+            drag.furthest, drag.spare = position + drag.direction * jitter, drag.spare - step
+        if LONGER * stretch < drag.stretch:
+            drag.stretch *= 1 - elapsed_s / FORGOTTEN_S
         return clamp(anchor, drag.low, drag.high)

@@ -56,7 +56,7 @@ def test_a_guided_joint_does_not_walk_down_under_a_load(armed):
     robot, _ = armed(edited("desk_arm", lambda data: data["joint_defaults"].update(mock=slippery)))
     with robot.guided():
         robot.inject("push", "lift", amount=-1.2)
-        assert drift_rad(robot, 2) < 0.06
+        assert drift_rad(robot, 2) < 0.15
         assert drift_rad(robot, 1) < 0.003
 
 

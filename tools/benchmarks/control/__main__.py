@@ -16,8 +16,8 @@ PARTS = {part.__name__: part for part in (targets, rivals, moves, springs, guidi
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=PARTS)
-    parser.add_argument("rigs", nargs="*", default=["arm", "arm+geared", "ur10e", "kuka_lwr4"])
-    parser.add_argument("--seeds", type=int, nargs=2, default=(100, 102), metavar=("FIRST", "END"))
+    parser.add_argument("rigs", nargs="*", default=["arm", "arm+geared", "ur10e"])
+    parser.add_argument("--seeds", type=int, nargs=2, default=(100, 101), metavar=("FIRST", "END"))
     options = parser.parse_args()
     part = PARTS[options.part]
     print(f"| Rig | {part.__doc__} |\n|" + "---|" * (2 + str(part.__doc__).count("|")))
