@@ -23,7 +23,8 @@ cdef double RECOIL_GAIN = 20
 # A joint under a load also recoils, by ringing or noise, and would walk down. So the anchor comes no further than this
 # many times the stretch, and again only for one this many times as long, or once the spring has been slack this long.
 cdef double LONGER = 1.5, FORGOTTEN_S = 0.5
-cdef double JITTER = 1e-4  # Of the range: less is an encoder's noise, and no recoil.
+cdef double JITTER_RAD = 1.5e-3  # Four counts of a 14-bit encoder: less is no recoil. A slide has m in place of rad.
+cdef double LEAST_STRETCH_RAD = 5e-3  # A shorter one may spring back.
 cdef double DAMPING = 0.1  # Of the joints' own, so that a joint without friction does not coast.
 # Of the speed limit. Faster motion meets all of the joints' damping, so a shove or a dropped load ends in no fault.
 cdef double EASY_SPEED = 0.2
@@ -102,20 +103,21 @@ cdef class Guidance(Controller):
         cdef Drag* drag = &self.drags[j]
         cdef double position = self.joints.position[j], anchor = self.joints.position_desired[j]
         cdef double stretch = fabs(position - anchor), recoil = drag.direction * (drag.furthest - position)
-        cdef double jitter = JITTER * (limits.position_high - limits.position_low), step
+        cdef double step
         # A wall that the joint began beyond closes in behind it.
         drag.low = fmin(fmax(drag.low, anchor), limits.position_low + self.depths[j])
         drag.high = fmax(fmin(drag.high, anchor), limits.position_high - self.depths[j])
         anchor = clamp(anchor, position - longest, position + longest)
-        if stretch > fmin(fmax(LONGER * drag.stretch, RECOIL_GAIN * jitter), longest):
+        if stretch > fmin(fmax(LONGER * drag.stretch, LEAST_STRETCH_RAD), longest):
             drag.direction, drag.furthest = copysign(1, position - anchor), position
             drag.stretch, drag.spare = stretch, LONGER * stretch
         elif recoil < 0:
             drag.furthest = position
-        elif recoil > jitter:
-            step = clamp(drag.direction * (position - anchor), 0, fmin(RECOIL_GAIN * (recoil - jitter), drag.spare))
+        elif recoil > JITTER_RAD:
+            step = fmin(RECOIL_GAIN * (recoil - JITTER_RAD), drag.spare)
+            step = clamp(drag.direction * (position - anchor), 0, step)
             anchor += drag.direction * step
-            drag.furthest, drag.spare = position + drag.direction * jitter, drag.spare - step
+            drag.furthest, drag.spare = position + drag.direction * JITTER_RAD, drag.spare - step
         if LONGER * stretch < drag.stretch:
             drag.stretch *= 1 - elapsed_s / FORGOTTEN_S
         return clamp(anchor, drag.low, drag.high)
