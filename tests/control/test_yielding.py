@@ -52,7 +52,10 @@ def test_it_holds_a_load_that_is_within_what_a_new_model_may_be_wrong_by(armed):
 
 def test_a_guided_joint_does_not_walk_down_under_a_load(armed):
     """The gear has hardly any friction, so the joint rings as it takes the load."""
-    slippery = {"actuator": "geared", "gear": {"dry_share": 0.002, "load_share": 0.002, "viscous_share": 0.01}}
+    slippery = {
+        "actuator": "geared",
+        "gear": {"dry_share": 0.002, "load_share": 0.002, "viscous_share": 0.01},
+    }
     robot, _ = armed(edited("desk_arm", lambda data: data["joint_defaults"].update(mock=slippery)))
     with robot.guided():
         robot.inject("push", "lift", amount=-1.2)

@@ -1,4 +1,4 @@
-"""The benchmark's rigs: the built-in ones, and two published URDFs with gains chosen by hand."""
+"""The benchmark's rigs: the built-in ones, and two published URDFs with low gains that were found by trial."""
 
 import os
 import warnings
