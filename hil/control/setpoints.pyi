@@ -17,4 +17,5 @@ class Request(IntEnum):
     BRAKE = 2
 
 class Setpoints(Controller):
+    follower: Follower
     def __init__(self, follower: Follower) -> None: ...

@@ -14,7 +14,7 @@ TARGET_TIMEOUT_S = 0.5  # Three messages in a row may be lost from a stream of 1
 
 cdef class Setpoints(Controller):
     cdef Joints joints
-    cdef Follower follower
+    cdef readonly Follower follower
     cdef TargetFilter filter
     cdef double* target
     cdef double* request

@@ -54,7 +54,7 @@ def test_whatever_a_controller_asks_the_command_keeps_to_the_limits(mock_robot):
     robot = mock_robot(rig, listeners=[tape := Tape()])
     robot.arm()
     # Past the planner, which would refuse it.
-    follower = robot.session.task.controllers[0]
+    follower = robot.session.task.controllers[0].follower
     follower.waypoints.put([[0.1, *(rig.home + far * np.eye(5)[SWING]), *np.zeros(10)] for far in (0, 100)])
     with pytest.raises(hil.FaultError):
         robot.wait(3)
