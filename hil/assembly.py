@@ -10,9 +10,10 @@ from hil.core.estimator import Estimator
 from hil.core.guard import Guard
 from hil.core.loop import Loop
 from hil.dynamics import Dynamics
+from hil.head.geometry import find_head
 from hil.head.zero_check import ZeroCheck
 from hil.models import Model
-from hil.rig.calibrated import calibrated, calibration_of
+from hil.rig.calibrated import calibrated, calibration_of, sensors_in_head
 from hil.rig.schema import Rig
 from hil.tasks.context import TaskContext
 from hil.tasks.task import Task
@@ -79,10 +80,10 @@ def make_context(
 
 def zero_check(rig: Rig, *, can_nod: bool = True) -> ZeroCheck | None:
     """The check of the neck's zero, or None for a rig without an IMU."""
-    if (imu := find_sensor(rig.sensors, ImuSettings)) is None:
+    if (imu := find_sensor(sensors_in_head(rig), ImuSettings)) is None:
         return None
     source = rig.calibration if calibration_of(rig).neck else None
-    return ZeroCheck(rig.axes, rig.head.neck_joints(rig.axes), imu, source, can_nod)
+    return ZeroCheck(rig.axes, find_head(rig.head, rig.axes, rig.model_file), imu, source, can_nod)
 
 
 def make_loop(

@@ -18,7 +18,7 @@ def head(offsets_rad=OFFSETS_RAD, start_rad=None, **changes):
     return hil.load_rig("gaze", joints=joints, **changes)
 
 
-def misdescribe(monkeypatch, true, turn=None, reversed_joint=None, neck=None):
+def misdescribe(monkeypatch, true, turn=None, reversed_joint=None, swapped=()):
     joints, (gyro, imu, vision) = list(true.joints), true.sensors
     if reversed_joint is not None:
         drive = joints[reversed_joint].drive
@@ -26,6 +26,8 @@ def misdescribe(monkeypatch, true, turn=None, reversed_joint=None, neck=None):
         joints[reversed_joint] = joints[reversed_joint].model_copy(
             update={"drive": drive.model_copy(update=signs)}
         )
+    for joint, other in zip(swapped, swapped[::-1], strict=True):
+        joints[joint] = joints[joint].model_copy(update={"drive": true.joints[other].drive})
     if turn is not None:
         imu = imu.model_copy(update={"mounting": (turn @ np.array(imu.mounting)).tolist()})
 
@@ -38,8 +40,7 @@ def misdescribe(monkeypatch, true, turn=None, reversed_joint=None, neck=None):
         )
 
     monkeypatch.setattr(hil.session, "open_backend", true_mock)
-    named = true.head.model_copy(update={"neck": neck or true.head.neck})
-    return true.model_copy(update={"joints": tuple(joints), "sensors": (gyro, imu, vision), "head": named})
+    return true.model_copy(update={"joints": tuple(joints), "sensors": (gyro, imu, vision)})
 
 
 def true_angles(tape):

@@ -1,12 +1,13 @@
 """Calibrates a robot head: its zero from gravity, its gyro, and its map from joint angles to orientation."""
 
 from hil_calib.alignment import HeadAlignment, align_head
+from hil_calib.chain import head_rotation
 from hil_calib.gravity import pan_from_gravity
 from hil_calib.gyro import GyroCalibration, calibrate_gyro
 from hil_calib.orientation_map import OrientationMap
 from hil_calib.pairing import StreamPairer
 from hil_calib.poses import AlignmentError, Measurement, Pose
-from hil_calib.rotation import head_rotation, nearest_rotation
+from hil_calib.rotation import nearest_rotation
 from hil_calib.stillness import is_still
 
 __all__ = [

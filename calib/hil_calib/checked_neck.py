@@ -9,9 +9,9 @@ import numpy as np
 from hil_calib import stillness
 from hil_calib.diagnosis import find_cause
 from hil_calib.evidence import Description, Evidence
-from hil_calib.gravity import angles_showing, up_vector
+from hil_calib.gravity import angles_showing
 from hil_calib.hypotheses import AS_DESCRIBED
-from hil_calib.poses import JOINTS, PAN, AlignmentError, Failure, Measure, Measurement, Pose, Stage
+from hil_calib.poses import AlignmentError, Failure, Measure, Measurement, Pose, Stage
 from hil_calib.rotation import Floats, nearest_rotation, rotation_vector, skew_vector
 
 PROBE_TOLERANCES = 4  # the least move whose direction shows through play and the IMU's errors
@@ -19,9 +19,7 @@ MAX_RETRACE_RAD = 0.15  # the neck is known to be wrong by then, so its moves st
 RETRACE_SIGMAS = 16  # of a joint's retraces together, whose axis is then known to about four degrees
 MAX_RETRACES = 8  # bounds the time that a very noisy IMU takes
 MAX_STILLNESS_TRIES = 10  # a head that has not settled by then is shaking, not ringing down
-CANDIDATE_PANS_RAD = np.linspace(
-    -np.pi, np.pi, 720, endpoint=False
-)  # spaced finer than the default tolerance
+CANDIDATES_RAD = np.linspace(-np.pi, np.pi, 720, endpoint=False)  # finer than the default tolerance
 LEAST_FOLLOWED_SHARE = 0.5  # of a move: midway between a joint that is stuck and one that follows
 LARGEST_MISS_SHARE = 0.75  # of a probe: friction leaves a joint a little short, and a stuck one misses by all
 STILLNESS_MARGIN = 5  # a wander this many times under the tolerance adds only 2 % to it in quadrature
@@ -37,14 +35,15 @@ class CheckedNeck:
 
     def __init__(self, measure: Measure, description: Description, set_limits: SetLimits | None) -> None:
         self._measure, self._description, self._set_limits = measure, description, set_limits
+        self.chain = description.chain
         self._probe_rad = PROBE_TOLERANCES * description.tolerance_rad
         self.poses: list[Pose] = []
         self._targets: list[Floats] = []
-        self._visit("start", np.zeros(3))
+        self._visit("start", np.zeros(len(self.chain)))
         self._probe()
         self.evidence = Evidence(description, self.poses, self.noise_rad)
         # A joint that does not move tells nothing, and so contradicts little.
-        turns_rad = np.linalg.norm(self._turns(3), axis=1)
+        turns_rad = np.linalg.norm(self._turns(len(self.chain)), axis=1)
         self._verify(is_doubted=turns_rad.min() < self._probe_rad / 2)
 
     @property
@@ -84,22 +83,24 @@ class CheckedNeck:
 
     def _probe(self) -> None:
         """Move each joint alone, the surest first, the way that is safer if the description is right."""
-        # One reading leaves one unknown: each pan implies a tilt and a swing.
-        starts = angles_showing(self.ups[0], CANDIDATE_PANS_RAD)
+        # One reading leaves one unknown: each pan implies the other angles.
+        chain, pan = self.chain, self.chain.pan or 0
+        pans_rad = np.array(self._description.hidden_pan_rad) if chain.hides_pan else CANDIDATES_RAD
+        starts = angles_showing(chain, self.ups[0], pan, pans_rad)
         low, high = self._description.limits_rad.T
         std_rad = max(self.noise_rad, self._description.tolerance_rad / 2)
         outside_rad = np.maximum(np.maximum(low - starts, starts - high), 0)
         rooms_rad = np.stack([starts - low, high - starts], axis=2)  # start × joint × direction
         # A little weight on all of the room breaks ties towards the middle.
         risks = (rooms_rad < self._probe_rad + 3 * std_rad) + 1e-3 / (1 + np.maximum(rooms_rad, 0))
-        for _ in JOINTS:
-            misses = np.sum((up_vector(starts[:, None] + self.encoders) - self.ups) ** 2, axis=(1, 2))
+        for _ in chain.names:
+            misses = np.sum((chain.up(starts[:, None] + self.encoders) - self.ups) ** 2, axis=(1, 2))
             chi_squares = (misses + np.sum(outside_rad**2, axis=1)) / std_rad**2
             expected = np.tensordot(np.exp((chi_squares.min() - chi_squares) / 4), risks, axes=1)
             target = self._targets[-1].copy()
             expected[target != 0] = np.inf
-            if not target[:PAN].all():  # only the other two can show the pan
-                expected[PAN] = np.inf
+            if not np.delete(target, pan).all():  # only the others can show the pan
+                expected[pan] = np.inf
             joint, is_upward = np.unravel_index(expected.argmin(), expected.shape)
             target[joint] = self._probe_rad if is_upward else -self._probe_rad
             self._visit("check", target)
@@ -115,8 +116,9 @@ class CheckedNeck:
 
     def _require_motion(self) -> None:
         """Whatever else is wrong, the head must follow each joint."""
-        unmoved = [joint for index, joint in enumerate(JOINTS) if self._retrace(index) < LEAST_FOLLOWED_SHARE]
-        if len(unmoved) == len(JOINTS):
+        names = self.chain.names
+        unmoved = [joint for index, joint in enumerate(names) if self._retrace(index) < LEAST_FOLLOWED_SHARE]
+        if len(unmoved) == len(names):
             self.fail(
                 "frozen_imu", "the IMU showed no motion of any joint; it is frozen, or the neck has no power"
             )
@@ -135,7 +137,7 @@ class CheckedNeck:
         needed = (RETRACE_SIGMAS * self.noise_rad / step_rad) ** 2 * 2
         n_moves = int(np.clip(math.ceil(needed), 1, MAX_RETRACES))
         for index in range(n_moves):
-            self._visit("probe", here if index % 2 else here + step_rad * np.eye(3)[joint])
+            self._visit("probe", here if index % 2 else here + step_rad * np.eye(len(here))[joint])
         return float(
             np.linalg.norm((-1) ** np.arange(n_moves) @ self._turns(n_moves)) / n_moves / abs(step_rad)
         )
@@ -170,7 +172,7 @@ class CheckedNeck:
         )
         misses_rad = np.abs(reached_rad - target_rad)
         if misses_rad.max() > LARGEST_MISS_SHARE * self._probe_rad:
-            joint = JOINTS[misses_rad.argmax()]
+            joint = self.chain.names[misses_rad.argmax()]
             self.fail(
                 "stuck_joint", f"the {joint} joint stopped {misses_rad.max():.2f} rad from its target", joint
             )

@@ -1,14 +1,14 @@
 """Names the mistake in a neck's description that explains the poses."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hil_calib.evidence import LIMIT_SLACK_RAD, REJECTED, Evidence
-from hil_calib.hypotheses import AS_DESCRIBED, FREE_MOUNTING, FREE_SCALES, WIRINGS
-from hil_calib.poses import JOINTS, NOISE_SIGMAS, PAN, Failure
+from hil_calib.evidence import LAST, LIMIT_SLACK_RAD, REJECTED, Evidence
+from hil_calib.hypotheses import AS_DESCRIBED, FREE_MOUNTING, FREE_SCALES
+from hil_calib.poses import NOISE_SIGMAS, Failure
 from hil_calib.rotation import Floats
 
 # In chi-square. One mistake is taken to be twenty times as likely as two, and a free parameter costs as in AIC.
@@ -40,11 +40,11 @@ def find_cause(evidence: Evidence) -> Cause:
     return replace(cause, explanation="; or ".join(named))
 
 
-def wiring_cause(wiring: Floats) -> tuple[int, Cause]:
+def wiring_cause(wiring: Floats, names: Sequence[str]) -> tuple[int, Cause]:
     """How many mistakes it takes to wire a neck so, and which."""
     drives = np.abs(wiring).argmax(axis=0)
-    swapped = [joint for index, joint in enumerate(JOINTS) if drives[index] != index]
-    backward = [joint for joint, sign in zip(JOINTS, wiring.sum(axis=0), strict=True) if sign < 0]
+    swapped = [joint for index, joint in enumerate(names) if drives[index] != index]
+    backward = [joint for joint, sign in zip(names, wiring.sum(axis=0), strict=True) if sign < 0]
     parts = []
     if swapped:
         parts.append(f"the {' and '.join(swapped)} joints are swapped")
@@ -55,39 +55,39 @@ def wiring_cause(wiring: Floats) -> tuple[int, Cause]:
 
 
 def _causes(evidence: Evidence) -> Iterator[tuple[float, Cause]]:
-    fits = evidence.fits
+    fits, names = evidence.fits, evidence.description.chain.names
     explains = evidence.fits_every_pose & (fits.chi_squares < REJECTED)
     is_inside = evidence.outside_rad <= LIMIT_SLACK_RAD
 
     for row in np.flatnonzero(explains & evidence.is_rewired & is_inside.all(axis=1)):
-        n_mistakes, cause = wiring_cause(WIRINGS[fits.hypotheses[row]])
+        n_mistakes, cause = wiring_cause(fits.wirings[row], names)
         score = fits.chi_squares[row] + n_mistakes * MISTAKE_COST
         if evidence.has_free_mounting[row]:  # it fits whatever the wiring alone fits, so it must stand clear
             both = replace(cause, explanation=f"{cause.explanation}, and the IMU's mounting is wrong")
             yield score + MOUNTING_COST + CLOSE, both
-        elif not (evidence.reference.source == "gyro" and evidence.is_pan_contradicted):
+        elif not (evidence.reference.source == "gyro" and evidence.is_last_contradicted):
             yield score, cause
     # Something is known to be wrong, so less is asked of a cause than of the proof that there is one.
     explains_more = explains & (fits.chi_squares < fits.chi_squares[AS_DESCRIBED] - CLOSE)
-    explains_start = explains[FREE_MOUNTING] and not is_inside[AS_DESCRIBED, :PAN].all()
-    if (explains_more[FREE_MOUNTING] or explains_start) and is_inside[FREE_MOUNTING, :PAN].all():
+    explains_start = explains[FREE_MOUNTING] and not is_inside[AS_DESCRIBED, :LAST].all()
+    if (explains_more[FREE_MOUNTING] or explains_start) and is_inside[FREE_MOUNTING, :LAST].all():
         axis = ", ".join(
-            f"{each + 0:.2f}" for each in (fits.pan_axis @ evidence.description.mounting).round(2)
+            f"{each + 0:.2f}" for each in (fits.last_axis @ evidence.description.mounting).round(2)
         )
         explanation = (
-            f"the IMU's mounting is wrong by about {math.degrees(fits.mounting_error_rad):.0f}°: its last row, "
-            f"which is the pan axis in the sensor's axes, should be near [{axis}]"
+            f"the IMU's mounting is wrong by about {math.degrees(fits.mounting_error_rad):.0f}°: in the "
+            f"sensor's own axes, the {names[LAST]} axis lies near [{axis}]"
         )
         yield fits.chi_squares[FREE_MOUNTING] + MOUNTING_COST, Cause("wrong_mounting", explanation)
     sigmas = np.abs(fits.scale_errors) / fits.scale_errors_std
     joints = np.flatnonzero(sigmas >= min(NOISE_SIGMAS, sigmas.max()))
     if explains_more[FREE_SCALES] and (fits.scale_errors > -1).all():
         explanation = ", and ".join(
-            f"the {JOINTS[j]} joint turns {1 + fits.scale_errors[j]:.2f} times what its encoder says"
+            f"the {names[j]} joint turns {1 + fits.scale_errors[j]:.2f} times what its encoder says"
             for j in joints
         )
         score = fits.chi_squares[FREE_SCALES] + len(joints) * MISTAKE_COST + 3 * PARAMETER_COST
-        yield score, Cause("wrong_scale", explanation, JOINTS[joints[0]])
+        yield score, Cause("wrong_scale", explanation, names[joints[0]])
     if explains[AS_DESCRIBED]:
         yield from _start_causes(evidence)
 
@@ -98,24 +98,26 @@ def _start_causes(evidence: Evidence) -> Iterator[tuple[float, Cause]]:
     score = evidence.fits.chi_squares[AS_DESCRIBED] + MISTAKE_COST
     last_score = score + 1.5 * MISTAKE_COST  # after any one or two mistakes that explain the poses
     outside = np.flatnonzero(evidence.outside_rad[AS_DESCRIBED] > LIMIT_SLACK_RAD)
-    turned = "the IMU's mounting is turned about the pan axis"
-    seen = f"the IMU puts the starting pan at {start[PAN]:.2f} rad"
+    names = evidence.description.chain.names
+    last = names[LAST]
+    turned = f"the IMU's mounting is turned about the {last} axis"
+    seen = f"the IMU puts the starting {last} at {start[LAST]:.2f} rad"
     if reference.suspects_imu:
         explanation = (
             f"{turned} by about {math.degrees(reference.imu_turn_rad):.0f}°, or else the gyro's axes are; "
-            "correct the one that is wrong, or state the starting pan"
+            f"correct the one that is wrong, or state the starting {last}"
         )
-        yield score if evidence.is_pan_contradicted else last_score, Cause("wrong_mounting", explanation)
-    elif evidence.is_pan_contradicted and reference.source == "forward" and PAN not in outside:
+        yield score if evidence.is_last_contradicted else last_score, Cause("wrong_mounting", explanation)
+    elif evidence.is_last_contradicted and reference.source == "forward" and len(names) - 1 not in outside:
         explanation = (
             f"{seen}, so either {turned} or the head does not face forward; check the mounting, "
-            "then turn the pan to within 45° of its zero or state the starting pan"
+            f"then turn the {last} to within 45° of its zero or state the starting {last}"
         )
-        yield score, Cause("unconfirmed_pan", explanation, "pan")
-    elif evidence.is_pan_contradicted:
+        yield score, Cause("unconfirmed_pan", explanation, last)
+    elif evidence.is_last_contradicted:
         yield score, Cause("wrong_mounting", f"{seen}, where it cannot be, so {turned}")
     for joint in outside:
-        explanation = f"the {JOINTS[joint]} joint starts at {start[joint]:.2f} rad, outside its limits"
-        if joint == PAN and not evidence.is_pan_contradicted:
+        explanation = f"the {names[joint]} joint starts at {start[joint]:.2f} rad, outside its limits"
+        if joint == len(names) - 1 and not evidence.is_last_contradicted:
             explanation += f", unless {turned}"
-        yield last_score, Cause("outside_limits", explanation, JOINTS[joint])
+        yield last_score, Cause("outside_limits", explanation, names[joint])

@@ -1,39 +1,30 @@
-"""What the direction of gravity says about the neck's angles.
-
-"Up" is the world's vertical in head coordinates: the last row of the head's orientation. Unlike the
-rest of an IMU's output, it does not drift and magnets do not disturb it.
-"""
+"""What the direction of gravity says about the neck's angles."""
 
 import math
 
 import numpy as np
 
+from hil_calib.chain import Chain
 from hil_calib.rotation import Floats
 
 MAX_ITERATIONS = 20  # the guess is close, so a few are usual
 MAX_STEP_RAD = 0.3  # a pan that the poses hardly show must not jump beyond where the linearisation holds
-DIFFERENCE_STEP_RAD = 1e-6  # central differences over it are right to about ten digits
+DAMPING = 1e-3  # keeps a step short where two joints move gravity alike
+CLOSE_RAD = 1e-4  # far below any IMU's error
 
 
-def up_vector(angles_rad: Floats) -> Floats:
-    """The last row of `head_rotation`, for angles of shape (..., 3)."""
-    sine, cosine = np.sin(angles_rad), np.cos(angles_rad)
-    forward, left = -sine[..., 0], cosine[..., 0] * sine[..., 1]
-    return np.stack(
-        [
-            forward * cosine[..., 2] + left * sine[..., 2],
-            left * cosine[..., 2] - forward * sine[..., 2],
-            cosine[..., 0] * cosine[..., 1],
-        ],
-        axis=-1,
-    )
-
-
-def angles_showing(up: Floats, pans_rad: Floats) -> Floats:
-    """For each pan, the tilt, swing and pan at which the head sees this `up`."""
-    forward = up[0] * np.cos(pans_rad) - up[1] * np.sin(pans_rad)
-    left = up[0] * np.sin(pans_rad) + up[1] * np.cos(pans_rad)
-    return np.column_stack([np.arctan2(-forward, np.hypot(left, up[2])), np.arctan2(left, up[2]), pans_rad])
+def angles_showing(chain: Chain, up: Floats, joint: int, candidates_rad: Floats) -> Floats:
+    """For each candidate angle of one joint, the angles at which the head comes nearest to seeing this `up`."""
+    angles = np.outer(candidates_rad, np.eye(len(chain))[joint])
+    for _ in range(MAX_ITERATIONS):
+        jacobian = chain.up_jacobian(angles)
+        jacobian[..., joint] = 0
+        normal = jacobian.mT @ jacobian + DAMPING * np.eye(len(chain))
+        steps = np.linalg.solve(normal, jacobian.mT @ (up - chain.up(angles))[..., None])[..., 0]
+        angles += np.clip(steps, -MAX_STEP_RAD, MAX_STEP_RAD)
+        if np.abs(steps).max() < CLOSE_RAD:
+            break
+    return angles
 
 
 def pan_from_gravity(r31: float, r32: float, tilt_rad: float, swing_rad: float) -> float:
@@ -59,26 +50,22 @@ def pan_from_gravity(r31: float, r32: float, tilt_rad: float, swing_rad: float) 
     return math.atan2(b * r31 - a * r32, a * r31 + b * r32)
 
 
-def fit_offsets(encoders_rad: Floats, ups: Floats, guess_rad: Floats) -> tuple[Floats, Floats, Floats]:
-    """Fit the encoder offsets to all poses, by Gauss-Newton steps.
+def fit_offsets(
+    chain: Chain, encoders_rad: Floats, ups: Floats, guess_rad: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Fit the encoder offsets to all poses, by Gauss-Newton steps. A hidden pan stays as guessed.
 
     Returns the offsets, their standard deviations per unit of noise, and each pose's misfit in radians.
     """
-    offsets = guess_rad
+    offsets, std_per_noise = guess_rad.copy(), np.zeros(len(chain))
+    shown = slice(int(chain.hides_pan), None)
     for _ in range(MAX_ITERATIONS):
         angles = encoders_rad + offsets
-        step, std_per_noise = _solve(_up_jacobian(angles), ups - up_vector(angles))
-        offsets = offsets + np.clip(step, -MAX_STEP_RAD, MAX_STEP_RAD)
+        step, std_per_noise[shown] = _solve(chain.up_jacobian(angles)[..., shown], ups - chain.up(angles))
+        offsets[shown] += np.clip(step, -MAX_STEP_RAD, MAX_STEP_RAD)
         if np.abs(step).max() < 1e-9:
             break
-    return offsets, std_per_noise, np.linalg.norm(ups - up_vector(encoders_rad + offsets), axis=1)
-
-
-def _up_jacobian(angles_rad: Floats) -> Floats:
-    """The derivative of `up_vector`, as pose × component × joint."""
-    steps = DIFFERENCE_STEP_RAD * np.eye(3)
-    differences = up_vector(angles_rad[:, None] + steps) - up_vector(angles_rad[:, None] - steps)
-    return differences.mT / (2 * DIFFERENCE_STEP_RAD)
+    return offsets, std_per_noise, np.linalg.norm(ups - chain.up(encoders_rad + offsets), axis=1)
 
 
 def _solve(jacobian: Floats, residuals: Floats) -> tuple[Floats, Floats]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hil_calib.chain import TILT_SWING_PAN, Chain
 from hil_calib.poses import NOISE_SIGMAS
-from hil_calib.rotation import Floats, finite_array, head_rotation, skew_vector
+from hil_calib.rotation import Floats, finite_array, skew_vector
 from hil_calib.stillness import is_still
 
 WINDOW_S = 0.1  # rates are compared as means over this long, which tames the encoders' steps
@@ -67,6 +68,7 @@ def calibrate_gyro(
     readings: ArrayLike,
     angles_rad: ArrayLike,
     *,
+    axes: ArrayLike = TILT_SWING_PAN,
     reading_range: tuple[float, float] | None = None,
 ) -> GyroCalibration:
     """Find each channel's null from `rest_readings`, and its scale and axis from a recording of motion.
@@ -79,8 +81,10 @@ def calibrate_gyro(
         The rising times of the motion, which must last 2.2 s or more.
     readings : array_like, shape (n, n_channels)
         The readings at those times, in the same unit.
-    angles_rad : array_like, shape (n, 3)
-        The true tilt, swing and pan. All three must move, each in its own rhythm, while the body stands still.
+    angles_rad : array_like, shape (n, n_joints)
+        The neck's true angles. Each joint must move in its own rhythm, while the body stands still.
+    axes : array_like, shape (n_joints, 3), default y, x and z
+        The neck's axes, as for `align_head`.
     reading_range : (float, float), optional
         The converter's lowest and highest reading. Stretches that touch either are left out.
 
@@ -88,7 +92,9 @@ def calibrate_gyro(
     -------
     GyroCalibration
     """
-    rest, times, moving, angles = _checked(rest_readings, times_s, readings, angles_rad)
+    chain = Chain(axes)
+    angles = finite_array(angles_rad, (len(chain),), "the angles")
+    rest, times, moving = _checked(rest_readings, times_s, readings, angles)
     problems = []
     edges = np.arange(times[0] - DELAYS_S[0], times[-1] - DELAYS_S[-1], WINDOW_S)
     mean_readings = _window_means(times, _integral(times, moving), edges)
@@ -103,7 +109,7 @@ def calibrate_gyro(
             usable[:] = True
     mean_readings = mean_readings[usable]
 
-    orientations = head_rotation(angles)
+    orientations = chain.rotation(angles)
     turns = _totals(skew_vector(orientations[:-1].mT @ orientations[1:]))
 
     def regress(delay_s: float) -> tuple[Floats, Floats, Floats]:
@@ -115,7 +121,7 @@ def calibrate_gyro(
     delay_s = float(min(DELAYS_S, key=lambda delay: np.sum(regress(delay)[2] ** 2)))
     rates, coefficients, unexplained = regress(delay_s)
     scale = np.linalg.norm(coefficients[:3], axis=0)
-    axes = (coefficients[:3] / np.maximum(scale, 1e-300)).T
+    directions = (coefficients[:3] / np.maximum(scale, 1e-300)).T
     weakest_rate = np.linalg.svd(rates - rates.mean(axis=0), compute_uv=False)[-1] / np.sqrt(len(rates))
     scale_std = unexplained / max(weakest_rate * np.sqrt(len(rates)), 1e-12)
     null, noise_std = rest.mean(axis=0), rest.std(axis=0, ddof=1)
@@ -137,7 +143,7 @@ def calibrate_gyro(
                 problems.append(f"too_uncertain: channel {channel} needs a longer or faster motion")
             elif abs(coefficients[3, channel] - null[channel]) > MAX_NULL_SHIFT_RAD_S * rate_unit:
                 problems.append(f"null_shifted: channel {channel} has another null in motion than at rest")
-        if not problems and np.linalg.svd(axes, compute_uv=False)[-1] < MIN_AXIS_INDEPENDENCE:
+        if not problems and np.linalg.svd(directions, compute_uv=False)[-1] < MIN_AXIS_INDEPENDENCE:
             problems.append("parallel_axes: the channels do not measure independent directions")
 
     return GyroCalibration(
@@ -146,29 +152,26 @@ def calibrate_gyro(
         noise_std=noise_std,
         scale_per_rad_s=scale,
         scale_std_per_rad_s=scale_std,
-        axes=axes,
+        axes=directions,
         delay_s=delay_s,
         problems=tuple(problems),
     )
 
 
 def _checked(
-    rest_readings: ArrayLike, times_s: ArrayLike, readings: ArrayLike, angles_rad: ArrayLike
-) -> tuple[Floats, Floats, Floats, Floats]:
+    rest_readings: ArrayLike, times_s: ArrayLike, readings: ArrayLike, angles: Floats
+) -> tuple[Floats, Floats, Floats]:
     rest = finite_array(rest_readings, (), "the rest readings")
     moving = finite_array(readings, (), "the readings")
     rest, moving = (each[:, None] if each.ndim == 1 else each for each in (rest, moving))
     times = finite_array(times_s, (), "the times")
-    angles = finite_array(angles_rad, (3,), "the angles")
     if (
         rest.ndim != 2
         or times.ndim != 1
         or moving.shape != (len(times), rest.shape[1])
-        or angles.shape != (len(times), 3)
+        or angles.shape[:-1] != times.shape
     ):
-        raise ValueError(
-            "each time needs a row of three angles, and a row of readings with the rest's channels"
-        )
+        raise ValueError("each time needs a row of angles, and a row of readings with the rest's channels")
     if (np.diff(times) <= 0).any():
         raise ValueError("the times must increase")
     if len(times) < 2 * MIN_WINDOWS or times[-1] - times[0] < (MIN_WINDOWS + 2) * WINDOW_S:
@@ -177,7 +180,7 @@ def _checked(
         raise ValueError(f"the times must be in seconds, with at least {2 / WINDOW_S:g} readings in each")
     if len(rest) < MIN_REST_READINGS:
         raise ValueError(f"the rest must have at least {MIN_REST_READINGS} readings, not {len(rest)}")
-    return rest, times, moving, angles
+    return rest, times, moving
 
 
 def _totals(increments: Floats) -> Floats:

@@ -20,6 +20,7 @@ class StreamPairer:
         How much later an orientation is stamped than it was true.
     max_gap_s : float, default 0.1
         An IMU sample is dropped if the encoder samples around it are further apart.
+    n_joints : int, default 3
 
     Attributes
     ----------
@@ -27,13 +28,13 @@ class StreamPairer:
         The IMU samples that could not be paired.
     """
 
-    def __init__(self, imu_delay_s: float = 0.0, max_gap_s: float = MAX_GAP_S) -> None:
+    def __init__(self, imu_delay_s: float = 0.0, max_gap_s: float = MAX_GAP_S, n_joints: int = 3) -> None:
         if not (abs(imu_delay_s) < MEMORY_S and max_gap_s > 0):
             raise ValueError(f"imu_delay_s must be within ±{MEMORY_S} s, and max_gap_s positive")
         self.imu_delay_s = imu_delay_s
         self.max_gap_s = max_gap_s
         self.n_dropped = 0
-        self._encoder_times, self._angles = np.empty(0), np.empty((0, 3))
+        self._encoder_times, self._angles = np.empty(0), np.empty((0, n_joints))
         self._imu_times, self._rotations = np.empty(0), np.empty((0, 3, 3))
 
     def pair(
@@ -48,7 +49,7 @@ class StreamPairer:
 
         paired = np.zeros(len(instants), dtype=bool)
         waiting = ~paired
-        paired_angles = np.empty((0, 3))
+        paired_angles = angles[:0]
         if len(encoder_times):
             waiting = instants > encoder_times[-1]
             after = np.searchsorted(encoder_times, instants).clip(max=len(encoder_times) - 1)

@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike
 
 from hil_calib.rotation import Floats
 
-JOINTS = ("tilt", "swing", "pan")
-TILT, SWING, PAN = range(3)
 NOISE_SIGMAS = 5.0  # an alignment makes some hundred comparisons, and none may fail by chance
 
 Stage = Literal["start", "check", "level", "tilt", "zero", "probe"]
@@ -38,7 +36,7 @@ class Measurement:
     ----------
     rotations : array_like, shape (3, 3) or (n, 3, 3)
         The IMU's mean, or the stack of its samples.
-    encoders_rad : ndarray, shape (3,), optional
+    encoders_rad : ndarray, shape (n_joints,), optional
         Where the joints really stood. If left out, they are taken to have reached their target.
     gyro_turn_rad : ndarray, shape (3,), optional
         A second sensor's rotation vector since the last pose, in the head's axes.
@@ -60,7 +58,7 @@ class Pose:
     ----------
     stage : {"start", "check", "level", "tilt", "zero", "probe"}
         The part of the alignment that moved there.
-    encoders_rad : ndarray, shape (3,)
+    encoders_rad : ndarray, shape (n_joints,)
     rotation : ndarray, shape (3, 3)
         The head in the world: the IMU's mean, projected, with the mounting taken off.
     noise_rad : float
@@ -90,8 +88,8 @@ class AlignmentError(ValueError):
     ----------
     failure : str
         The cause's name, such as "reversed_joint".
-    joint : {"tilt", "swing", "pan"} or None
-        The joint, where one is to blame.
+    joint : str or None
+        The joint's name, where one is to blame.
     history : tuple of Pose
         The poses up to the failure.
     """

@@ -1,8 +1,8 @@
-"""Rotation matrices: projection, and the neck's kinematics.
+"""Rotation matrices.
 
-SciPy's Rotation could stand in for axis_rotation, head_rotation and rotation_vector, but it converts through
-quaternions. With SciPy 1.17 the first or the last makes an alignment take about 30 % more processor time, and the
-second takes three times as long on a gyro's recording. SciPy 1.13 also takes no stacks of more than one axis.
+SciPy's Rotation could stand in for rotation_about and rotation_vector, but it converts through quaternions. With
+SciPy 1.17 either makes an alignment take about 30 % more processor time, and SciPy 1.13 takes no stacks of more
+than one axis.
 """
 
 import numpy as np
@@ -49,33 +49,12 @@ def nearest_rotation(matrix: ArrayLike) -> Floats:
     return rotations
 
 
-def axis_rotation(axis: int, angle_rad: ArrayLike) -> Floats:
-    """Rotations about x, y or z (axis 0, 1 or 2)."""
-    cosine, sine = np.cos(angle_rad), np.sin(angle_rad)
-    first, second = (axis + 1) % 3, (axis + 2) % 3
-    rotation = np.zeros((*np.shape(cosine), 3, 3))
-    rotation[..., axis, axis] = 1
-    rotation[..., first, first] = rotation[..., second, second] = cosine
-    rotation[..., second, first] = sine
-    rotation[..., first, second] = -sine
-    return rotation
-
-
-def head_rotation(angles_rad: ArrayLike) -> Floats:
-    """The head's orientation on the body, Ry(tilt) Rx(swing) Rz(pan).
-
-    Parameters
-    ----------
-    angles_rad : array_like, shape (..., 3)
-        The true tilt, swing and pan.
-
-    Returns
-    -------
-    ndarray, shape (..., 3, 3)
-        The head's axes in the body's frame, as columns.
-    """
-    tilt, swing, pan = np.moveaxis(finite_array(angles_rad, (3,), "the angles"), -1, 0)
-    return axis_rotation(1, tilt) @ axis_rotation(0, swing) @ axis_rotation(2, pan)
+def rotation_about(axis: Floats, angle_rad: ArrayLike) -> Floats:
+    """Rotations about one unit vector, by Rodrigues' formula."""
+    x, y, z = axis
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    angles = np.asarray(angle_rad)[..., None, None]
+    return np.asarray(np.eye(3) + np.sin(angles) * cross + (1 - np.cos(angles)) * (cross @ cross))
 
 
 def wrapped(angles_rad: Floats) -> Floats:
@@ -88,9 +67,14 @@ def skew_vector(matrices: Floats) -> Floats:
     return (matrices[..., [2, 0, 1], [1, 2, 0]] - matrices[..., [1, 2, 0], [2, 0, 1]]) / 2
 
 
-def turn_about_z(matrices: Floats) -> Floats:
-    """The angle of the nearest rotation about z."""
-    return np.arctan2(matrices[..., 1, 0] - matrices[..., 0, 1], matrices[..., 0, 0] + matrices[..., 1, 1])
+def angle_about(axis: Floats, matrices: Floats) -> Floats:
+    """The angle of the nearest rotation about a unit vector."""
+    return np.arctan2(2 * skew_vector(matrices) @ axis, np.linalg.trace(matrices) - matrices @ axis @ axis)
+
+
+def angle_between(axis: Floats, start: Floats, ends: Floats) -> Floats:
+    """The turn about a unit vector that brings `start` nearest to each of `ends`."""
+    return np.arctan2(ends @ np.cross(axis, start), ends @ (start - (start @ axis) * axis))
 
 
 def rotation_vector(rotations: Floats) -> Floats:

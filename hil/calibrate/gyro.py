@@ -1,10 +1,11 @@
 """Calibrates a rig's gyro from a rest and from the neck's own motion."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from hil.calibrate.neck import armed_neck, neck_joints, new_samples
+from hil.calibrate.neck import armed_neck, head_of, new_samples
 from hil.log.rows import Rows
 from hil.rig.schema import Rig
 from hil_calib import GyroCalibration, calibrate_gyro
@@ -17,6 +18,8 @@ REST_S = 3.0  # Longer averages more noise out of the null, but takes in more dr
 MOTION_S = 16.0  # Five periods of the slowest joint.
 # It gives rates of about 1 rad/s, well within a gyro's range. A narrow joint gets 30 % of its span.
 REACH_RAD = 0.3
+# Of the last of two joints. Only its travel turns the other's axis towards the third direction.
+WIDE_REACH_RAD = 0.6
 # No one is a multiple of another, so the fit can tell the three axes apart.
 FREQUENCIES_HZ = np.array([0.5, 0.7, 0.31])
 CLIPPED_MV = 1e5  # Stands in for every reading that the driver found saturated.
@@ -35,15 +38,20 @@ def measure_gyro(rig: Rig, **robot_options: Any) -> GyroCalibration:
     Returns
     -------
     hil_calib.GyroCalibration
-        Its readings are in millivolts.
+        Its readings are in millivolts, and its axes in the head's frame.
     """
     name = require_sensor(rig.sensors, GyroSettings).name
     require_sensor(rig.sensors, ImuSettings)  # It shows that the neck's zero is right.
-    reach_rad = np.array([min(REACH_RAD, 0.3 * rig.joints[index].span) for index in neck_joints(rig)])
-    with armed_neck(rig, **robot_options) as neck:
+    head = head_of(rig)
+    if len(head.neck) < 2:
+        raise ValueError("head.neck: one joint turns the gyro about one axis, and its calibration needs two")
+    reach_rad = np.array([REACH_RAD, WIDE_REACH_RAD] if len(head.neck) == 2 else REACH_RAD)
+    reach_rad = np.minimum(reach_rad, 0.3 * rig.axes.spans[head.neck])
+    with armed_neck(rig, head, **robot_options) as neck:
         neck.robot.wait(SETTLE_S)
         rest = new_samples(neck.record(REST_S), name)
         pieces = list(neck.swing(MOTION_S, reach_rad, FREQUENCIES_HZ))
+        chain, rest_rotation = neck.chain_at(np.zeros(len(head.neck)))
     cycles = Rows(np.vstack([piece.table for piece in pieces]), rest.signals)
     samples = new_samples(cycles, name)
     # After a late cycle, the mean of many records can be dated before the sample that came first.
@@ -51,6 +59,12 @@ def measure_gyro(rig: Rig, **robot_options: Any) -> GyroCalibration:
     readings = np.where(samples[f"{name}_saturated"][:, None], CLIPPED_MV, samples[f"{name}_millivolts"])
     readings = readings[order]
     angles = np.column_stack([np.interp(times_s, cycles["time_s"], joint) for joint in neck.angles(cycles).T])
-    return calibrate_gyro(
-        rest[f"{name}_millivolts"], times_s, readings, angles, reading_range=(-CLIPPED_MV, CLIPPED_MV)
+    result = calibrate_gyro(
+        rest[f"{name}_millivolts"],
+        times_s,
+        readings,
+        angles,
+        axes=chain.axes,
+        reading_range=(-CLIPPED_MV, CLIPPED_MV),
     )
+    return replace(result, axes=result.axes @ rest_rotation)

@@ -8,6 +8,7 @@ import numpy as np
 
 from hil.assembly import zero_check
 from hil.core.axes import Array
+from hil.head.geometry import Head, find_head
 from hil.log.rows import Rows
 from hil.log.tape import Tape
 from hil.rig.schema import Rig
@@ -15,6 +16,8 @@ from hil.robot import Robot
 from hil.tasks.learner import LearnerSettings
 from hil.tasks.motions import PIECE_S, SmoothMotion
 from hil.tasks.tracking.sweep import SweepTask
+from hil_calib.alignment import MAX_JOINTS
+from hil_calib.chain import Chain
 
 SPEED_SHARE = 0.4  # Of the speed limit. Under feedback alone a joint overshoots its planned speed.
 
@@ -28,16 +31,22 @@ class Swings(SmoothMotion):
 
 
 class Neck:
-    """Moves the three neck joints of an armed robot. The other joints hold where they were armed."""
+    """Moves the neck joints of an armed robot. The other joints hold where they were armed."""
 
-    def __init__(self, robot: Robot, tape: Tape) -> None:
+    def __init__(self, robot: Robot, head: Head, tape: Tape) -> None:
         self.robot = robot
-        self.joints = neck_joints(robot.rig)
+        self.head, self.joints = head, head.neck
         self._tape = tape
         self._command = robot.read("position_desired").copy()
 
     def angles(self, rows: Rows) -> Array:
         return rows["position"][..., self.joints]
+
+    def chain_at(self, angles_rad: Array) -> tuple[Chain, Array]:
+        """The neck with its angles counted from these, and the head's rotation there. Other joints stay put."""
+        positions = self.robot.read("position").copy()
+        positions[self.joints] = angles_rad
+        return self.head.neck_at(positions), self.head.rotation(positions)
 
     def move_to(self, angles_rad: Array) -> None:
         self._command[self.joints] = angles_rad
@@ -54,7 +63,7 @@ class Neck:
     def swing(self, seconds: float, reach_rad: Array, frequencies_hz: Array) -> Iterator[Rows]:
         """Swing about the middle of each joint's range, slower if need be, and yield the cycles as they come."""
         joints = [self.robot.rig.joints[index] for index in self.joints]
-        rates_rad_s = 2 * np.pi * frequencies_hz
+        rates_rad_s = 2 * np.pi * frequencies_hz[: len(joints)]
         speeds = SPEED_SHARE * np.array([joint.speed_limit for joint in joints])
         rates_rad_s *= min(1, (speeds / (reach_rad * rates_rad_s)).min())
         self.move_to(np.array([joint.middle for joint in joints]))
@@ -73,14 +82,19 @@ class Neck:
         return self._tape.take()
 
 
-def neck_joints(rig: Rig) -> list[int]:
-    return rig.head.neck_joints(rig.axes)
+def head_of(rig: Rig) -> Head:
+    head = find_head(rig.head, rig.axes, rig.model_file)
+    if len(head.neck) > MAX_JOINTS:
+        raise ValueError(
+            f"head.neck: at most {MAX_JOINTS} joints can be calibrated together; "
+            "leave one out, and it is held where its own encoder puts it"
+        )
+    return head
 
 
 @contextmanager
-def armed_neck(rig: Rig, *, needs_zero: bool = True, **robot_options: Any) -> Iterator[Neck]:
+def armed_neck(rig: Rig, head: Head, *, needs_zero: bool = True, **robot_options: Any) -> Iterator[Neck]:
     """Open and arm a rig under feedback alone, whatever its own task is."""
-    neck_joints(rig)
     plain = rig.model_copy(update={"task": SweepTask(), "learner": LearnerSettings(name="none")})
     tape = Tape()
     listeners = [tape, *robot_options.pop("listeners", ())]
@@ -91,8 +105,8 @@ def armed_neck(rig: Rig, *, needs_zero: bool = True, **robot_options: Any) -> It
             check.before_enabling(robot)
         robot.arm()
         if check:
-            check.check_axes(robot, check.neck)
-        yield Neck(robot, tape)
+            check.check_axes(robot, head.neck)
+        yield Neck(robot, head, tape)
 
 
 def new_samples(rows: Rows, sensor: str) -> Rows:

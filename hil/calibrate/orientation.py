@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from hil.calibrate.neck import armed_neck, neck_joints, new_samples
-from hil.rig.calibrated import calibration_of
+from hil.calibrate.neck import armed_neck, head_of, new_samples
+from hil.rig.calibrated import calibration_of, sensors_in_head
 from hil.rig.schema import Rig
 from hil_calib import OrientationMap, nearest_rotation
-from hil_calib.rotation import axis_rotation
+from hil_calib.chain import UP
+from hil_calib.rotation import rotation_about
 from hil_drivers.sensors.imu.driver import ImuSettings
 from hil_drivers.sensors.settings import require_sensor
 
@@ -37,7 +38,7 @@ def learn_orientation(
     rig : Rig
         It needs a neck and an IMU.
     chart : hil_calib.OrientationMap
-        The map, which learns in place.
+        The map, which learns in place. It takes the neck's angles in the order from the body to the head.
     seconds : float
         How long the neck sweeps, from 1 s to a day.
     **robot_options
@@ -50,12 +51,15 @@ def learn_orientation(
     """
     if not 1 <= seconds <= 86_400:
         raise ValueError(f"the sweep must last from 1 s to a day, not {seconds:g} s")
-    imu, zero = require_sensor(rig.sensors, ImuSettings), calibration_of(rig).neck
-    to_body, mounting = axis_rotation(2, -zero.heading_rad if zero else 0.0), nearest_rotation(imu.mounting)
-    reach_rad = np.array([REACH_SHARE * rig.joints[index].span for index in neck_joints(rig)])
+    imu, zero = require_sensor(sensors_in_head(rig), ImuSettings), calibration_of(rig).neck
+    to_body, mounting = rotation_about(UP, -zero.heading_rad if zero else 0.0), nearest_rotation(imu.mounting)
+    head = head_of(rig)
+    if chart.model.n_inputs != len(head.neck):
+        raise ValueError(f"the map is of {chart.model.n_inputs} joints, and head.neck has {len(head.neck)}")
+    reach_rad = REACH_SHARE * rig.axes.spans[head.neck]
     progress: list[Progress] = []
     n_samples = 0
-    with armed_neck(rig, **robot_options) as neck:
+    with armed_neck(rig, head, **robot_options) as neck:
         for rows in neck.swing(seconds, reach_rad, FREQUENCIES_HZ):
             samples = new_samples(rows, imu.name)
             cycles, samples = (each.where(each["suspect"] == 0) for each in (rows, samples))

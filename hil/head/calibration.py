@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, StrictBool, ValidationError, model_validator
 
@@ -10,21 +10,24 @@ from hil_drivers.messages import explain
 from hil_drivers.settings import Matrix, Settings, Vector
 from lwpr_c.files import atomic_write
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 2**16  # A real file has about a kilobyte.
 
 
 class NeckZero(Settings):
-    joints: tuple[str, str, str]  # Tilt, swing and pan.
-    offsets_rad: Vector  # The true angles where the drives, with their own position_offset, read zero.
-    offsets_std_rad: Vector
+    joints: Annotated[tuple[str, ...], Field(min_length=1)]  # In format 1, always three.
+    # The true angles where the drives, with their own position_offset, read zero.
+    offsets_rad: tuple[float, ...]
+    offsets_std_rad: tuple[float, ...]
     heading_rad: float
     heading_std_rad: NonNegativeFloat
 
     @model_validator(mode="after")
-    def _names_three_joints(self) -> Self:
-        if len(set(self.joints)) < 3:
-            raise ValueError("joints must be three different names")
+    def _has_an_offset_for_each_joint(self) -> Self:
+        if len(set(self.joints)) < len(self.joints):
+            raise ValueError("joints must be different names")
+        if not len(self.joints) == len(self.offsets_rad) == len(self.offsets_std_rad):
+            raise ValueError("offsets_rad and offsets_std_rad need one number for each of joints")
         return self
 
 
@@ -35,14 +38,14 @@ class GyroValues(Settings):
 
 
 class Calibration(Settings):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     on_mock: StrictBool
     neck: NeckZero | None = None
     gyros: dict[str, GyroValues] = Field(default_factory=dict)
 
     def save(self, path: Path) -> None:
         with atomic_write(path) as file:
-            file.write(self.model_dump_json(indent=2).encode() + b"\n")
+            file.write(self.model_copy(update={"format": FORMAT}).model_dump_json(indent=2).encode() + b"\n")
 
 
 def load_calibration(path: Path) -> Calibration:

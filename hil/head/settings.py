@@ -1,34 +1,26 @@
 """The rig file's `[head]` table."""
 
-from typing import Annotated
+import math
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from hil.core.axes import Axes
-from hil_drivers.settings import Settings
+from hil_drivers.settings import Settings, Vector
 
 
 class HeadSettings(Settings):
-    """Which joints are the neck and the eyes, for calibration and the gaze task."""
+    """Which joints are the neck and the eyes. The model says how they lie."""
 
-    neck: tuple[str, str, str] = ("neck_tilt", "neck_swing", "neck_pan")
-    # Pan and tilt, the left eye first.
+    neck: Annotated[tuple[str, ...], Field(min_length=1)] = ("neck_tilt", "neck_swing", "neck_pan")
+    # Two joints for each eye, the left eye first. The eyes may share either.
     eyes: Annotated[tuple[tuple[str, str], ...], Field(max_length=2)] = ()
+    forward: Vector | None = None  # In the model's base frame, with every joint at zero.
 
-    def neck_joints(self, axes: Axes) -> list[int]:
-        return self._find_joints(axes, "neck", self.neck)
-
-    def eye_joints(self, axes: Axes) -> list[int]:
-        if not self.eyes:
-            raise ValueError("head.eyes: missing; name the pan and the tilt joint of each eye")
-        return self._find_joints(axes, "eyes", tuple(name for eye in self.eyes for name in eye))
-
-    def _find_joints(self, axes: Axes, key: str, names: tuple[str, ...]) -> list[int]:
-        hinges = [name for name, kind in axes.kinds if kind == "hinge"]
-        named = [name for part in (self.neck, *self.eyes) for name in part]
-        for name in names:
-            if name not in hinges or named.count(name) > 1:
-                raise ValueError(
-                    f"head.{key}: {name!r} must be one of this rig's hinges, named once: {', '.join(hinges)}"
-                )
-        return [axes.names.index(name) for name in names]
+    @model_validator(mode="after")
+    def _is_sound(self) -> Self:
+        for names in (self.neck + eye for eye in self.eyes or [()]):
+            if repeated := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"{repeated[0]!r} must be named once in the neck, or once in each eye")
+        if self.forward is not None and math.hypot(*self.forward[:2]) <= abs(self.forward[2]):
+            raise ValueError("forward must be a level direction, such as [-1, 0, 0]")
+        return self

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hil.core.axes import Axes
+from hil.head.geometry import Head
 from hil.log.rows import Rows
-from hil_calib.gravity import up_vector
-from hil_calib.poses import NOISE_SIGMAS, SWING
-from hil_calib.rotation import Floats, head_rotation, nearest_rotation, skew_vector
+from hil_calib.poses import NOISE_SIGMAS
+from hil_calib.rotation import Floats, nearest_rotation, skew_vector
 from hil_drivers.sensors.imu.driver import ImuSettings
 
 N_SAMPLES = 25  # They cut the IMU's noise fivefold, and delay arming by a quarter of a second at 100 Hz.
@@ -51,8 +51,8 @@ class Movable(Protocol):
 @dataclass(frozen=True)
 class ZeroCheck:
     axes: Axes
-    neck: list[int]  # Tilt, swing and pan.
-    imu: ImuSettings
+    head: Head
+    imu: ImuSettings  # With its mounting in the head's frame.
     calibration: Path | None  # Where the zero comes from, unless it is the encoders' own.
     can_nod: bool = True  # False if the task's waypoints are not the joints'.
 
@@ -68,7 +68,7 @@ class ZeroCheck:
             pass  # A silent IMU ends this with its fault.
         cycles = [next_sample() for _ in range(N_SAMPLES if self.can_nod else N_SAMPLES_WITHOUT_NOD)]
         ups = np.array([now[f"{imu.name}_rotation"][6:] for now in cycles]) @ np.transpose(imu.mounting)
-        expected = up_vector(np.array([now["position"][self.neck] for now in cycles]))
+        expected = self.head.rotation(np.array([now["position"] for now in cycles]))[:, 2]
         misses = ups - expected
         miss_rad = np.linalg.norm(misses.mean(axis=0))
         if miss_rad > TOLERANCE_RAD + NOISE_SIGMAS * misses.std(axis=0).max() / np.sqrt(len(cycles)):
@@ -77,16 +77,23 @@ class ZeroCheck:
                 "encoders have a new zero, the IMU's mounting or a joint's direction is wrong, or the body is not "
                 "level; run hil calibrate head"
             )
-        if not self.can_nod and expected[-1, 2] > math.cos(LEAST_LEAN_RAD):
+        pan, axes = self._pan(cycles[-1]["position"])
+        if not self.can_nod and pan and abs(axes[pan, 2]) > math.cos(LEAST_LEAN_RAD):
             raise ValueError(
                 "calibration: this task cannot nod the head to check the pan's zero, and gravity does not show "
                 f"it in a level head; lean the head by {LEAST_LEAN_RAD} rad or more before arming"
             )
 
     def after_enabling(self, robot: Movable) -> None:
-        """The swing axis lies across the pan axis in every pose, so it shows the pan best."""
-        if self.can_nod:
-            self.check_axes(robot, [self.neck[SWING]])
+        """The joint before the pan lies across it in every pose, so it shows the pan best."""
+        pan, _ = self._pan(robot.signals()["position"])
+        if self.can_nod and pan:
+            self.check_axes(robot, [self.head.neck[pan - 1]])
+
+    def _pan(self, positions: Floats) -> tuple[int | None, Floats]:
+        """The pan's place in the neck, and the neck's axes now. Nothing shows a pan that comes first."""
+        neck = self.head.neck_at(positions)
+        return neck.pan or self.head.neck_at(0 * positions).pan, neck.axes
 
     def check_axes(self, robot: Movable, joints: Sequence[int]) -> None:
         """Nod each of these neck joints. Stop the robot and raise, unless the IMU sees the axis that is expected."""
@@ -159,7 +166,7 @@ class ZeroCheck:
         positions = np.column_stack(
             [np.interp(times_s, cycles["time_s"], each) for each in cycles["position"].T]
         )
-        expected = _turns(head_rotation(positions[:, self.neck]))
+        expected = _turns(self.head.rotation(positions))
         # The part of the joint's motion that a constant and a gyro's drift cannot imitate.
         trend = np.vander(times_s - times_s[0], 2)
         motion = _unexplained(positions[:, joint], trend)

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from hil.core.exchange import SeqLock
+from hil.head.mounts import find_mounts
 from hil.mock.plant import MujocoPlant
 from hil.mock.schedule import Schedule
 from hil.mock.setup import MockSetup
@@ -47,7 +48,8 @@ def build_world(setup: MockSetup, seed: int, shared: SharedState, resources: Exi
     """Its devices stay until `resources` closes."""
     rng = np.random.default_rng([seed, 1])
     plant = MujocoPlant(setup, shared.schedule.faults_of("host"), rng)
-    context = MockContext(plant, shared.schedule.faults_of, rng, resources)
+    mounts = find_mounts(setup.rig.head, setup.rig.axes, setup.rig.model_file, setup.rig.sensors)
+    context = MockContext(plant, shared.schedule.faults_of, rng, resources, mounts)
     links = [link.build(context) for link in setup.links.values()]
     sensors = [
         sensor.build(replace(context, rng=np.random.default_rng([seed, 3, index])))

@@ -3,10 +3,11 @@
 from pydantic import ValidationError
 
 from hil.head.calibration import Calibration, load_calibration
+from hil.head.geometry import ModelledHead
 from hil.rig.schema import Rig
 from hil_drivers.messages import explain
 from hil_drivers.sensors.gyro.driver import GyroSettings
-from hil_drivers.sensors.settings import SensorSettings
+from hil_drivers.sensors.settings import InertialSettings, SensorSettings
 
 
 def calibration_of(rig: Rig) -> Calibration:
@@ -19,6 +20,16 @@ def calibration_of(rig: Rig) -> Calibration:
             "run hil calibrate head, or remove the key"
         )
     return found if found.on_mock == rig.is_mock else nothing
+
+
+def sensors_in_head(rig: Rig) -> list[SensorSettings]:
+    """The rig's sensors, with the axes of each one's `body` taken into its own."""
+    sensors = list(rig.sensors)
+    for index, sensor in enumerate(sensors):
+        if isinstance(sensor, InertialSettings) and sensor.body is not None:
+            head = ModelledHead(rig.head, rig.axes, rig.model_file)
+            sensors[index] = sensor.in_head(head.sensor_axes(sensor.body, f"sensors.{sensor.name}.body"))
+    return sensors
 
 
 def calibrated(rig: Rig) -> Rig:
@@ -44,5 +55,5 @@ def calibrated(rig: Rig) -> Rig:
         joints.append(
             joint.model_copy(update={"drive": joint.drive.model_copy(update={"position_offset": offset})})
         )
-    sensors = tuple(map(corrected, rig.sensors))
+    sensors = tuple(map(corrected, sensors_in_head(rig)))
     return rig.model_copy(update={"joints": tuple(joints), "sensors": sensors, "calibration": None})

@@ -55,7 +55,7 @@ def test_a_loaded_map_goes_on_as_the_saved_one(tmp_path):
     np.testing.assert_array_equal(loaded.predict(queries), chart.predict(queries))
 
     lwpr_c.LWPR(3, 2).save(tmp_path / "other.lwpr")
-    with pytest.raises(ValueError, match="not 3 angles to 9"):
+    with pytest.raises(ValueError, match="not angles to 9"):
         OrientationMap.load(tmp_path / "other.lwpr")
 
 

@@ -99,7 +99,7 @@ def test_a_broken_sensor_gives_a_named_failure_and_leaves_the_file(calibrate, ri
     ("mistake", "start_rad", "failure"),
     [
         ({"turn": Rotation.from_euler("z", 90, degrees=True).as_matrix()}, OFFSETS_RAD, "wrong_mounting"),
-        ({"neck": ("neck_tilt", "neck_pan", "neck_swing")}, (-0.5, 0.94, 1.44), "swapped_joints"),
+        ({"swapped": (1, 2)}, (-0.5, 0.94, 1.44), "swapped_joints"),
     ],
 )
 def test_a_mistake_in_the_rig_is_named_within_the_true_limits(monkeypatch, mistake, start_rad, failure):
@@ -136,7 +136,7 @@ def test_a_stated_pan_that_the_imu_contradicts_saves_nothing(calibrate, rig_file
     [
         ({"turn": Rotation.from_euler("z", 0.3).as_matrix()}, "mounting is wrong"),
         ({"reversed_joint": 2}, "neck_pan is reversed"),
-        ({"neck": ("neck_swing", "neck_tilt", "neck_pan")}, "run hil calibrate head"),
+        ({"swapped": (0, 1)}, "run hil calibrate head"),
     ],
 )
 def test_a_mistake_that_gravity_does_not_show_stops_the_swings(monkeypatch, run, mistake, message):
@@ -247,11 +247,12 @@ def test_the_built_in_calibration_is_the_built_in_heads():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "newer than this release"),
+        ('"format": 1', '"format": 3', "newer than this release"),
         ('"format": 1,', "", "not a calibration file"),
         ("{", "\0", "not a calibration file"),
         ('"heading_rad"', '"heading"', "neck.heading"),
-        ("neck_pan", "neck_tilt", "three different names"),
+        ("neck_pan", "neck_tilt", "different names"),
+        (',\n      "neck_pan"', "", "one number for each"),
         ("neck_pan", "elbow", "of another rig"),
     ],
 )

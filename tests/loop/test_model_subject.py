@@ -74,10 +74,11 @@ def test_reordered_joints_are_refused_with_or_without_a_record(name):
     assert_refused(swapped(old_rig), lwpr_c.load(FORMAT_1 / f"{name}.lwpr"), "joints in another order")
 
 
-def test_gaze_goes_by_the_heads_table_and_not_by_the_list_of_joints():
+def test_gaze_goes_by_the_model_and_not_by_the_lists_of_joints():
     rig = load("gaze")
     assert_learns_in_place(rig.model_copy(update={"joints": rig.joints[::-1]}), learned("gaze"))
-    assert_refused(load("gaze", head={"eyes": rig.head.eyes[::-1]}), learned("gaze"), "another order")
+    assert_learns_in_place(load("gaze", head={"neck": rig.head.neck[::-1]}), learned("gaze"))
+    assert_refused(load("gaze", head={"eyes": rig.head.eyes[:1]}), learned("gaze"), "other joints")
 
 
 def test_another_robot_with_as_many_joints_is_refused():

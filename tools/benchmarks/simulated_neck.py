@@ -1,5 +1,8 @@
 """The neck and IMU of Santos (2009), built on SciPy's rotations to share no arithmetic with hil_calib."""
 
+import operator
+from functools import reduce
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
@@ -29,7 +32,9 @@ class SimulatedNeck:
         rng: np.random.Generator,
         noise_variance: float = NOISE_VARIANCE,
         mounting: Floats = UPRIGHT,
+        axes: Floats = UPRIGHT[[1, 0, 2]],
     ) -> None:
+        self._axes = axes
         self.offsets_rad = np.asarray(offsets_rad, dtype=float)
         self.visited_rad: list[Floats] = []  # true angles
         self._body = true_rotation([0, 0, heading_rad])
@@ -39,15 +44,18 @@ class SimulatedNeck:
 
     def samples(self, encoders_rad: Floats) -> Floats:
         self.visited_rad.append(encoders_rad + self.offsets_rad)
-        orientation = self._body @ true_rotation(self.visited_rad[-1]) @ self._mounting
+        orientation = self._body @ self._head(self.visited_rad[-1]).as_matrix() @ self._mounting
         return orientation + self._rng.normal(scale=self._noise_std, size=(100, 3, 3))
 
     def with_gyro(self, encoders_rad: Floats, axes: Floats = UPRIGHT) -> Measurement:
         """The mean, and the turn since the last pose as a second sensor with these axes sees it."""
         mean = self(encoders_rad)
-        poses = Rotation.from_euler("YXZ", self.visited_rad[-2:])
+        poses = [self._head(angles_rad) for angles_rad in self.visited_rad[-2:]]
         turn_rad = axes @ GYRO_ERROR @ (poses[0].inv() * poses[-1]).as_rotvec()
         return Measurement(mean, gyro_turn_rad=turn_rad + self._rng.normal(scale=GYRO_DRIFT_RAD, size=3))
+
+    def _head(self, angles_rad: Floats) -> Rotation:
+        return reduce(operator.mul, map(Rotation.from_rotvec, angles_rad[:, None] * self._axes))
 
     def __call__(self, encoders_rad: Floats) -> Floats:
         return np.asarray(self.samples(encoders_rad).mean(axis=0))

@@ -45,12 +45,14 @@ class Destination:
         """A zero that was just saved here is newer than the rig's own."""
         return self._rig.model_copy(update={"calibration": self.path}) if self._kept.neck else self._rig
 
-    def save_zero(self, result: HeadAlignment) -> NeckZero:
+    def save_zero(self, result: HeadAlignment, *, is_pan_stated: bool) -> NeckZero:
+        """A pan that was neither measured nor stated gets no offset."""
+        known = [j for j, name in enumerate(result.names) if is_pan_stated or name not in result.unmeasured]
         zero = NeckZero.model_validate(
             {
-                "joints": self._rig.head.neck,
-                "offsets_rad": result.offsets_rad.tolist(),
-                "offsets_std_rad": result.offsets_std_rad.tolist(),
+                "joints": [result.names[j] for j in known],
+                "offsets_rad": result.offsets_rad[known].tolist(),
+                "offsets_std_rad": result.offsets_std_rad[known].tolist(),
                 "heading_rad": result.heading_rad,
                 "heading_std_rad": result.heading_std_rad,
             }

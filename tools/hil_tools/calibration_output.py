@@ -9,7 +9,6 @@ import numpy as np
 from hil.calibrate.orientation import Progress
 from hil.head.calibration import GyroValues, NeckZero
 from hil_calib import GyroCalibration, HeadAlignment, Pose
-from hil_calib.poses import JOINTS
 from lwpr_c.files import atomic_write
 
 N_STAGES = 6  # Enough rows to show whether the error still falls.
@@ -24,10 +23,10 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
 
 
-def iteration_table(history: Sequence[Pose]) -> str:
+def iteration_table(history: Sequence[Pose], names: Sequence[str]) -> str:
     """Encoder angles, then the last row of the head's orientation, which is (0, 0, 1) when it is level."""
     return _table(
-        ("move", "stage", *JOINTS, "r31", "r32", "r33", "lean"),
+        ("move", "stage", *names, "r31", "r32", "r33", "lean"),
         ((move, p.stage, *p.encoders_rad, *p.rotation[2], p.lean_rad) for move, p in enumerate(history)),
     )
 
@@ -35,7 +34,15 @@ def iteration_table(history: Sequence[Pose]) -> str:
 def zero_as_text(zero: NeckZero, result: HeadAlignment) -> str:
     rows = [*zip(zero.joints, zero.offsets_rad, zero.offsets_std_rad, strict=True)]
     table = _table(("", "offset (rad)", "± 1σ"), [*rows, ("heading", zero.heading_rad, zero.heading_std_rad)])
-    return f"{table}\n\nOne pose has {result.noise_rad:.4f} rad of noise; the fit leaves {result.misfit_rad:.4f} rad."
+    lines = [f"One pose has {result.noise_rad:.4f} rad of noise; the fit leaves {result.misfit_rad:.4f} rad."]
+    for name in result.unmeasured:
+        instead = "Its offset comes from --start-pan."
+        if name not in zero.joints:
+            instead = "It keeps its drive's own zero. If that is not true, state its angle with --start-pan."
+        lines.append(
+            f"NOT MEASURED: {name}, which turns about the vertical, so gravity cannot show it. {instead}"
+        )
+    return "\n\n".join([table, *lines])
 
 
 def zero_as_json(zero: NeckZero, result: HeadAlignment) -> dict[str, object]:
@@ -44,7 +51,7 @@ def zero_as_json(zero: NeckZero, result: HeadAlignment) -> dict[str, object]:
         for pose in result.history
     ]
     extra = {"noise_rad": result.noise_rad, "misfit_rad": result.misfit_rad, "n_moves": result.n_moves}
-    return {**zero.model_dump(), **extra, "poses": poses}
+    return {**zero.model_dump(), **extra, "unmeasured": result.unmeasured, "poses": poses}
 
 
 def save_convergence(result: HeadAlignment, path: Path) -> str | None:
@@ -53,7 +60,7 @@ def save_convergence(result: HeadAlignment, path: Path) -> str | None:
     figure = Figure(figsize=(12, 4), layout="constrained")
     angles, lean = figure.subplots(1, 2)
     poses = result.history
-    angles.plot([pose.encoders_rad + result.offsets_rad for pose in poses], "o-", label=JOINTS)
+    angles.plot([pose.encoders_rad + result.offsets_rad for pose in poses], "o-", label=result.names)
     angles.set(title="True joint angles", ylabel="rad")
     lean.semilogy([max(pose.lean_rad, 1e-6) for pose in poses], "o-", color="black", label="from level")
     lean.axhline(max(result.noise_rad, 1e-6), color="grey", linestyle="--", label="noise of one pose")

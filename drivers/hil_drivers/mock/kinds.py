@@ -6,7 +6,7 @@ An instance is made in the host's process, and may be pickled into the mock's ow
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Set
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, NamedTuple, TypeVar
 
@@ -21,6 +21,7 @@ from hil_drivers.mock.joint import JOINT_FAULTS, MockJoint
 from hil_drivers.mock.plant import Plant
 from hil_drivers.mock.ports import Port, PseudoTerminal, RealPort
 from hil_drivers.registry import Registry
+from hil_drivers.sensors.mounts import Mounts
 from hil_drivers.sensors.settings import SensorSettings
 from hil_drivers.serial_line import SerialLine
 from hil_drivers.settings import PortSettings, Settings
@@ -34,6 +35,7 @@ class MockContext:
     faults_of: Callable[[str], Faults]  # By a device's name.
     rng: np.random.Generator  # The only source of randomness, so that runs repeat.
     resources: ExitStack  # Closed when the mock ends.
+    mounts: Mounts = field(default_factory=Mounts)
 
     def joint(self, name: str) -> MockJoint:
         return MockJoint(self.plant, name, self.faults_of(name))

@@ -4,6 +4,8 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any, Self, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, model_validator
 
 from hil_drivers.connection import Connection
@@ -33,6 +35,16 @@ class SensorSettings(PortSettings):
 
     @abstractmethod
     def connect(self, signals: Signals) -> Connection: ...
+
+
+class InertialSettings(SensorSettings):
+    """A sensor that is fixed in the head, and whose own axes matter."""
+
+    body: str | None = None  # A link or site of the model. Its frame then stands in for the head's.
+
+    @abstractmethod
+    def in_head(self, body_axes: NDArray[np.float64]) -> Self:
+        """The same sensor with no `body`, given that body's axes as columns in the head's frame."""
 
 
 class SerialSensorSettings(SensorSettings, SerialLine):

@@ -90,14 +90,15 @@ cdef class FeedbackErrorLearning(Learning):
         cdef Record mean
         cdef bint is_covered = self.average_cycles(self.last_captured_at_s, self.captured_at_s[0], &mean)
         cdef int index, joint
+        cdef double slip
         for index in range(self.reflexes.n_eye_joints):
-            joint = self.reflexes.eyes[index]
+            joint, slip = self.reflexes.eyes[index], self.reflexes.for_joint(index, self.reflexes.slip)
             mean.torques[index] += (
-                self.joints.kp[joint] * (self.reflexes.slip[index] + self.last_slip[index]) / 2
-                + self.joints.kd[joint] * self.reflexes.slip_velocity[index]
+                self.joints.kp[joint] * (slip + self.last_slip[index]) / 2
+                + self.joints.kd[joint] * self.reflexes.for_joint(index, self.reflexes.slip_velocity)
             )
-            self.last_slip[index] = self.reflexes.slip[index]
-        cdef bint is_seen = self.reflexes.seen[0] != 0 and self.reflexes.seen[self.reflexes.n_eye_joints // 2 - 1] != 0
+            self.last_slip[index] = slip
+        cdef bint is_seen = self.reflexes.seen[0] != 0 and self.reflexes.seen[self.reflexes.n_eyes - 1] != 0
         self.teach(mean.inputs, mean.torques, is_covered and is_seen and not cycle.suspect)
         self.n_images_used = self.n_images[0]
         self.last_captured_at_s = self.captured_at_s[0] if is_seen else -INFINITY

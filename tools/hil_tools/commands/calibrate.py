@@ -94,12 +94,21 @@ def head(
         typer.Option(
             metavar="LOW HIGH",
             help="The range, in rad, in which the true pan lies now.",
+            show_default="as --start-last, or by its encoder if it is the neck's first joint",
+        ),
+    ] = None,
+    start_last: Annotated[
+        tuple[float, float] | None,
+        typer.Option(
+            metavar="LOW HIGH",
+            help="The same for the neck's last joint, if that is not the pan.",
             show_default="by the gyro, or within 45° of zero",
         ),
     ] = None,
 ) -> None:
     """Find the neck's encoder offsets and the body's heading from gravity. Exits with 1 if it cannot."""
     from hil.calibrate import find_zero
+    from hil.calibrate.neck import head_of
     from hil_calib import AlignmentError
     from hil_tools import calibration_output as output
     from hil_tools.calibration_files import Destination
@@ -107,15 +116,18 @@ def head(
     destination = Destination(run.rig, out)
     with run.moving() as options:
         try:
-            result = find_zero(run.rig, n_samples=samples, start_pan_rad=start_pan, **options)
+            result = find_zero(
+                run.rig, n_samples=samples, start_pan_rad=start_pan, start_last_rad=start_last, **options
+            )
         except AlignmentError as error:
-            print(output.iteration_table(error.history), file=sys.stderr)
+            names = [run.rig.joint_names[joint] for joint in head_of(run.rig).neck]
+            print(output.iteration_table(error.history, names), file=sys.stderr)
             run.fail(error.failure, str(error))
-    zero = destination.save_zero(result)
+    zero = destination.save_zero(result, is_pan_stated=start_pan is not None)
     picture = output.save_convergence(result, Path(str(destination.path).removesuffix(".json") + ".png"))
     run.succeed(
         output.zero_as_json(zero, result) | {"file": str(destination.path), "picture": picture},
-        output.iteration_table(result.history),
+        output.iteration_table(result.history, result.names),
         output.zero_as_text(zero, result),
         destination.advice + (f"\nConvergence: {picture}" if picture else ""),
     )
@@ -157,7 +169,7 @@ def orientation_map(
     # A rehearsal must not replace the real head's map.
     path = save or default_path(run.rig, "mock.orientation.lwpr" if run.mock else "orientation.lwpr")
     require_writable(path)
-    chart = OrientationMap.load(load) if load else OrientationMap()
+    chart = OrientationMap.load(load) if load else OrientationMap(len(run.rig.head.neck))
     with run.moving() as options:
         progress = learn_orientation(run.rig, chart, seconds, **options)
     chart.save(path)

@@ -16,7 +16,7 @@ from hil_drivers.errors import DeviceError
 from hil_drivers.sensors.connection import SensorConnection
 from hil_drivers.sensors.gyro import iio
 from hil_drivers.sensors.gyro.decoder import GyroDecoder
-from hil_drivers.sensors.settings import SensorSettings
+from hil_drivers.sensors.settings import InertialSettings
 from hil_drivers.settings import IDENTITY, Matrix, SignalName, Vector
 from hil_drivers.signals import Signals
 
@@ -30,7 +30,7 @@ CURES = {
 _one_or_three = BeforeValidator(lambda value: (value,) * 3 if isinstance(value, int | float) else value)
 
 
-class GyroSettings(SensorSettings):
+class GyroSettings(InertialSettings):
     address_key = "device"
     kind: str = "gyro"
     name: SignalName = "gyro"
@@ -66,6 +66,10 @@ class GyroSettings(SensorSettings):
         if abs(np.linalg.det(self.axes)) <= 0.1 * np.linalg.norm(self.axes, axis=1).prod():
             raise ValueError("axes must be three independent directions, one row for each channel")
         return self
+
+    def in_head(self, body_axes: NDArray[np.float64]) -> Self:
+        axes = tuple(map(tuple, (self.axes @ body_axes.T).tolist()))
+        return self.model_copy(update={"body": None, "axes": axes})
 
     def connect(self, signals: Signals) -> "GyroConnection":
         return GyroConnection(self, signals)

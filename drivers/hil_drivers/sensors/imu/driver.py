@@ -7,13 +7,14 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 import serial
+from numpy.typing import NDArray
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from hil_drivers.connection import Finding
 from hil_drivers.errors import DeviceError
 from hil_drivers.sensors import xbus
 from hil_drivers.sensors.connection import SensorConnection
-from hil_drivers.sensors.settings import SerialSensorSettings
+from hil_drivers.sensors.settings import InertialSettings, SerialSensorSettings
 from hil_drivers.sensors.xsens_decoder import Item, Message, XsensDecoder, item_size
 from hil_drivers.serial_line import inspect_line, open_port
 from hil_drivers.settings import IDENTITY, Matrix, SignalName
@@ -31,7 +32,7 @@ def _is_rotation(rows: Matrix) -> Matrix:
     return rows
 
 
-class ImuSettings(SerialSensorSettings):
+class ImuSettings(InertialSettings, SerialSensorSettings):
     kind: str = "imu"
     name: SignalName = "imu"
     rate_hz: Annotated[int, Field(ge=1, le=512)] = 100
@@ -80,6 +81,10 @@ class ImuSettings(SerialSensorSettings):
         if self.configure:
             self.check_load(self.packet_bytes)
         return self
+
+    def in_head(self, body_axes: NDArray[np.float64]) -> Self:
+        mounting = tuple(map(tuple, (body_axes @ self.mounting).tolist()))
+        return self.model_copy(update={"body": None, "mounting": mounting})
 
     def connect(self, signals: Signals) -> "ImuConnection":
         return ImuConnection(self, signals)

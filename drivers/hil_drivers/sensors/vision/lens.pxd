@@ -15,6 +15,19 @@ cdef inline void bearing(
     angles[1] = atan2(-seen[2], hypot(seen[0], seen[1]))
 
 
+cdef inline void mounted_bearing(
+    const double* eye, const double* body_axes, const double* axes_in_body, const double* target, double* angles
+) noexcept nogil:
+    """The same for an eye whose frame is turned in its body's."""
+    cdef double axes[9]
+    cdef int entry, inner
+    for entry in range(9):
+        axes[entry] = 0
+        for inner in range(3):
+            axes[entry] += body_axes[entry - entry % 3 + inner] * axes_in_body[3 * inner + entry % 3]
+    bearing(eye, axes, target, angles)
+
+
 cdef inline void distort(double* angles, double distortion) noexcept nogil:
     """Where a lens with barrel distortion puts a bearing."""
     cdef double shrinking = 1 - distortion * (angles[0] * angles[0] + angles[1] * angles[1])

@@ -11,7 +11,7 @@ from hil_drivers.settings import Settings, Vector
 
 
 class MockGyroSettings(Settings):
-    body: str | None = None  # The hand's, if left out.
+    body: str | None = None  # The head, or without one the hand's, if left out.
     reference_mv: PositiveFloat = 5000.0
     null_error_mv: Vector = (90.0, -140.0, 60.0)
     null_drift_mv_per_root_s: NonNegativeFloat = 0.05
@@ -33,8 +33,16 @@ class MockGyro(MockSensor):
 
     def build(self, context: MockContext) -> Gyros:
         settings, plant = self.stand_in(self.settings) if self.path else self.settings, context.plant
-        body = plant.body(self.mock.body, f"{self.key}.body")
+        mount = context.mounts.sensor(self.name, self.mock.body)
+        body = plant.body(mount.body, f"{self.key}.body")
         converter = Converter(context.resources, settings, self.mock.reference_mv)
         return Gyros(
-            converter, context.faults_of(self.name), context.rng, settings, self.mock, body, plant.step_s
+            converter,
+            context.faults_of(self.name),
+            context.rng,
+            settings,
+            self.mock,
+            body,
+            mount.axes,
+            plant.step_s,
         )

@@ -1,4 +1,5 @@
 import numpy as np
+from numpy.typing import NDArray
 
 from hil_drivers.mock.faults import Faults
 from hil_drivers.mock.ports import Port
@@ -15,5 +16,6 @@ class Gyros(MockSampler):
         settings: GyroSettings,
         mock: MockGyroSettings,
         body: object,
+        axes_in_body: NDArray[np.float64],
         step_s: float,
     ) -> None: ...

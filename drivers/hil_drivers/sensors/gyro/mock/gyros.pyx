@@ -29,13 +29,13 @@ cdef class Gyros(MockSampler):
     cdef int places[3]  # In a record, channels lie in the order of their numbers.
     cdef int word_size
 
-    def __init__(self, port, faults, rng, settings, mock, body, double step_s):
+    def __init__(self, port, faults, rng, settings, mock, body, axes_in_body, double step_s):
         super().__init__(port, faults, rng, settings.rate_hz, 0, 0)
         self.axes = body.xmat
         self.last_axes = body.xmat.tolist()
         self.step_s, self.lag_s = step_s, 1 / (2 * math.pi * mock.bandwidth_hz)
         turned = settings.mv_per_rad_s + np.cross(mock.misalignment_rad, settings.mv_per_rad_s)
-        self.mv_per_rad_s = ((1 + np.array(mock.scale_error))[:, None] * turned).tolist()
+        self.mv_per_rad_s = ((1 + np.array(mock.scale_error))[:, None] * turned @ axes_in_body.T).tolist()
         self.null_mv = np.add(settings.null_mv, mock.null_error_mv).tolist()
         noise_deg_s = mock.noise_deg_s_per_root_hz * math.sqrt(math.pi / 2 * mock.bandwidth_hz)
         self.noise_mv = [noise_deg_s * scale for scale in settings.mv_per_deg_s]

@@ -27,5 +27,6 @@ class MockImu(MockSensor):
 
     def build(self, context: MockContext) -> MeasuringUnit:
         port, faults = self.serial_port(self.settings, context.resources), context.faults_of(self.name)
-        body = context.plant.body(self.mock.body, f"{self.key}.body")
-        return MeasuringUnit(port, faults, context.rng, self.settings, self.mock, body, context.plant)
+        mount = context.mounts.sensor(self.name, self.mock.body)
+        body, settings = context.plant.body(mount.body, f"{self.key}.body"), self.settings.in_head(mount.axes)
+        return MeasuringUnit(port, faults, context.rng, settings, self.mock, body, context.plant)

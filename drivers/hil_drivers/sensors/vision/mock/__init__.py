@@ -1,20 +1,22 @@
 """The mock of the cameras and their computer."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, StrictBool
 
 from hil_drivers.mock.faults import Injected
 from hil_drivers.mock.kinds import MockContext, MockSensor
+from hil_drivers.sensors.mounts import Mount, Mounts
 from hil_drivers.sensors.vision.driver import Distortion, VisionSettings
 from hil_drivers.sensors.vision.mock.cameras import Cameras
 from hil_drivers.settings import Settings, Vector
 
 
 class MockVisionSettings(Settings):
-    # Bodies that look along x. The hand's, if none.
+    # Bodies that look along x. If none, the head's eyes, or without them the hand's body.
     eyes: Annotated[tuple[str, ...], Field(max_length=2)] = ()
-    target_m: Vector = (1.0, 0.0, 0.0)
+    target_m: Vector | None = None  # Ahead of the eyes, if left out.
     watches_hand: StrictBool = False  # In place of target_m.
     pixels_per_rad: PositiveFloat = 100.0
     latency_s: Annotated[float, Field(ge=0, le=1)] = 1 / 30
@@ -39,8 +41,14 @@ class MockVision(MockSensor):
             settings = settings.model_copy(update={"mock": defaults | settings.mock})
         super().__init__(settings)
 
+    def view(self, mounts: Mounts) -> tuple[list[Mount], Sequence[float]]:
+        """Where the cameras and the target are. Calibrated cameras look along their bodies' x."""
+        cameras = (Mounts() if self.settings.cameras else mounts).cameras(self.mock.eyes)
+        return cameras, self.mock.target_m or mounts.target_m
+
     def build(self, context: MockContext) -> Cameras:
         port, faults = self.serial_port(self.settings, context.resources), context.faults_of(self.name)
-        eyes = [context.plant.body(name, f"{self.key}.eyes") for name in self.mock.eyes or [None]]
+        cameras, target_m = self.view(context.mounts)
+        eyes = [(context.plant.body(body, f"{self.key}.eyes"), axes) for body, axes in cameras]
         watched = context.plant if self.mock.watches_hand else None
-        return Cameras(port, faults, context.rng, self.settings, self.mock, eyes, watched)
+        return Cameras(port, faults, context.rng, self.settings, self.mock, eyes, target_m, watched)

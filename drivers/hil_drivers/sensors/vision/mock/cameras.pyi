@@ -1,4 +1,7 @@
+from collections.abc import Sequence
+
 import numpy as np
+from numpy.typing import NDArray
 
 from hil_drivers.mock.faults import Faults
 from hil_drivers.mock.plant import Plant
@@ -15,6 +18,7 @@ class Cameras(MockSampler):
         rng: np.random.Generator,
         settings: VisionSettings,
         mock: MockVisionSettings,
-        bodies: list[object],
+        eyes: Sequence[tuple[object, NDArray[np.float64]]],
+        target_m: Sequence[float],
         watched: Plant | None,
     ) -> None: ...

@@ -10,13 +10,14 @@ from hil_drivers.mock.plant cimport Plant
 from hil_drivers.mock.stream cimport MockSampler
 from hil_drivers.packing cimport crc32, float32_word, put_little_endian
 from hil_drivers.sensors.vision.frame cimport AGE, CAPTURED, CHECKSUM, EYES, SEEN, SEQUENCE, SIZE, VERSION
-from hil_drivers.sensors.vision.lens cimport bearing, distort
+from hil_drivers.sensors.vision.lens cimport distort, mounted_bearing
 
 
 cdef class Cameras(MockSampler):
     cdef int n_eyes
     cdef const double* places[2]
     cdef const double* axes[2]
+    cdef double axes_in_body[2][9]
     cdef object bodies  # Keeps that memory alive.
     cdef Plant watched  # Its hand is the target. None if the target stands still.
     cdef double target[3]
@@ -27,14 +28,16 @@ cdef class Cameras(MockSampler):
     cdef bint is_seen[2]
     cdef bint was_seen[2]
 
-    def __init__(self, port, faults, rng, settings, mock, bodies, Plant watched):
+    def __init__(self, port, faults, rng, settings, mock, eyes, target_m, Plant watched):
+        """Each of `eyes` is a body, and the camera's axes in it."""
         cdef const double[::1] place, axes
         super().__init__(port, faults, rng, settings.rate_hz, mock.latency_s, settings.byte_s)
-        self.bodies, self.n_eyes = bodies, len(bodies)
-        for eye, body in enumerate(bodies):
+        self.bodies, self.n_eyes = eyes, len(eyes)
+        for eye, (body, axes_in_body) in enumerate(eyes):
+            self.axes_in_body[<int>eye] = axes_in_body.ravel().tolist()
             place, axes = body.xpos, body.xmat
             self.places[<int>eye], self.axes[<int>eye] = &place[0], &axes[0]
-        self.target = list(mock.target_m)
+        self.target = list(target_m)
         self.resolution_rad, self.jitter_rad = mock.resolution_rad, mock.jitter_rad
         self.distortion, self.half_field_rad = mock.distortion, mock.field_of_view_rad / 2
         self.watched, self.pixels_per_step = watched, mock.pixels_per_rad * mock.resolution_rad
@@ -48,7 +51,7 @@ cdef class Cameras(MockSampler):
         if self.watched is not None:
             self.watched.read_hand(self.target)
         for eye in range(self.n_eyes):
-            bearing(self.places[eye], self.axes[eye], self.target, angles)
+            mounted_bearing(self.places[eye], self.axes[eye], self.axes_in_body[eye], self.target, angles)
             radius = hypot(angles[0], angles[1])
             self.was_seen[eye] = self.is_seen[eye]
             self.is_seen[eye] = radius < self.half_field_rad and not self.faults.is_on(LOST_TARGET, now_s)
