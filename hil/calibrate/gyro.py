@@ -18,10 +18,11 @@ REST_S = 3.0  # Longer averages more noise out of the null, but takes in more dr
 MOTION_S = 16.0  # Five periods of the slowest joint.
 # It gives rates of about 1 rad/s, well within a gyro's range. A narrow joint gets 30 % of its span.
 REACH_RAD = 0.3
-# Of the last of two joints. Only its travel turns the other's axis towards the third direction.
-WIDE_REACH_RAD = 0.6
 # No one is a multiple of another, so the fit can tell the three axes apart.
 FREQUENCIES_HZ = np.array([0.5, 0.7, 0.31])
+# Reaches and frequencies. Only the last joint's travel turns the first one's axis towards the third direction,
+# so it goes far and slowly, which also leaves a slow neck's first joint its full speed.
+TWO_JOINT_SWINGS = np.array([0.3, 0.7]), np.array([0.5, 0.19])
 CLIPPED_MV = 1e5  # Stands in for every reading that the driver found saturated.
 
 
@@ -45,12 +46,12 @@ def measure_gyro(rig: Rig, **robot_options: Any) -> GyroCalibration:
     head = head_of(rig)
     if len(head.neck) < 2:
         raise ValueError("head.neck: one joint turns the gyro about one axis, and its calibration needs two")
-    reach_rad = np.array([REACH_RAD, WIDE_REACH_RAD] if len(head.neck) == 2 else REACH_RAD)
+    reach_rad, frequencies_hz = TWO_JOINT_SWINGS if len(head.neck) == 2 else (REACH_RAD, FREQUENCIES_HZ)
     reach_rad = np.minimum(reach_rad, 0.3 * rig.axes.spans[head.neck])
     with armed_neck(rig, head, **robot_options) as neck:
         neck.robot.wait(SETTLE_S)
         rest = new_samples(neck.record(REST_S), name)
-        pieces = list(neck.swing(MOTION_S, reach_rad, FREQUENCIES_HZ))
+        pieces = list(neck.swing(MOTION_S, reach_rad, frequencies_hz))
         chain, rest_rotation = neck.chain_at(np.zeros(len(head.neck)))
     cycles = Rows(np.vstack([piece.table for piece in pieces]), rest.signals)
     samples = new_samples(cycles, name)

@@ -142,13 +142,14 @@ def test_eyes_learn_on_a_neck_that_takes_positions():
     assert learning.error_rms < fixed.error_rms / 2
 
 
-def test_eyes_that_take_positions_follow_their_reflexes_and_learn_nothing():
-    results = [
-        hil.run_task(with_servos("gaze", task={"kind": "gaze", "vestibular_gain": gain}), 4, fast=True)
-        for gain in (0.7, 1)
-    ]
-    assert all(result.is_clean and result.model is None for result in results)
-    assert results[1].error_rms < results[0].error_rms / 2
+def test_eyes_that_take_positions_learn_angles_and_refuse_a_model_of_torques():
+    learning, fixed = (
+        hil.run_task(with_servos("gaze", learner={"name": name}), 8, fast=True) for name in ("auto", "none")
+    )
+    assert learning.is_clean
+    assert learning.error_rms < fixed.error_rms / 5
+    with pytest.raises(ValueError, match="other outputs"):
+        hil.run_task(hil.load_rig("gaze"), 1, fast=True, model=learning.model)
 
 
 def test_a_neck_that_takes_positions_is_calibrated():

@@ -1,3 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from hil.control.learning import Learning
 from hil.tasks.gaze.reflexes import Reflexes
 from hil_drivers.joints import Joints
@@ -6,5 +9,11 @@ from lwpr_c import LWPR
 
 class FeedbackErrorLearning(Learning):
     def __init__(
-        self, joints: Joints, model: LWPR, reflexes: Reflexes, vision: VisionSettings, rate_hz: float
+        self,
+        joints: Joints,
+        model: LWPR,
+        reflexes: Reflexes,
+        limits: NDArray[np.void],
+        vision: VisionSettings,
+        rate_hz: float,
     ) -> None: ...

@@ -1,4 +1,4 @@
-"""Feedback-error learning of the eye torque that the fixed reflexes leave out."""
+"""Feedback-error learning of what the fixed reflexes leave out: a torque, or an angle where a drive takes positions."""
 
 from libc.math cimport INFINITY
 from libc.string cimport memset
@@ -28,7 +28,7 @@ cdef struct Record:
     double time_s
     double is_sound
     double inputs[N_INPUTS]
-    double torques[MOST_EYE_JOINTS]  # From the model and from the visual feedback.
+    double outputs[MOST_EYE_JOINTS]  # From the model and from the visual feedback.
 
 
 cdef class FeedbackErrorLearning(Learning):
@@ -37,6 +37,7 @@ cdef class FeedbackErrorLearning(Learning):
     The target is the model's torque then, plus the feedback: the torque that it was giving, and the torque
     that the eye's own gains ask for the slip that was left. Slip velocity is measured from one image to the
     next, so everything is averaged over that interval: half an image's mismatch can make learning oscillate.
+    For a drive that takes positions all of these are angles, as they would be with kp = 1 and kd = 0.
     """
 
     cdef Joints joints
@@ -46,13 +47,18 @@ cdef class FeedbackErrorLearning(Learning):
     cdef double rate_hz, image_period_s
     cdef double n_images_used
     cdef double last_captured_at_s
+    cdef bint takes_position[MOST_EYE_JOINTS]
+    cdef double* angle_learned
     cdef double last_slip[MOST_EYE_JOINTS]
     cdef double[:, ::1] records
     cdef Py_ssize_t n_records
 
-    def __init__(self, Joints joints, model, Reflexes reflexes, vision, double rate_hz):
+    def __init__(self, Joints joints, model, Reflexes reflexes, limits, vision, double rate_hz):
         super().__init__(joints.signals, model, N_INPUTS, reflexes.n_eye_joints)
         self.joints, self.reflexes = joints, reflexes
+        self.angle_learned = joints.claim("angle_learned", "rad")
+        for index in range(reflexes.n_eye_joints):
+            self.takes_position[index] = limits[reflexes.eyes[index]]["takes_position"]
         self.rate_hz, self.image_period_s = rate_hz, 1 / vision.rate_hz
         self.n_images = joints.signals.find(f"{vision.name}_samples", "")
         self.captured_at_s = joints.signals.find(f"{vision.name}_sampled_at_s", "s")
@@ -64,24 +70,36 @@ cdef class FeedbackErrorLearning(Learning):
         self.last_captured_at_s = -INFINITY
         self.n_images_used = self.n_images[0]
 
+    cdef inline double kp(self, int index) noexcept nogil:
+        return 1 if self.takes_position[index] else self.joints.kp[self.reflexes.eyes[index]]
+
+    cdef inline double kd(self, int index) noexcept nogil:
+        return 0 if self.takes_position[index] else self.joints.kd[self.reflexes.eyes[index]]
+
+    cdef inline double* learned(self, int index) noexcept nogil:
+        cdef int joint = self.reflexes.eyes[index]
+        return &self.angle_learned[joint] if self.takes_position[index] else &self.joints.torque_learned[joint]
+
     cdef void control(self, Cycle* cycle) noexcept nogil:
-        cdef double torques[MOST_EYE_JOINTS]
-        cdef double desired, kp
+        cdef double outputs[MOST_EYE_JOINTS]
+        cdef double desired, lowest, highest, share
         cdef Support support
         cdef int index, joint
-        if self.model.predict_sample(self.reflexes.head_motion, torques, &support) != OK:
-            self.joints.trust[0] = 0
-            return
-        self.joints.trust[0] = min(support.trust / FULL_TRUST, 1.0)
+        cdef bint has_predicted = self.model.predict_sample(self.reflexes.head_motion, outputs, &support) == OK
+        self.joints.trust[0] = min(support.trust / FULL_TRUST, 1.0) if has_predicted else 0
         for index in range(self.reflexes.n_eye_joints):
             joint = self.reflexes.eyes[index]
-            desired, kp = self.joints.position_desired[joint], self.joints.kp[joint]
+            desired = self.joints.position_desired[joint]
+            lowest, highest = self.reflexes.lowest[index], self.reflexes.highest[index]
             # No more than would carry the eye to the end of its range.
-            self.joints.torque_learned[joint] = clamp(
-                torques[index],
-                kp * (self.reflexes.lowest[index] - desired),
-                kp * (self.reflexes.highest[index] - desired),
+            self.learned(index)[0] = clamp(
+                outputs[index] if has_predicted else self.learned(index)[0],
+                self.kp(index) * (lowest - desired),
+                self.kp(index) * (highest - desired),
             )
+            if self.takes_position[index]:  # The guard fades torques alone.
+                share = self.joints.fade[0] * clamp(self.joints.learned_gain[joint], 0, 1)
+                self.joints.position_desired[joint] = desired + share * self.angle_learned[joint]
 
     cdef void learn(self, Cycle* cycle) noexcept nogil:
         self.store_cycle(cycle)
@@ -89,34 +107,33 @@ cdef class FeedbackErrorLearning(Learning):
             return
         cdef Record mean
         cdef bint is_covered = self.average_cycles(self.last_captured_at_s, self.captured_at_s[0], &mean)
-        cdef int index, joint
+        cdef int index
         cdef double slip
         for index in range(self.reflexes.n_eye_joints):
-            joint, slip = self.reflexes.eyes[index], self.reflexes.for_joint(index, self.reflexes.slip)
-            mean.torques[index] += (
-                self.joints.kp[joint] * (slip + self.last_slip[index]) / 2
-                + self.joints.kd[joint] * self.reflexes.for_joint(index, self.reflexes.slip_velocity)
+            slip = self.reflexes.for_joint(index, self.reflexes.slip)
+            mean.outputs[index] += (
+                self.kp(index) * (slip + self.last_slip[index]) / 2
+                + self.kd(index) * self.reflexes.for_joint(index, self.reflexes.slip_velocity)
             )
             self.last_slip[index] = slip
         cdef bint is_seen = self.reflexes.seen[0] != 0 and self.reflexes.seen[self.reflexes.n_eyes - 1] != 0
-        self.teach(mean.inputs, mean.torques, is_covered and is_seen and not cycle.suspect)
+        self.teach(mean.inputs, mean.outputs, is_covered and is_seen and not cycle.suspect)
         self.n_images_used = self.n_images[0]
         self.last_captured_at_s = self.captured_at_s[0] if is_seen else -INFINITY
 
     cdef void store_cycle(self, Cycle* cycle) noexcept nogil:
         cdef Record* record = <Record*>&self.records[self.n_records % self.records.shape[0], 0]
-        cdef int index, joint
+        cdef int index
         self.n_records += 1
         record.time_s = cycle.now_s
         record.is_sound = not (cycle.suspect or self.reflexes.is_at_limit)
         for index in range(N_INPUTS):
             record.inputs[index] = self.reflexes.head_motion[index]
         for index in range(self.reflexes.n_eye_joints):
-            joint = self.reflexes.eyes[index]
-            record.torques[index] = (
-                self.joints.fade[0] * self.joints.torque_learned[joint]
-                + self.joints.kp[joint] * self.reflexes.pursuit[index]
-                + self.joints.kd[joint] * self.reflexes.pursuit_rate[index]
+            record.outputs[index] = (
+                self.joints.fade[0] * self.learned(index)[0]
+                + self.kp(index) * self.reflexes.pursuit[index]
+                + self.kd(index) * self.reflexes.pursuit_rate[index]
             )
 
     cdef bint average_cycles(self, double start_s, double end_s, Record* mean) noexcept nogil:
@@ -137,5 +154,5 @@ cdef class FeedbackErrorLearning(Learning):
                 for index in range(N_INPUTS):
                     mean.inputs[index] += (record.inputs[index] - mean.inputs[index]) / count
                 for index in range(self.reflexes.n_eye_joints):
-                    mean.torques[index] += (record.torques[index] - mean.torques[index]) / count
+                    mean.outputs[index] += (record.outputs[index] - mean.outputs[index]) / count
         return count >= max(SOUND_SHARE * (end_s - start_s) * self.rate_hz - 1, 1)

@@ -21,7 +21,6 @@ from hil.tasks.gaze.motion import head_motion
 from hil.tasks.gaze.picture import draw_slip
 from hil.tasks.gaze.reflexes import Reflexes
 from hil.tasks.gaze.score import MeasuredSlip
-from hil.tasks.position_joints import without_torque_learner
 from hil.tasks.task import TaskSettings, VisibilityCheck
 from hil_calib.chain import UP
 from hil_calib.rotation import nearest_rotation, rotation_about
@@ -78,13 +77,14 @@ def _motion_filter(context: TaskContext, head: Head) -> HeadMotionFilter:
 
 
 def _subject(context: TaskContext, neck: list[int], eyes: list[int], settings: GazeTask) -> Subject:
-    """The model gives the torque that the reflexes leave out."""
+    """The model gives the torque, or for a drive that takes positions the angle, that the reflexes leave out."""
     names, signals = context.axes.names, context.joints.signals
+    parts = {j: "angle" if context.axes.limits["takes_position"][j] else "torque" for j in eyes}
     return Subject(
         kind=SUBJECT,
         joints=[context.axes.kinds[j] for j in neck + eyes],
         inputs=elements(["head_motion"], HEAD_MOTION),
-        outputs=elements(["torque_learned"], [names[j] for j in eyes]),
+        outputs=[f"{parts[j]}_learned.{names[j]}" for j in eyes],
         settings={"task.vestibular_gain": settings.vestibular_gain}
         | {f"joints.{names[j]}.{key}": signals.view(key)[j] for j in eyes for key in ("kp", "kd")},
     )
@@ -98,7 +98,6 @@ class Gaze(Following):
     def __init__(self, context: TaskContext, settings: GazeTask) -> None:
         head = find_head(context.head, context.axes, context.model_file)
         eyes = eye_joints(head)
-        context = without_torque_learner(context, eyes.joints)
         super().__init__(context)
         axes, joints = context.axes, context.joints
         self.n_eyes, self.vision = len(head.eyes), require_sensor(context.sensors, VisionSettings)
@@ -114,7 +113,7 @@ class Gaze(Following):
         self.model = context.make_model(_subject(context, head.neck, eyes.joints, settings), defaults)
         if self.model is not None:
             self.controllers.append(
-                FeedbackErrorLearning(joints, self.model, reflexes, self.vision, context.rate_hz)
+                FeedbackErrorLearning(joints, self.model, reflexes, axes.limits, self.vision, context.rate_hz)
             )
         self.visibility_checks = [
             VisibilityCheck(
