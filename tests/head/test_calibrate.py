@@ -229,6 +229,9 @@ def test_the_mocks_calibration_and_a_real_one_never_take_each_others_place(calib
     assert [joint.drive.position_offset for joint in real.joints[:3]] == [0.7561, 0.3047, 0.5927]
     assert real.sensors[0].null_mv == (2590, 2360, 2560)
     assert calibrated(hil.load_rig(rig_file).mocked()).joints[0].drive.position_offset == 0
+    shutil.copy(SAMPLE.with_name("calibration-v2.json"), "head.calibration.json")
+    offsets = [joint.drive.position_offset for joint in calibrated(hil.load_rig(rig_file)).joints[:3]]
+    assert offsets == [-0.2113, 0, 0]
     assert "holds a real robot's" in calibrate("head", rig_file, "--mock", "--fast", exit_code=2)
 
 
