@@ -36,6 +36,7 @@ class Head:
     chain: Chain  # Their axes in the body's frame.
     neck: list[int]  # Those of them that move it for calibration and gaze.
     eyes: list[Eye]
+    inertias_kg_m2: Floats  # Of each of the rig's joints. They are zero without a model.
 
     def rotation(self, positions: Floats) -> Floats:
         """The head's frame in the body's, for rows of all the rig's positions."""
@@ -62,7 +63,7 @@ def find_head(settings: HeadSettings, axes: Axes, source: ModelFile) -> Head:
         Eye((axes.names.index(pan), axes.names.index(tilt)), np.array([UP, LEFT]), np.eye(3))
         for pan, tilt in settings.eyes
     ]
-    return Head(neck, Chain(names=settings.neck), neck, eyes)
+    return Head(neck, Chain(names=settings.neck), neck, eyes, np.zeros(len(axes)))
 
 
 class ModelledHead:
@@ -97,6 +98,11 @@ class ModelledHead:
                 Eye((pan.joint, tilt.joint), np.array([pan.axis, tilt.axis]) @ body_axes, body_axes.T @ sight)
                 for (pan, tilt), sight in zip(pairs, sights, strict=True)
             ],
+            inertias_kg_m2=np.bincount(
+                [hinge.joint for hinge in skeleton.hinges],
+                [hinge.inertia_kg_m2 for hinge in skeleton.hinges],
+                len(axes),
+            ).astype(float),
         )
 
     def sensor_axes(self, name: str, key: str) -> Floats:

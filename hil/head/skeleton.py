@@ -17,6 +17,7 @@ class Hinge(NamedTuple):
     axis: Floats  # Its length is the turn for one radian of that joint.
     anchor_m: Floats
     body: int
+    inertia_kg_m2: float  # Of all that it turns, as the rig's joint feels it.
 
 
 class Skeleton:
@@ -39,6 +40,7 @@ class Skeleton:
                 ratio * data.xaxis[index],
                 data.xanchor[index].copy(),
                 int(model.jnt_bodyid[index]),
+                ratio**2 * model.dof_M0[model.jnt_dofadr[index]],
             )
             for index, (joint, ratio) in sorted(drivers.items())
             if model.jnt_type[index] == mujoco.mjtJoint.mjJNT_HINGE

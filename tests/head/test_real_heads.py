@@ -109,8 +109,8 @@ def test_a_joint_under_the_neck_counts_where_it_stands(tmp_path):
     zero, rig = calibrate(parse_rig(tables), tmp_path)
     assert (np.abs(zero.offsets_rad - [0.1, -0.3]) < 4 * zero.offsets_std_rad).all()
     gyro = measure_gyro(rig, fast=True)
-    level, imu = frames(rig)(rig.home, "level", "imu")
-    true_axes = level.actInv(imu).rotation @ Rotation.from_rotvec([0.02, -0.015, 0.03]).as_matrix()
+    (imu,) = frames(rig)(np.zeros(3), "imu")  # Without eyes, forward is the model's x.
+    true_axes = imu.rotation @ Rotation.from_rotvec([0.02, -0.015, 0.03]).as_matrix()
     assert not gyro.problems
     np.testing.assert_allclose(gyro.axes, true_axes.T, atol=0.03)
 

@@ -1,4 +1,4 @@
-"""True retinal slip on the mock head: the reflexes alone, with a linear learner, and with LWPR."""
+"""True retinal slip on the mock head: the reflexes alone, a linear learner, LWPR, and an ideal feed-forward."""
 
 import argparse
 from collections.abc import Sequence
@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 import hil
+from benchmarks.ideal_gaze import with_ideal_feedforward
 from benchmarks.results import plot, write_table
 from hil.log.recorder import Listener
-from hil.log.rows import Rows
 from hil.log.tape import Tape
 from hil.runs import RunResult
 from hil.tasks.gaze.task import LOCAL_MODELS
@@ -22,6 +22,7 @@ LEARNERS = {
     "stepped": "linear + friction step",
     "auto": "LWPR",
 }
+FLOORS = {"gyro": "ideal, from the gyro", "truth": "ideal, from the truth"}
 # One early and one late, to show how fast each learner is and where it ends.
 WINDOWS_S = ((16, 20), (48, 60))
 TUNING_SEEDS = (100, 101)  # Apart from those that are reported.
@@ -44,9 +45,13 @@ def run(
     if learner == "stepped":  # Shows how much of LWPR's lead is this one nonlinearity.
         learner, options = "linear", {"step_width": LOCAL_MODELS["step_width"]}
     rig = hil.load_rig("gaze", learner={"name": learner, "options": options}, task={"motion": motion})
+    return _run(rig, seconds, seed, listeners)
+
+
+def _run(rig: hil.Rig, seconds: float, seed: int, listeners: Sequence[Listener] = ()) -> RunResult:
     result = hil.run_task(rig, seconds, fast=True, seed=seed, listeners=listeners)
     if result.fault:
-        raise SystemExit(f"{learner}, {motion}, seed {seed}: {result.fault}")
+        raise SystemExit(f"{rig.learner}, {rig.task}, seed {seed}: {result.fault}")
     return result
 
 
@@ -57,51 +62,42 @@ def slips_mrad(
     return 1e3 * np.array([[result.summary.error.rms(*window) for window in windows_s] for result in results])
 
 
-def pan_slips_mrad(rows: Rows, result: RunResult) -> list[float]:
-    """The paper measured the horizontal slip alone."""
-    times_s, slips = rows["time_s"] - result.summary.start_s, rows["slip_true"][:, ::2]
-    windows = ((start < times_s) & (times_s <= end) for start, end in WINDOWS_S)
-    return [1e3 * np.sqrt(np.mean(slips[window] ** 2)) for window in windows]
-
-
-def measure(learner: str, motion: str, seed: int) -> tuple[RunResult, list[float]]:
-    tape = Tape("time_s", "slip_true")
-    result = run(learner, motion, WINDOWS_S[-1][1], seed, listeners=[tape])
-    return result, pan_slips_mrad(tape.rows(), result)
+def measure(motion: str, seed: int) -> dict[str, RunResult]:
+    """Every learner and floor on one motion. The ideal feed-forward is worked out from the reflexes' run."""
+    tape, seconds = Tape("time_s", "position_true", "velocity_age_s", "head_motion"), WINDOWS_S[-1][1]
+    results = {name: run(name, motion, seconds, seed, [tape] if name == "none" else []) for name in LEARNERS}
+    rig = hil.load_rig("gaze", learner={"name": "none"}, task={"motion": motion})
+    for name in FLOORS:
+        results[name] = _run(
+            with_ideal_feedforward(rig, tape.rows(), from_gyro=name == "gyro"), seconds, seed
+        )
+    print(motion, seed, *slips_mrad(list(results.values())).round(1), flush=True)
+    return results
 
 
 def compare(n_seeds: int) -> None:
-    rows = []
+    labels, others = LEARNERS | FLOORS, ("linear", "stepped", *FLOORS)
+    rows, ratio_rows = [], []
     with plot("gaze", len(MOTIONS)) as panels:
         for motion, panel in zip(MOTIONS, panels, strict=True):
-            slips, pans = {}, {}
-            for learner, label in LEARNERS.items():
-                results, pan = zip(*(measure(learner, motion, seed) for seed in range(n_seeds)), strict=True)
-                slips[learner], pans[learner] = slips_mrad(results), np.array(pan)
-                curves = np.array([result.summary.error.points(1.25) for result in results]).mean(axis=0)
+            runs, slips = [measure(motion, seed) for seed in range(n_seeds)], {}
+            for name, label in labels.items():
+                slips[name] = slips_mrad([each[name] for each in runs])
+                curves = np.array([each[name].summary.error.points(1.25) for each in runs]).mean(axis=0)
                 panel.semilogy(curves[0], 1e3 * curves[1], label=label)
             panel.set(title=f"{motion} head motion", xlabel="time (s)", ylabel="true slip, RMS (mrad)")
-            panel.legend()
-            ratios = (
-                slips["auto"] / slips["none"],
-                slips["auto"] / slips["linear"],
-                pans["auto"] / pans["linear"],
-            )
+            panel.legend(fontsize="small", ncols=2)
             for index, window in enumerate(WINDOWS_S):
-                rows.append(
-                    [motion, "{} to {}".format(*window)]
-                    + [f"{slips[learner][:, index].mean():.1f}" for learner in LEARNERS]
-                    + [f"{ratio[:, index].mean():.2f} ({ratio[:, index].max():.2f})" for ratio in ratios]
-                )
-    header = (
-        "Motion",
-        "Seconds",
-        *LEARNERS.values(),
-        "LWPR / reflexes",
-        "LWPR / linear",
-        "The same, pan only",
+                where = [motion, "{} to {}".format(*window)]
+                ratios = [slips["auto"][:, index] / slips[name][:, index] for name in others]
+                rows.append(where + [f"{slips[name][:, index].mean():.1f}" for name in labels])
+                ratio_rows.append(where + [f"{ratio.mean():.2f} ({ratio.max():.2f})" for ratio in ratios])
+    header = ("Motion", "Seconds", *labels.values())
+    write_table("gaze", f"True slip in mrad: the mean of {n_seeds} seeds", header, rows)
+    header = ("Motion", "Seconds", *(labels[name] for name in others))
+    write_table(
+        "gaze-ratios", "LWPR's slip over each other's: the mean (and the worst seed)", header, ratio_rows
     )
-    write_table("gaze", f"True slip in mrad: the mean of {n_seeds} seeds (and the worst ratio)", header, rows)
 
 
 def endure(minutes: float) -> None:

@@ -14,6 +14,7 @@ class FeedbackErrorLearning(Learning):
         model: LWPR,
         reflexes: Reflexes,
         limits: NDArray[np.void],
+        inertias_kg_m2: NDArray[np.float64],
         vision: VisionSettings,
         rate_hz: float,
     ) -> None: ...

@@ -37,7 +37,11 @@ cdef class FeedbackErrorLearning(Learning):
     The target is the model's torque then, plus the feedback: the torque that it was giving, and the torque
     that the eye's own gains ask for the slip that was left. Slip velocity is measured from one image to the
     next, so everything is averaged over that interval: half an image's mismatch can make learning oscillate.
-    For a drive that takes positions all of these are angles, as they would be with kp = 1 and kd = 0.
+
+    The slip's acceleration times the eye's inertia is added too. Without it, an eye that shakes its own head
+    would be taught the very torque that shakes it, as a function of the head's motion.
+
+    For a drive that takes positions all of these are angles, as they would be with kp = 1 and no kd or inertia.
     """
 
     cdef Joints joints
@@ -49,16 +53,19 @@ cdef class FeedbackErrorLearning(Learning):
     cdef double last_captured_at_s
     cdef bint takes_position[MOST_EYE_JOINTS]
     cdef double* angle_learned
+    cdef double inertia_kg_m2[MOST_EYE_JOINTS]
     cdef double last_slip[MOST_EYE_JOINTS]
+    cdef double last_slip_velocity[MOST_EYE_JOINTS]
     cdef double[:, ::1] records
     cdef Py_ssize_t n_records
 
-    def __init__(self, Joints joints, model, Reflexes reflexes, limits, vision, double rate_hz):
+    def __init__(self, Joints joints, model, Reflexes reflexes, limits, inertias_kg_m2, vision, double rate_hz):
         super().__init__(joints.signals, model, N_INPUTS, reflexes.n_eye_joints)
         self.joints, self.reflexes = joints, reflexes
         self.angle_learned = joints.claim("angle_learned", "rad")
         for index in range(reflexes.n_eye_joints):
             self.takes_position[index] = limits[reflexes.eyes[index]]["takes_position"]
+            self.inertia_kg_m2[index] = 0 if self.takes_position[index] else inertias_kg_m2[reflexes.eyes[index]]
         self.rate_hz, self.image_period_s = rate_hz, 1 / vision.rate_hz
         self.n_images = joints.signals.find(f"{vision.name}_samples", "")
         self.captured_at_s = joints.signals.find(f"{vision.name}_sampled_at_s", "s")
@@ -108,14 +115,16 @@ cdef class FeedbackErrorLearning(Learning):
         cdef Record mean
         cdef bint is_covered = self.average_cycles(self.last_captured_at_s, self.captured_at_s[0], &mean)
         cdef int index
-        cdef double slip
+        cdef double slip, velocity
         for index in range(self.reflexes.n_eye_joints):
             slip = self.reflexes.for_joint(index, self.reflexes.slip)
+            velocity = self.reflexes.for_joint(index, self.reflexes.slip_velocity)
             mean.outputs[index] += (
                 self.kp(index) * (slip + self.last_slip[index]) / 2
-                + self.kd(index) * self.reflexes.for_joint(index, self.reflexes.slip_velocity)
+                + self.kd(index) * velocity
+                + self.inertia_kg_m2[index] * (velocity - self.last_slip_velocity[index]) / self.image_period_s
             )
-            self.last_slip[index] = slip
+            self.last_slip[index], self.last_slip_velocity[index] = slip, velocity
         cdef bint is_seen = self.reflexes.seen[0] != 0 and self.reflexes.seen[self.reflexes.n_eyes - 1] != 0
         self.teach(mean.inputs, mean.outputs, is_covered and is_seen and not cycle.suspect)
         self.n_images_used = self.n_images[0]

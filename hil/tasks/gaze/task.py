@@ -113,7 +113,15 @@ class Gaze(Following):
         self.model = context.make_model(_subject(context, head.neck, eyes.joints, settings), defaults)
         if self.model is not None:
             self.controllers.append(
-                FeedbackErrorLearning(joints, self.model, reflexes, axes.limits, self.vision, context.rate_hz)
+                FeedbackErrorLearning(
+                    joints,
+                    self.model,
+                    reflexes,
+                    axes.limits,
+                    head.inertias_kg_m2,
+                    self.vision,
+                    context.rate_hz,
+                )
             )
         self.visibility_checks = [
             VisibilityCheck(
