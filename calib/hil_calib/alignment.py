@@ -1,8 +1,8 @@
 """Finds the neck's encoder offsets and the body's heading from an IMU in the head.
 
-A small move of each joint shows that the neck turns as it should. Broyden's method levels the head, as in Santos (2009),
-with safeguards against noise. The head then tilts on purpose, since a level head hides its pan, and one
-least-squares fit uses every pose.
+A small move of each joint shows that the neck turns as it should. Broyden's method levels the head, as in
+Santos (2009), with safeguards against noise. The head then tilts on purpose, since a level head hides its pan, and
+one least-squares fit uses every pose.
 """
 
 import math

@@ -69,7 +69,8 @@ def skew_vector(matrices: Floats) -> Floats:
 
 def angle_about(axis: Floats, matrices: Floats) -> Floats:
     """The angle of the nearest rotation about a unit vector."""
-    return np.arctan2(2 * skew_vector(matrices) @ axis, np.linalg.trace(matrices) - matrices @ axis @ axis)
+    cosines = np.linalg.trace(matrices) - matrices @ axis @ axis
+    return np.asarray(np.arctan2(2 * skew_vector(matrices) @ axis, cosines))
 
 
 def angle_between(axis: Floats, start: Floats, ends: Floats) -> Floats:

@@ -182,7 +182,7 @@ class ModelledHead:
         places_m = [self._skeleton.body(body).xpos for body in self._eye_bodies]
         signs = {_sign((places_m[0] - places_m[-1]) @ left, LEAST_OFFSET_M)}
         if forward is not None:
-            signs.add(_sign(np.cross(left, UP) @ _unit(np.array(forward)), LEAST_COSINE))
+            signs.add(_sign(float(np.cross(left, UP) @ _unit(np.array(forward))), LEAST_COSINE))
         else:
             # A joint's origin may be anywhere along its axis, so the one that lies most across is used.
             pivot = min(reversed(self._carriers), key=lambda hinge: abs(hinge.axis @ ahead).round(1))

@@ -24,4 +24,5 @@ def eye_joints(head: Head) -> EyeJoints:
     for side, eye in enumerate(head.eyes):
         columns = [joints.index(joint) for joint in eye.joints]
         turns[2 * side : 2 * side + 2, columns] = (eye.axes @ eye.rotation[:, [2, 1]]).T
-    return EyeJoints(joints, [SLIP_AXES[serving.index(joint)] for joint in joints], np.linalg.pinv(turns))
+    labels = [SLIP_AXES[serving.index(joint)] for joint in joints]
+    return EyeJoints(joints, labels, np.linalg.pinv(turns).astype(float))

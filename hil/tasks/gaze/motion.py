@@ -33,7 +33,8 @@ class HeadMotion(SmoothMotion):
 
     def positions(self, times_s: Array, growth: Array) -> Array:
         if self._is_sine:
-            return self._home + growth * np.outer(np.sin(self._rate_rad_s * times_s), self._reach_rad[0])
+            sines = np.sin(self._rate_rad_s * times_s)
+            return np.asarray(self._home + growth * np.outer(sines, self._reach_rad[0]))
         # Pace drifts by up to 30 % and size by up to half, so that the motion never repeats.
         warped_s = times_s[:, None] + 0.3 * self._pace.integral(times_s)
         sines = (1 + 0.5 * self._size(times_s)) * np.sin(
