@@ -38,8 +38,8 @@ cdef class FeedbackErrorLearning(Learning):
     that the eye's own gains ask for the slip that was left. Slip velocity is measured from one image to the
     next, so everything is averaged over that interval: half an image's mismatch can make learning oscillate.
 
-    The slip's acceleration times the eye's inertia is added too. Without it, an eye that shakes its own head
-    would be taught the very torque that shakes it, as a function of the head's motion.
+    The slip's acceleration times the eye's undamped inertia is added too. Without it, an eye that shakes its
+    own head would be taught the very torque that shakes it, as a function of the head's motion.
 
     For a drive that takes positions all of these are angles, as they would be with kp = 1 and no kd or inertia.
     """

@@ -9,6 +9,7 @@ from pydantic import Field
 from hil.control.feedback import Feedback
 from hil.control.follower import Follower
 from hil.control.trajectory import Trajectory
+from hil.core.axes import Array
 from hil.core.controller import Observer
 from hil.head.geometry import Head, find_head
 from hil.subject import Subject, elements
@@ -76,6 +77,13 @@ def _motion_filter(context: TaskContext, head: Head) -> HeadMotionFilter:
     return HeadMotionFilter(context.joints, head.joints, head.chain.axes, base, sight, gyro.name)
 
 
+def _undamped_inertias(context: TaskContext, head: Head) -> Array:
+    """What each joint has beyond a damping ratio of 0.7. Only that resonates, and the rest would only add noise."""
+    kp, kd = (context.joints.signals.view(key) for key in ("kp", "kd"))
+    damped = np.divide(kd**2, 2 * kp, out=np.full(len(kp), np.inf), where=kp > 0)
+    return np.asarray(np.maximum(head.inertias_kg_m2 - damped, 0))
+
+
 def _subject(context: TaskContext, neck: list[int], eyes: list[int], settings: GazeTask) -> Subject:
     """The model gives the torque, or for a drive that takes positions the angle, that the reflexes leave out."""
     names, signals = context.axes.names, context.joints.signals
@@ -118,7 +126,7 @@ class Gaze(Following):
                     self.model,
                     reflexes,
                     axes.limits,
-                    head.inertias_kg_m2,
+                    _undamped_inertias(context, head),
                     self.vision,
                     context.rate_hz,
                 )
