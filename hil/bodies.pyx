@@ -63,7 +63,7 @@ cdef class Bodies:
         """`payload` names a body to add at the hand, with no mass. `warn` reports what was mended in the file."""
         if source.path is None:
             raise ValueError("model: the mock and this task need one; give the path of an MJCF or URDF file")
-        description = read_description(source.path, [name for name, _ in source.joints])
+        description = read_description(source.path, [name for name, _ in source.joints], source.transmissions)
         self.model, self.closed_loop = description.model, description.closed_loop
         joints = [_find_joint(self.model, name, kind) for name, kind in source.joints]
         self.n_joints = len(joints)

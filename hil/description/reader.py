@@ -1,18 +1,21 @@
 """From a file to the model of the joints that a rig drives."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import tostring
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from hil.description.joints import Coupling, assign_roles, linear_equalities
 from hil.description.masses import LEAST_MASS_KG, drop_assets, links_with_mesh, mend_masses, mesh_name
 from hil.description.meshes import Floats, hull, read_triangles
 from hil.description.notes import Notes
+from hil.description.source import Transmission
+from hil.description.transmissions import replace_transmissions
 from hil.description.urdf import has_substitutions, read_urdf
 from hil.description.xml_files import expand_xacro, inline_includes, parse, read_markup
 
@@ -32,6 +35,8 @@ class Description(NamedTuple):
     closed_loop: list[str]  # Joints that only a simulation can place.
     notes: Notes
     urdf: str  # The whole file with its xacro expanded, or nothing for MJCF.
+    whole: Any  # The model with all of the file's joints and actuators.
+    home: NDArray[np.float64]  # Of `whole`: the positions in an MJCF file's keyframe "home". Often empty.
 
 
 def _read_spec(path: Path, notes: Notes, *, keeps_shapes: bool = False) -> tuple[Any, list[Coupling], str]:
@@ -121,9 +126,12 @@ def _check_masses(model: Any, joints: Sequence[str], notes: Notes) -> None:
         notes.add("Joints that move no mass", name)
 
 
-def _describe(path: Path, joints: Sequence[str] | None) -> Description:
+def _describe(
+    path: Path, joints: Sequence[str] | None, transmissions: Mapping[str, Transmission]
+) -> Description:
     notes = Notes()
     spec, couplings, urdf = _read_spec(path, notes)
+    home = next((np.array(key.qpos) for key in spec.keys if key.name == "home"), np.empty(0))
     whole = _compile_whole(spec, notes)
     _check_numbers(whole)
     couplings += linear_equalities(whole)
@@ -133,17 +141,22 @@ def _describe(path: Path, joints: Sequence[str] | None) -> Description:
             whole.jnt_type, [int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)]
         )
         joints = [name for j in np.flatnonzero(is_axial) if (name := whole.joint(j).name) not in followers]
+    if strangers := transmissions.keys() - set(joints):
+        raise ValueError(f"transmissions: {min(strangers)!r} is not among the driven joints")
     roles = assign_roles(spec, whole, couplings, joints, notes)
     _settle_gravity(spec, whole, notes)
+    replace_transmissions(spec, transmissions, roles.followers)
     model = _compile(spec)
     _check_masses(model, joints, notes)
-    return Description(spec, model, list(joints), *roles, notes, urdf)
+    return Description(spec, model, list(joints), *roles, notes, urdf, whole, home)
 
 
-def read_description(path: Path, joints: Sequence[str] | None = None) -> Description:
+def read_description(
+    path: Path, joints: Sequence[str] | None = None, transmissions: Mapping[str, Transmission] | None = None
+) -> Description:
     """`joints` are the driven ones: by default, every hinge and slide that mimics no other."""
     try:
-        return _describe(path.absolute(), joints)
+        return _describe(path.absolute(), joints, transmissions or {})
     except (ValueError, RecursionError) as error:
         raise ValueError(f"model: {path}: {' '.join(str(error).split())}") from None
 

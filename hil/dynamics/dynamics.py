@@ -3,7 +3,7 @@
 import numbers
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hil.description.source import Transmission
 from hil.dynamics import file
 from hil.dynamics.layout import PER_LINK, body_like_parameters, lay_out
 from hil.dynamics.model import LONGEST_GAP_S, Model
@@ -44,7 +45,11 @@ def _new_fields(robot: Robot) -> LWPR:
 
 
 def _describe(
-    model: str | os.PathLike[str] | None, joints: Sequence[str] | None, n_joints: int | None, hand: str | None
+    model: str | os.PathLike[str] | None,
+    joints: Sequence[str] | None,
+    n_joints: int | None,
+    hand: str | None,
+    transmissions: Mapping[str, Transmission] | None,
 ) -> Robot:
     if joints is not None:
         given, joints = joints, [] if isinstance(joints, str | numbers.Number) else list(joints)
@@ -60,7 +65,7 @@ def _describe(
             )
         from hil.dynamics.geometry import read_robot  # A saved model needs no MuJoCo.
 
-        robot = read_robot(Path(model), joints, hand)
+        robot = read_robot(Path(model), joints, hand, transmissions)
     elif hand is not None:
         raise ValueError("hand needs a model file")
     else:
@@ -88,6 +93,8 @@ class Dynamics(Model):
         n_joints: Their number, where there is neither a file nor names. List them from the base outwards.
         hand: The site or link that holds payloads. By default, the centre of the last joint's link.
         fields: Whether LWPR fields learn what physics leaves.
+        transmissions: By joint, the rotor inertia, dry friction and viscous friction to start from in place of
+            the file's, such as a rig's `model_file.transmissions`. Without a file they play no part.
 
     Times are in s. Rows must be in order and at most 0.25 s apart, but need not be even. The other arrays have
     a row for each time and a column for each joint, in rad and N·m, or m and N for a slide. Velocities and
@@ -102,8 +109,9 @@ class Dynamics(Model):
         n_joints: int | None = None,
         hand: str | None = None,
         fields: bool = True,
+        transmissions: Mapping[str, Transmission] | None = None,
     ) -> None:
-        robot = _describe(model, joints, n_joints, hand)
+        robot = _describe(model, joints, n_joints, hand, transmissions)
         Model.__init__(self, lay_out(robot), _new_fields(robot) if fields else None)
         self._turn = threading.RLock()
 

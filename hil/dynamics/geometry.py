@@ -1,6 +1,6 @@
 """From a URDF, xacro or MJCF file to a `Robot`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from hil.description.joints import Coupling
 from hil.description.reader import read_description
+from hil.description.source import Transmission
+from hil.description.transmissions import read_transmission
 from hil.dynamics.robot import MAX_JOINTS, MAX_LINKS, Joint, Link, Robot
 
 Floats = NDArray[np.float64]
@@ -54,28 +56,34 @@ def _is_slide(joint: Any) -> bool:
 
 def _driven_joint(model: Any, name: str, couplings: Sequence[Coupling]) -> Joint:
     """A leader bears its followers' rotors, dampers and springs."""
-    drive = np.zeros(5)
+    rotor_inertia, dry_friction, damping = read_transmission(model, name, couplings)
+    stiffness = spring_torque = 0
     for follower, leader, ratio, offset in couplings:
         if leader == name:
             part = model.joint(follower)
-            drive += [
-                ratio**2 * part.armature[0],
-                ratio**2 * part.damping[0],
-                abs(ratio) * part.frictionloss[0],
-                ratio**2 * part.stiffness[0],
-                ratio * part.stiffness[0] * (offset - part.qpos_spring[0]),
-            ]
+            stiffness += ratio**2 * part.stiffness[0]
+            spring_torque += ratio * part.stiffness[0] * (offset - part.qpos_spring[0])
     joint = model.joint(name)
-    values = dict(
-        zip(("rotor_inertia", "damping", "dry_friction", "stiffness", "spring_torque"), drive, strict=True)
+    return Joint(
+        name=name,
+        is_slide=_is_slide(joint),
+        limits=tuple(joint.range) if joint.limited[0] else None,
+        rotor_inertia=rotor_inertia,
+        damping=damping,
+        dry_friction=dry_friction,
+        stiffness=stiffness,
+        spring_torque=spring_torque,
     )
-    limits = tuple(joint.range) if joint.limited[0] else None
-    return Joint(name=name, is_slide=_is_slide(joint), limits=limits, **values)
 
 
-def read_robot(path: Path, joints: Sequence[str] | None, hand: str | None) -> Robot:
+def read_robot(
+    path: Path,
+    joints: Sequence[str] | None,
+    hand: str | None,
+    transmissions: Mapping[str, Transmission] | None = None,
+) -> Robot:
     """Joints that are not listed and follow none that is stand where the file puts them."""
-    description = read_description(path, joints)
+    description = read_description(path, joints, transmissions)
     model, names = description.model, description.joints
     if description.closed_loop:
         raise ValueError(

@@ -21,7 +21,7 @@ from pydantic_core import PydanticKnownError
 from hil.core.axes import Axes
 from hil.core.limits import LIMITS_DTYPE
 from hil.core.settings import MAX_RATE_HZ, MIN_RATE_HZ, GuardSettings, LoopSettings
-from hil.description.source import ModelFile
+from hil.description.source import ModelFile, Transmission
 from hil.head.settings import HeadSettings
 from hil.tasks.learner import LearnerSettings
 from hil.tasks.task import TASKS, TaskSettings
@@ -68,6 +68,7 @@ def _floor(value: object) -> object:
 
 
 Gain = Annotated[NonNegativeFloat, BeforeValidator(_gain), Field(default=None, validate_default=True)]
+TransmissionValue = Annotated[float, Field(ge=0, le=1e9)] | None
 
 
 class Joint(Settings):
@@ -82,6 +83,10 @@ class Joint(Settings):
     following_error_limit: PositiveFloat | None = None  # A share of the range, if left out.
     home: float | None = None  # The middle of the range, if left out.
     holds_when_disabled: StrictBool  # A valve blocks it, a brake closes, or gravity does not move it.
+    # As felt at the joint. Each is the model file's, if left out.
+    rotor_inertia: TransmissionValue = None
+    dry_friction: TransmissionValue = None
+    viscous_friction: TransmissionValue = None
     drive: AnyDrive
     kp: Gain
     kd: Gain
@@ -206,7 +211,11 @@ class Rig(Settings):
 
     @property
     def model_file(self) -> ModelFile:
-        return ModelFile(self.model, "model", self.axes.kinds, self.hand)
+        transmissions = {
+            joint.name: Transmission(joint.rotor_inertia, joint.dry_friction, joint.viscous_friction)
+            for joint in self.joints
+        }
+        return ModelFile(self.model, "model", self.axes.kinds, self.hand, transmissions)
 
     @property
     def nominal_file(self) -> ModelFile:

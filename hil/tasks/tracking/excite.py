@@ -47,7 +47,13 @@ class ExciteTask(TrackingSettings):
             ),
             self.speed_share * axes.limits["speed"],
             TORQUE_SHARE * context.learned_share * axes.limits["torque"],
-            lambda: Dynamics(path, axes.names, hand=source.hand if path else None, fields=False),
+            lambda: Dynamics(
+                path,
+                axes.names,
+                hand=source.hand if path else None,
+                fields=False,
+                transmissions=source.transmissions,
+            ),
             context.clearance.first_conflict if context.clearance else lambda _: None,
             context.seed,
         )

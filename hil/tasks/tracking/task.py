@@ -80,7 +80,9 @@ class Tracking(Following):
                 check_dynamics(dynamics, context)
             elif context.model is None and context.learner.asks_for_physics and has_rigid_bodies(context):
                 source = context.nominal_file
-                dynamics = Dynamics(source.path, context.axes.names, hand=source.hand)
+                dynamics = Dynamics(
+                    source.path, context.axes.names, hand=source.hand, transmissions=source.transmissions
+                )
             self.model = dynamics or context.make_model(subject, defaults, BASELINES)
             feedforward = _feedforward(context, self.model)
             self.controllers = [setpoints, *_feedback(context, dynamics), *feedforward]

@@ -35,7 +35,12 @@ def new_dynamics(
         rig = load_rig(robot)
         source = rig.nominal_file
         return (
-            Dynamics(source.path, rig.joint_names, hand=source.hand if source.path else None),
+            Dynamics(
+                source.path,
+                rig.joint_names,
+                hand=source.hand if source.path else None,
+                transmissions=source.transmissions,
+            ),
             rig.units,
             [],
         )
