@@ -12,7 +12,7 @@ from hil.description.joints import Coupling
 from hil.description.reader import read_description
 from hil.description.source import Transmission
 from hil.description.transmissions import read_transmission
-from hil.dynamics.robot import MAX_JOINTS, MAX_LINKS, Joint, Link, Robot
+from hil.dynamics.robot import LARGEST, MAX_JOINTS, MAX_LINKS, Joint, Link, Robot
 
 Floats = NDArray[np.float64]
 INERTIA_ORDER = np.tril_indices(3)  # xx, xy, yy, xz, yz, zz
@@ -64,10 +64,11 @@ def _driven_joint(model: Any, name: str, couplings: Sequence[Coupling]) -> Joint
             stiffness += ratio**2 * part.stiffness[0]
             spring_torque += ratio * part.stiffness[0] * (offset - part.qpos_spring[0])
     joint = model.joint(name)
+    has_stops = joint.limited[0] and np.abs(joint.range).max() <= LARGEST  # Gazebo writes ±1e16 for none.
     return Joint(
         name=name,
         is_slide=_is_slide(joint),
-        limits=tuple(joint.range) if joint.limited[0] else None,
+        limits=tuple(joint.range) if has_stops else None,
         rotor_inertia=rotor_inertia,
         damping=damping,
         dry_friction=dry_friction,

@@ -6,8 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 MAX_JOINTS = 64
 MAX_LINKS = 128
+LARGEST = 1e12
 
-Number = Annotated[float, Field(ge=-1e12, le=1e12)]
+Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Vector = tuple[Number, Number, Number]
 
 

@@ -59,3 +59,11 @@ def test_the_keys_reach_the_mock_the_learner_and_the_nominal_torques():
     (_, before), (joint, after) = identified(plain), identified(rig)
     assert (joint.rotor_inertia, joint.dry_friction, joint.damping) == (0.3, 1, 2)
     assert after - before == pytest.approx([0.3, 1, 2], rel=0.15)
+
+
+def test_gazebos_limits_for_a_joint_without_stops_are_none(tmp_path):
+    model = hil.load_rig("desk_arm").model.read_text()
+    (path := tmp_path / "arm.urdf").write_text(
+        model.replace('lower="-2.1" upper="2.1"', 'lower="-1e16" upper="1e16"')
+    )
+    assert [joint.limits for joint in hil.Dynamics(path).robot.joints] == [None, (-0.6, 2.1), (-2.6, 0.3)]
