@@ -1,0 +1,55 @@
+"""What published robots showed in the mock, the guard, the sweep and the learner, each on a small rig."""
+
+import numpy as np
+import pytest
+
+import hil
+from hil.log.tape import Tape
+from hil.mock.plant import MujocoPlant
+from hil.mock.setup import MockSetup
+from hil.rig_files import parse_rig
+
+PENDULUM = """<mujoco><worldbody><body pos="0 0 1"><joint name="swing" axis="{axis}"/>
+<geom pos="{length_m} 0 0" size="0.02" mass="{mass_kg}"/></body></worldbody></mujoco>"""
+
+
+@pytest.fixture
+def pendulum(tmp_path):
+    def make(axis="0 1 0", length_m=0.5, mass_kg=2, tables=None, **keys):
+        (tmp_path / "model.xml").write_text(PENDULUM.format(axis=axis, length_m=length_m, mass_kg=mass_kg))
+        drive = {
+            "profile": "cia402-torque",
+            "link": "bus",
+            "node": 1,
+            "position_scale": 6e-6,
+            "torque_scale": 0.03,
+        }
+        joint = {
+            "name": "swing",
+            "position_limits": [-3, 3],
+            "speed_limit": 3,
+            "torque_limit": 30,
+            "kp": 100,
+            "kd": 10,
+        }
+        joints = [joint | {"holds_when_disabled": False, "drive": drive} | keys]
+        return parse_rig(
+            {"format": 2, "model": "model.xml", "links": {"bus": {}}, "joints": joints, **(tables or {})},
+            tmp_path,
+        )
+
+    return make
+
+
+def test_a_joint_without_a_brake_starts_at_home_and_falls_once_it_has_been_enabled(pendulum):
+    with hil.Robot(pendulum(), fast=True) as robot:
+        robot.wait(1)
+        assert abs(robot.read("position")[0]) < 1e-3
+        robot.arm()
+        robot.inject("emergency", "swing")
+        with pytest.raises(hil.FaultError):
+            robot.wait(0.1)
+        robot.session.pass_time(0.3)
+        assert robot.read("position_true")[0] > 0.5
+    with hil.Robot(pendulum(tables={"mock": {"rested_s": 0.4}}), fast=True) as robot:
+        assert robot.read("position_true")[0] > 0.5
