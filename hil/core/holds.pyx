@@ -70,8 +70,10 @@ cdef class Holds:
         cdef const Hold* hold = &self.holds[j]
         cdef double spring = hold.kp * (hold.position - self.joints.position[j])
         cdef double damper = -hold.kd * self.joints.velocity[j]
-        self.monitor.observe(j, 0, spring + damper, cycle)
-        return self.support * self.support * (hold.load + spring) + damper
+        cdef double torque = self.support * self.support * (hold.load + spring) + damper
+        # Not the spring's whole pull: a joint that is being lowered would seem to run away against that.
+        self.monitor.observe(j, 0, torque - hold.load, cycle)
+        return torque
 
     cdef void check(self, Cycle* cycle) noexcept nogil:
         """Give up a hold that does not work. Its joint shakes the others, so the worst goes first, and alone."""
@@ -86,7 +88,9 @@ cdef class Holds:
                 continue
             speed = fabs(self.joints.velocity[j]) / self.limits[j].speed
             is_pressed = self.is_pressed_on_stop(j)
-            is_failing = persists(&hold.failing_s, is_pressed or speed > 1, HOLD_TIMEOUT_S, cycle)
+            # A joint that is being lowered is meant to reach its stop, and without its damper would only fall faster.
+            is_failing = (is_pressed or speed > 1) and self.support == 1
+            is_failing = persists(&hold.failing_s, is_failing, HOLD_TIMEOUT_S, cycle)
             size = 1 if self.is_chattering(j, cycle) else self.monitor.lasting_oscillation(j)
             if size > fmax(HELD_SWING, largest):
                 worst, largest, fault = j, size, OSCILLATION

@@ -53,3 +53,21 @@ def test_a_joint_without_a_brake_starts_at_home_and_falls_once_it_has_been_enabl
         assert robot.read("position_true")[0] > 0.5
     with hil.Robot(pendulum(tables={"mock": {"rested_s": 0.4}}), fast=True) as robot:
         assert robot.read("position_true")[0] > 0.5
+
+
+def test_a_joint_that_is_lowered_from_upright_is_no_runaway(pendulum, seed):
+    """Its weight's lever grows as it sinks, so it gathers speed while the hold's fading spring is stretched."""
+    rig = pendulum(
+        home=-1.1,
+        speed_limit=6,
+        torque_limit=20,
+        kp=200,
+        kd=6,
+        tables={"task": {"kind": "sweep", "range_share": 0.05}},
+    )
+    assert hil.run_task(rig, 1, fast=True, seed=seed).fault is None
+
+
+def test_a_joint_that_is_lowered_faster_than_its_speed_limit_keeps_its_damper(pendulum, seed):
+    rig = pendulum(home=-0.5, speed_limit=0.5, kp=150, kd=6)
+    assert hil.run_task(rig, 1, fast=True, seed=seed).fault is None
