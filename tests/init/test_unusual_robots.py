@@ -71,3 +71,8 @@ def test_a_joint_that_is_lowered_from_upright_is_no_runaway(pendulum, seed):
 def test_a_joint_that_is_lowered_faster_than_its_speed_limit_keeps_its_damper(pendulum, seed):
     rig = pendulum(home=-0.5, speed_limit=0.5, kp=150, kd=6)
     assert hil.run_task(rig, 1, fast=True, seed=seed).fault is None
+
+
+def test_a_slow_joint_with_a_wide_range_is_swept_within_its_speed_limit(pendulum, seed):
+    hil.run_task(pendulum("0 0 1", speed_limit=0.3), 3, fast=True, seed=seed, listeners=[tape := Tape()])
+    assert 0.02 < np.abs(tape.rows()["velocity_desired"]).max() < 0.25

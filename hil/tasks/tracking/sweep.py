@@ -8,7 +8,7 @@ from pydantic import Field
 from hil.core.axes import Array, Axes
 from hil.tasks.clear_motion import kept_clear
 from hil.tasks.context import TaskContext
-from hil.tasks.motions import Drift, Motion, SmoothMotion, motion_rng
+from hil.tasks.motions import RAMP_S, Drift, Motion, SmoothMotion, motion_rng
 from hil.tasks.tracking.task import TrackingSettings
 
 
@@ -28,7 +28,8 @@ class Sweep(SmoothMotion):
     def __init__(self, axes: Axes, settings: SweepTask, seed: int) -> None:
         rng, n_joints = motion_rng(seed), len(axes)
         self._home = axes.home
-        self._reach = settings.range_share * axes.room
+        # Growing out of the home pose then takes at most 0.63 of the speed limit.
+        self._reach = np.minimum(settings.range_share * axes.room, RAMP_S / 3 * axes.limits["speed"])
         fastest_rad_s = settings.speed_share * axes.limits["speed"] / np.maximum(self._reach, 1e-9)
         rates_rad_s = np.minimum(2 * np.pi * settings.frequency_hz, fastest_rad_s)
         # No two joints keep step, and with a pace 25 % higher none exceeds its rate.
