@@ -108,7 +108,9 @@ def _usual_torques(robot: Robot, inertials: Floats) -> Floats:
     states = (
         spread * np.array([[np.pi], [1.7], [5]]) * [0.1 if joint.is_slide else 1 for joint in robot.joints]
     )
-    torques = np.sqrt(np.mean([(link_regressor(robot, *state) @ inertials) ** 2 for state in states], axis=0))
+    rotors = states[:, 2] * [joint.rotor_inertia for joint in robot.joints]
+    links = [link_regressor(robot, *state) @ inertials for state in states]
+    torques = np.sqrt(np.mean((links + rotors) ** 2, axis=0))
     largest = max(torques.max(), 1e-9)
     return np.asarray(np.sqrt(np.maximum(torques, largest / 10) * largest))
 

@@ -76,3 +76,14 @@ def test_a_joint_that_is_lowered_faster_than_its_speed_limit_keeps_its_damper(pe
 def test_a_slow_joint_with_a_wide_range_is_swept_within_its_speed_limit(pendulum, seed):
     hil.run_task(pendulum("0 0 1", speed_limit=0.3), 3, fast=True, seed=seed, listeners=[tape := Tape()])
     assert 0.02 < np.abs(tape.rows()["velocity_desired"]).max() < 0.25
+
+
+def test_a_light_link_on_a_strong_motor_is_learned_without_a_false_contact(pendulum, seed):
+    """Its friction is a hundred times what the link's mass would suggest. The rotor tells of that."""
+    keys = {"length_m": 0.1, "mass_kg": 0.1, "rotor_inertia": 0.15, "speed_limit": 1, "kp": 30, "kd": 3}
+    alone, learning = (
+        hil.run_task(pendulum("0 0 1", tables={"learner": {"name": name}}, **keys), 12, fast=True, seed=seed)
+        for name in ("none", "auto")
+    )
+    assert learning.is_clean
+    assert learning.error_rms < alone.error_rms / 2
