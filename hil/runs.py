@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hil.checkpoints import save_as_new
 from hil.core.realtime import Scheduling
 from hil.faults import FaultError, FaultReport
@@ -128,9 +130,10 @@ def run_task(
     """
     if not (math.isfinite(seconds) and 1 / rig.rate_hz <= seconds <= MAX_SECONDS):
         raise ValueError(f"a run must last between one cycle and a year, not {seconds:g} s")
+    dry_shares = np.array([(joint.dry_friction or 0) / joint.torque_limit for joint in rig.joints])
     summary, shortfalls = (
         Summary(rig.rate_hz),
-        ShortfallWatch(rig.axes, rig.rate_hz, rig.guard.breakaway_share),
+        ShortfallWatch(rig.axes, rig.rate_hz, rig.guard.breakaway_share + 2 * dry_shares),
     )
     with Robot(rig, listeners=[summary, shortfalls, *options.pop("listeners", ())], **options) as robot:
         shortfalls.visibility_checks = robot.session.task.visibility_checks

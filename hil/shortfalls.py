@@ -51,7 +51,7 @@ class Shortfall:
 class ShortfallWatch:
     """A listener that takes constant memory, for a robot that is armed once."""
 
-    def __init__(self, axes: Axes, rate_hz: float, breakaway_share: float) -> None:
+    def __init__(self, axes: Axes, rate_hz: float, breakaway_share: float | Array) -> None:
         self.visibility_checks: Sequence[VisibilityCheck] = ()
         self._rate_hz = rate_hz
         self._brief, self._lasting = (
@@ -89,7 +89,9 @@ class _StallDetector:
 
     SIGNALS = ("position", "position_desired", "torque_feedback", "torque_desired")
 
-    def __init__(self, axes: Axes, rate_hz: float, breakaway_share: float, criterion: StallCriterion) -> None:
+    def __init__(
+        self, axes: Axes, rate_hz: float, breakaway_share: float | Array, criterion: StallCriterion
+    ) -> None:
         self.found: dict[int, Shortfall] = {}
         self._units, self._rate_hz, self._criterion = axes.units, rate_hz, criterion
         self._spans = axes.spans

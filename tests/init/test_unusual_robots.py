@@ -87,3 +87,8 @@ def test_a_light_link_on_a_strong_motor_is_learned_without_a_false_contact(pendu
     )
     assert learning.is_clean
     assert learning.error_rms < alone.error_rms / 2
+
+
+def test_sticking_within_the_friction_that_the_rig_states_is_no_shortfall(pendulum, seed):
+    rig = pendulum("0 0 1", dry_friction=11, kp=60, tables={"learner": {"name": "none"}})
+    assert hil.run_task(rig, 8, fast=True, seed=seed).is_clean
