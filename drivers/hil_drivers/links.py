@@ -19,6 +19,13 @@ class DriveSettings(Settings):
     position_offset: float = 0.0  # The joint's position at count zero. Calibration adds to it.
     link_kind: ClassVar[str]  # The kind of link that such a drive sits on.
 
+    @classmethod
+    def guess(
+        cls, position_limits: tuple[float, float], torque_limit: float, is_slide: bool
+    ) -> "DriveGuess | None":
+        """For `hil init`: a drive that could serve such a joint. None if too much is unknown."""
+        return None
+
     @property
     def measures_torque(self) -> bool:
         """Whether the driver fills torque_measured, which the guard then holds against the command."""
@@ -33,6 +40,12 @@ class DriveSettings(Settings):
     def has_rotor(self) -> bool:
         """Whether a motor turns with the joint. `hil check` then allows for inertia that the model file lacks."""
         return True
+
+
+class DriveGuess(NamedTuple):
+    keys: Mapping[str, str | float]  # Of the drive's table, besides profile, link and node.
+    position_step: float  # One count of its encoder, in the joint's rad or m.
+    link_keys: Mapping[str, str | float] = {}
 
 
 class DrivenJoint(NamedTuple):

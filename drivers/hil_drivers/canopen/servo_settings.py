@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from hil_drivers.canbus.message import Quantity
 from hil_drivers.canopen.settings import CanopenSettings, ObjectSettings, at
+from hil_drivers.links import DriveGuess
 from hil_drivers.settings import Scale, Settings
 
 OBJECTS: dict[Quantity, ObjectSettings] = {
@@ -46,6 +47,12 @@ class ServoSettings(CanopenSettings):
                 f"gear_ratio gives {missing[0]} its sign, so it needs the sign of the other scale"
             )
         return self
+
+    @classmethod
+    def guess(cls, position_limits: tuple[float, float], torque_limit: float, is_slide: bool) -> DriveGuess:
+        """A micrometre or 20 bits in a turn, and thousandths of a rated torque that is the limit."""
+        step = 1e-6 if is_slide else 5.992e-6
+        return DriveGuess({"position_scale": step, "torque_scale": torque_limit / 1000}, step)
 
     @property
     def measures_torque(self) -> bool:

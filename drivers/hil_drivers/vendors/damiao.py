@@ -29,6 +29,7 @@ TORQUE_RANGES = {
 
 
 class DamiaoDrive(MitPreset):
+    torque_ranges = TORQUE_RANGES
     node: Annotated[int, Key(ge=1, le=15)]  # A reply has four bits for it.
     model: Annotated[str, model_among(TORQUE_RANGES, "; for another, give torque_range instead")] | None = (
         None

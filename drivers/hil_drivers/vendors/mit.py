@@ -1,7 +1,8 @@
 """The frame of the MIT Mini Cheetah's motors, which CubeMars and Damiao took up."""
 
+import math
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field as Key
 from pydantic import PositiveFloat
@@ -12,12 +13,14 @@ from hil_drivers.canbus.settings import DrivePlan
 from hil_drivers.dbc.conversation import Conversation, Readings
 from hil_drivers.dbc.drive import protocol_of, read_disabled
 from hil_drivers.dbc.protocol import Protocol, State, selecting
+from hil_drivers.links import DriveGuess
 from hil_drivers.vendors.preset import Preset, model_among, spanning
 
 ENABLE, DISABLE = 0xFC, 0xFD
 # Position and velocity in the middle of their ranges, and no gain on either: only the torque counts.
 TORQUE_ALONE = bytes.fromhex("7fff 7ff 000 000 000".replace(" ", ""))
 SHORTEST_REPLY = 6
+FIRST_TORQUE_RANGE = 18  # In N·m, of the Mini Cheetah's first firmware.
 # Of the torque's range. A motor that is on follows this clearly, whatever the noise and bias of its current.
 TELLING_SHARE = 0.05
 CHECK_THE_MOTOR = (
@@ -60,6 +63,7 @@ class MuteMotor(MitPreset):
     node: Annotated[int, Key(ge=1, le=126)]
     feedback_id: StandardId | None = None
     watchdog_s: PositiveFloat
+    usual_keys: ClassVar = {"watchdog_s": 0.05}
 
     def protocol(self, torque_range: float, *others: Field) -> Protocol:
         command, enable, disable = self.command(torque_range), self.special(ENABLE), self.special(DISABLE)
@@ -88,8 +92,14 @@ class MuteMotor(MitPreset):
 class MiniCheetahDrive(MuteMotor):
     torque_range: PositiveFloat | None = None
 
+    @classmethod
+    def guess(cls, position_limits: tuple[float, float], torque_limit: float, is_slide: bool) -> DriveGuess:
+        guess = super().guess(position_limits, torque_limit, is_slide)
+        needed = math.ceil(torque_limit / float(guess.keys["gear_ratio"]))
+        return guess._replace(keys={**guess.keys, "torque_range": max(needed, FIRST_TORQUE_RANGE)})
+
     def traffic(self, is_fd: bool) -> Protocol:
-        return self.protocol(self.torque_range or 18)
+        return self.protocol(self.torque_range or FIRST_TORQUE_RANGE)
 
     def examine(self, talk: Conversation, plan: DrivePlan, *, may_write: bool) -> Readings:
         protocol = protocol_of(plan)
@@ -107,6 +117,7 @@ class MiniCheetahDrive(MuteMotor):
 
 
 class CubeMarsDrive(MuteMotor):
+    torque_ranges = AK_TORQUE_RANGES
     model: Annotated[str, model_among(AK_TORQUE_RANGES, "; the drivers AK 3.0 have another protocol")]
     torque_range: PositiveFloat | None = None
 

@@ -3,7 +3,7 @@
 import math
 import time
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field as Key
 
@@ -49,6 +49,7 @@ def _padded(payload: bytes) -> bytes:
 
 
 class MoteusDrive(Preset):
+    usual_link_keys: ClassVar = {"data_bitrate": 5_000_000}
     node: Annotated[int, Key(ge=1, le=126)]
     on_timeout: Literal["stopped", "brake", "damp", "hold"] = "stopped"
 

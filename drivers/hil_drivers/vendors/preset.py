@@ -1,20 +1,47 @@
 """What the presets share: their keys, and the way from a drive's numbers to a joint's."""
 
+import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import ClassVar
 
 from pydantic import AfterValidator
 
 from hil_drivers.canbus.message import Field, Quantity
 from hil_drivers.dbc.drive import ProtocolDrive
+from hil_drivers.links import DriveGuess
 from hil_drivers.settings import Scale
+
+SLIDE_RAD = 10  # A slide's drive is guessed to turn this far at most, which every preset's frames reach,
+SLIDE_RAD_PER_M = 100  # on a pinion with a radius of 10 mm or more.
 
 
 class Preset(ProtocolDrive):
     gear_ratio: Scale = (
         1.0  # What the drive reports, in rad, for each rad or m of the joint. Negative reverses it.
     )
+
+    # For guesses:
+    torque_ranges: ClassVar[Mapping[str, float]] = {"": math.inf}  # By model, if there are several.
+    shaft_step_rad: ClassVar[float] = (
+        2 * math.pi / 2**14
+    )  # They all have a 14-bit encoder or frames about as fine.
+    usual_keys: ClassVar[Mapping[str, float]] = {}
+    usual_link_keys: ClassVar[Mapping[str, float]] = {}
+
+    @classmethod
+    def guess(cls, position_limits: tuple[float, float], torque_limit: float, is_slide: bool) -> DriveGuess:
+        """The weakest model that is strong enough, or else the strongest behind a gear."""
+        ratio = min(SLIDE_RAD / max(map(abs, position_limits)), SLIDE_RAD_PER_M) if is_slide else 1
+        ratio = math.ceil(10 * max(ratio, torque_limit / max(cls.torque_ranges.values()))) / 10
+        _, model = min(
+            (most, model) for model, most in cls.torque_ranges.items() if most * ratio >= torque_limit - 1e-9
+        )
+        keys: dict[str, str | float] = {"model": model} if model else {}
+        return DriveGuess(
+            {**keys, "gear_ratio": ratio, **cls.usual_keys}, cls.shaft_step_rad / ratio, cls.usual_link_keys
+        )
 
     @property
     def measures_torque(self) -> bool:

@@ -40,6 +40,7 @@ TORQUE_RANGES = {
 
 
 class RobStrideDrive(Preset):
+    torque_ranges = TORQUE_RANGES
     node: Annotated[int, Key(ge=1, le=127)]
     model: Annotated[str, model_among(TORQUE_RANGES)]
 
