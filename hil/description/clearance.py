@@ -101,6 +101,10 @@ class Clearance:
         n_steps = int(2 * (self._levers_m @ np.abs(last - first)).max(initial=0) / self.margin_m) + 1
         return np.linspace(first, last, n_steps + 1)
 
+    def distances_m(self, pose: Floats) -> dict[Pair, float]:
+        """Of the pairs of parts that are within the margin in this pose, whatever they are allowed."""
+        return {pair: gap_m for pair, gap_m, _ in sorted(self._near(pose), key=lambda near: -near[1])}
+
     def detour(self, start: Floats, goal: Floats, bounds: tuple[Floats, Floats]) -> list[Floats]:
         """The poses to pass on straight lines between these two: none if the direct line is clear.
 
