@@ -12,6 +12,7 @@ import mujoco
 import numpy as np
 
 from hil.mock.design import design_actuator, least_inertia
+from hil.mock.linkages import close_loops
 
 LONGEST_STEP_S = 0.0003  # Under a third of the quickest default lag, the current's. Shorter steps only cost time.
 FEWEST_STEPS = 4  # In a period. Replies leave at the end of a step, and must arrive before the next cycle.
@@ -49,6 +50,8 @@ cdef class MujocoPlant(Plant):
         self._stiffen_linkages(dofs, floors)
         mujoco.mj_setConst(model, data)
         offsets = [joint.settings.encoder_offset for joint in setup.joints]
+        if self.bodies.closed_loop:
+            close_loops(model, data, np.asarray(self.bodies.position_index), dofs, rig.home + offsets)
         data.qpos[np.asarray(self.bodies.position_index)] = rig.home + offsets
         self.bodies.place_followers()
         mujoco.mj_forward(model, data)
