@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hil.check import check_rig
     from hil.dynamics import Dynamics
     from hil.faults import FaultError, FaultReport
+    from hil.init import init_rig
     from hil.log.reader import Log
     from hil.models import load_model
     from hil.rig.schema import Rig
@@ -28,6 +29,7 @@ __all__ = [
     "Robot",
     "check_rig",
     "cython_paths",
+    "init_rig",
     "load_model",
     "load_rig",
     "run_task",
@@ -45,6 +47,7 @@ _HOMES = {
     "Robot": "hil.robot",
     "load_model": "hil.models",
     "check_rig": "hil.check",
+    "init_rig": "hil.init",
     "load_rig": "hil.rig_files",
     "run_task": "hil.runs",
 }

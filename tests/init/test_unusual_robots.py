@@ -92,3 +92,23 @@ def test_a_light_link_on_a_strong_motor_is_learned_without_a_false_contact(pendu
 def test_sticking_within_the_friction_that_the_rig_states_is_no_shortfall(pendulum, seed):
     rig = pendulum("0 0 1", dry_friction=11, kp=60, tables={"learner": {"name": "none"}})
     assert hil.run_task(rig, 8, fast=True, seed=seed).is_clean
+
+
+FOUR_BAR = """<mujoco><compiler angle="radian"/>
+<default><joint axis="0 0 1"/><geom type="capsule" size="0.01"/></default>
+<worldbody><body pos="0 0 1"><joint name="crank" range="0 1.2"/><geom fromto="0 0 0 0 0.1 0"/>
+  <body name="coupler" pos="0 0.1 0"><joint name="pin" stiffness="0.01" springref="2"/>
+  <geom fromto="0 0 0 0.3 0 0"/></body></body>
+<body name="rocker" pos="0.3 0 1"><joint name="pivot"/><geom fromto="0 0 0 0 0.1 0"/></body></worldbody>
+<equality><connect body1="coupler" body2="rocker" anchor="0.3 0 0"/></equality>
+<actuator><motor joint="crank" ctrlrange="-1 1"/></actuator></mujoco>"""
+
+
+@pytest.mark.filterwarnings("ignore::hil.description.notes.ModelWarning")
+def test_a_closed_loop_starts_closed_at_a_home_away_from_the_files_pose(tmp_path):
+    (tmp_path / "model.xml").write_text(FOUR_BAR)
+    rig = hil.init_rig(tmp_path / "model.xml", tmp_path / "rig.toml").rig
+    assert (rig.joint_names, rig.home[0] > 0.3) == (["crank"], True)
+    plant = MujocoPlant(MockSetup(rig), None, np.random.default_rng(0))
+    assert plant.bodies.data.qpos == pytest.approx(rig.home * [1, -1, 1], abs=1e-6)  # It is a parallelogram.
+    assert hil.run_task(rig, 1, fast=True).is_clean

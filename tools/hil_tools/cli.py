@@ -13,6 +13,7 @@ from hil_tools.commands.doctor import doctor
 from hil_tools.commands.export import export
 from hil_tools.commands.fit import fit
 from hil_tools.commands.home import home
+from hil_tools.commands.init import init
 from hil_tools.commands.jitter import jitter
 from hil_tools.commands.report import report
 from hil_tools.commands.run import run
@@ -29,6 +30,7 @@ def hil() -> None:
     """Let a robot learn its own model while it runs."""
 
 
+app.command()(init)
 app.command()(run)
 app.command()(copy_rig)
 app.command()(doctor)

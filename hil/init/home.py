@@ -1,0 +1,126 @@
+"""A pose to work about: clear of the limits, of the robot itself and of the floor, and one that it can carry."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hil.core.axes import Array
+from hil.description.clearance import FLOOR, Clearance, Pair
+from hil.description.mechanics import Mechanics
+from hil.init.limits import JointPlan, bounds
+
+FURTHEST = 0.7  # Of the way from the middle of a range to its end.
+STEPS = (0.5, 0.25, 0.1)  # Of half the range, or of half a turn if that is less.
+FINE_STEPS = (
+    0.03,
+    0.01,
+)  # Only for a joint that is still overloaded, such as a weak waist under a heavy trunk.
+PASSES = 3  # Over all joints with each step. The first mends nearly all that can be.
+N_POSES = 30  # Two parts that are close in all of these are built so.
+PROBE = 0.25  # Of the way to the nearer limit: about the size of a sweep.
+EASY_LOAD = 0.3  # Of the torque limit. It leaves room for friction and motion.
+DEXTEROUS = (
+    0.25  # The hand's speed in its slowest direction over that in its fastest. At 0 it is in a singularity.
+)
+# What each costs, beside the square of a joint's distance from the preferred pose in half ranges.
+TOUCH_COST, LOAD_COST, SINGULARITY_COST, PROBE_COST = 100, 50, 1, 0.5
+
+
+class Home(NamedTuple):
+    pose: Array
+    is_clear: bool  # Whether no parts overlap there, apart from those that always do.
+
+
+class _Cost:
+    def __init__(
+        self, joints: list[JointPlan], mechanics: Mechanics, clearance: Clearance, hand: tuple[int, Any]
+    ) -> None:
+        self._mechanics, self._clearance, self._hand = mechanics, clearance, hand
+        self._low, self._high = bounds(joints)
+        self._torques = np.array([joint.torque_limit for joint in joints])
+        self._swings = np.array([joint.scales.swing for joint in joints])
+        rng = np.random.default_rng(0)
+        poses = rng.uniform(self._low, self._high, (N_POSES, len(joints)))
+        near = [clearance.distances_m(pose) for pose in poses]
+        always = set(near[0]).intersection(*near)
+        # Such a pair may be as close as it is in most poses.
+        self._usual_m = {pair: float(np.quantile([each[pair] for each in near], 0.25)) for pair in always}
+        # Legs hang from a base that the file puts at z = 0.
+        self._has_floor = not any(
+            pair[0] == FLOOR and max(each[pair] for each in near) < -clearance.margin_m / 2 for pair in always
+        )
+        signs = rng.choice([-1, 1], (2, len(joints)))
+        self._probes = np.vstack([signs, -signs])
+
+    def shortfalls(self, pose: Array) -> dict[Pair, float]:
+        """How much closer than they should be pairs of parts are, in margins."""
+        margin_m = self._clearance.margin_m
+        return {
+            pair: max(self._usual_m.get(pair, margin_m) - distance_m, 0) / margin_m
+            for pair, distance_m in self._clearance.distances_m(pose).items()
+            if self._has_floor or pair[0] != FLOOR
+        }
+
+    def overloads(self, pose: Array) -> Array:
+        self._mechanics.place(pose)
+        return np.asarray(np.maximum(np.abs(self._mechanics.load()) / self._torques - EASY_LOAD, 0))
+
+    def __call__(self, pose: Array, bound: float) -> float:
+        """Once it is over `bound`, the costlier terms are left out."""
+        overloads = self.overloads(pose)
+        cost = LOAD_COST * float(overloads @ overloads)
+        jacobian = self._mechanics.jacobian(*self._hand)
+        speeds = np.linalg.svd(jacobian, compute_uv=False)[: np.count_nonzero(jacobian.any(axis=0))]
+        if len(speeds) > 1:
+            cost += SINGULARITY_COST * max(1 - speeds[-1] / speeds[0] / DEXTEROUS, 0) ** 2
+        if cost < bound:  # What overlaps costs most, and what is only within the margin little.
+            cost += sum(TOUCH_COST * max(each - 0.75, 0) + each for each in self.shortfalls(pose).values())
+        reach = np.minimum(PROBE * np.minimum(pose - self._low, self._high - pose), self._swings / 2)
+        for signs in self._probes:
+            if cost < bound:
+                cost += PROBE_COST * min(sum(self.shortfalls(pose + signs * reach).values()), 2) / 2
+        return cost
+
+
+def raised_pose(joints: list[JointPlan], mechanics: Mechanics, preferred: Array) -> Array:
+    """A pose near `preferred` that is above z = 0, if there is any. From one below, `Clearance` would see no floor."""
+    data, moving = mechanics.data, mechanics.model.body_weldid > 0
+    drawn = np.random.default_rng(0).uniform(*bounds(joints), (N_POSES, len(joints)))
+    poses, heights_m = preferred + np.linspace(0, 1, N_POSES)[:, None] * (drawn - preferred), []
+    for pose in poses:
+        mechanics.place(pose)
+        heights_m.append(
+            np.minimum(data.xpos, 2 * data.xipos - data.xpos)[moving, 2].min()
+        )  # Of both ends of a link.
+    return np.asarray(poses[np.argmax(np.array(heights_m) > max(*heights_m, 0) / 2)])
+
+
+def choose_home(
+    joints: list[JointPlan],
+    mechanics: Mechanics,
+    clearance: Clearance,
+    hand: tuple[int, Any],
+    preferred: Array,
+) -> Home:
+    """A search from `preferred`, one joint at a time. `hand` is a body and a live position in `mechanics`."""
+    low, high = bounds(joints)
+    middle, half = (low + high) / 2, (high - low) / 2
+    low, high = middle - FURTHEST * half, middle + FURTHEST * half
+    units = np.minimum(half, [joint.scales.half_range for joint in joints])
+    cost_of = _Cost(joints, mechanics, clearance, hand)
+    pose = preferred = np.where((low <= preferred) & (preferred <= high), preferred, middle)
+    least = cost_of(pose, np.inf)
+    for step in STEPS + FINE_STEPS:
+        moves = np.diag(units) if step in STEPS else np.diag(units)[cost_of.overloads(pose) > EASY_LOAD / 3]
+        for _ in range(PASSES):
+            before = least
+            for move in (sign * step * row for row in moves for sign in (-1, 1)):
+                trial = np.clip(pose + move, low, high)
+                departure = float(np.sum(((trial - preferred) / units) ** 2))
+                if departure < least and (cost := departure + cost_of(trial, least - departure)) < least:
+                    pose, least = trial, cost
+            if least == before:
+                break
+    places = 2 - np.floor(np.log10(units)).astype(int)
+    pose = np.array([round(value, n) + 0.0 for value, n in zip(pose.tolist(), places.tolist(), strict=True)])
+    return Home(pose, is_clear=max(cost_of.shortfalls(pose).values(), default=0) <= 1)
