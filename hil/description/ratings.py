@@ -69,7 +69,7 @@ def _levers(model: Any, joint: Any) -> dict[int, float]:
         tendon = model.actuator_trnid[actuator, 0]
         wraps = slice(model.tendon_adr[tendon], model.tendon_adr[tendon] + model.tendon_num[tendon])
         if lever := model.wrap_prm[wraps] @ is_wrapped[wraps]:
-            levers[actuator] = lever
+            levers[int(actuator)] = lever
     return {actuator: abs(lever * model.actuator_gear[actuator, 0]) for actuator, lever in levers.items()}
 
 

@@ -51,7 +51,7 @@ def _limit_crossover(kd: Array, mobilities: Array, highest_rad_s: float) -> Arra
     for _ in range(MOST_ROUNDS):
         rates, modes = np.linalg.eigh(mobilities * np.sqrt(np.outer(kd, kd)))
         if rates.max() <= highest_rad_s:
-            return kd
+            return np.asarray(kd)
         parts = modes**2 / (modes**2).max(axis=1, keepdims=True)
         excess = np.where(rates > highest_rad_s, np.clip(np.log(rates / highest_rad_s), 0.05, 0.2), 0)
         kd = kd * np.exp(-(parts * excess[:, None, :]).max(axis=(0, 2)))
