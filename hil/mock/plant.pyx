@@ -64,7 +64,8 @@ cdef class MujocoPlant(Plant):
         for j, (joint, inertia) in enumerate(zip(setup.joints, self._lightest_inertias(rig, dofs))):
             self.actuators[<int>j].design = design_actuator(joint, setup.settings, inertia, self.step_s, rng)
             self.actuators[<int>j].noise = rng.integers(2**63)
-            self.actuators[<int>j].design.holds_when_disabled |= setup.settings.rested_s == 0
+            if setup.settings.rested_s == 0 and joint.settings.holds_when_disabled is None:  # Else nobody knew.
+                self.actuators[<int>j].design.holds_when_disabled = True
             preload(&self.actuators[<int>j], loads[<int>j])
         for _ in range(round(setup.settings.rested_s / self.step_s)):
             self.step(0)
