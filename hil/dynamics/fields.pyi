@@ -1,5 +1,8 @@
+from typing import final
+
 from lwpr_c import LWPR
 
+@final
 class Fields:
     lwpr: LWPR
     moments: memoryview

@@ -1,9 +1,12 @@
+from typing import final
+
 import numpy as np
 from numpy.typing import NDArray
 
 from hil.dynamics.layout import Layout
 from hil.dynamics.robot import Robot
 
+@final
 class Motion:
     has_begun: bool
     def __init__(self, layout: Layout) -> None: ...

@@ -1,5 +1,8 @@
+from typing import final
+
 from hil.dynamics.physics import Physics
 
+@final
 class Observer:
     external: memoryview
     threshold: memoryview

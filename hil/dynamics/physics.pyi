@@ -1,6 +1,9 @@
+from typing import final
+
 from hil.dynamics.kalman import Kalman
 from hil.dynamics.layout import Layout
 
+@final
 class Physics:
     kalman: Kalman
     noise: memoryview
