@@ -23,9 +23,8 @@ CANDIDATES_RAD = np.linspace(-np.pi, np.pi, 720, endpoint=False)  # finer than t
 LEAST_FOLLOWED_SHARE = 0.5  # of a move: midway between a joint that is stuck and one that follows
 LARGEST_MISS_SHARE = 0.75  # of a probe: friction leaves a joint a little short, and a stuck one misses by all
 STILLNESS_MARGIN = 5  # a wander this many times under the tolerance adds only 2 % to it in quadrature
-LARGEST_PROJECTION = (
-    0.5  # noise leaves a mean far nearer to a rotation; zeros or a reflection lie over 1.7 away
-)
+# noise leaves a mean far nearer to a rotation; zeros or a reflection lie over 1.7 away
+LARGEST_PROJECTION = 0.5
 
 SetLimits = Callable[[Floats, Floats], None]
 

@@ -18,9 +18,8 @@ from hil.core.axes import Array
 from hil.rig.schema import Rig
 
 REFUTED = 16  # Four deviations.
-EXPLAINS = (
-    8  # A suspicion must take away this much cost, and more where no drive's evidence is refuted alone.
-)
+# A suspicion must take away this much cost, and more where no drive's evidence is refuted alone.
+EXPLAINS = 8
 EXPLAINS_A_SYMPTOM = 4  # Less will do where a trial has failed, so that something is known to be wrong.
 AS_LIKELY = 5  # Within this of the best, another suspicion is named with it.
 CERTAIN = 60  # The cost of contradicting a sign or what a person saw, and the most that any one miss costs.
@@ -68,9 +67,8 @@ class Diagnosis:
         self._names, self._units = rig.joint_names, list(rig.units.values())
         self._zeros = np.array([joint.drive.position_offset for joint in rig.joints])
         self.adopted: list[Suspicion] = []
-        self.rivals: list[
-            list[Suspicion]
-        ] = []  # For each that was adopted, the others that are about as likely.
+        # For each that was adopted, the others that are about as likely.
+        self.rivals: list[list[Suspicion]] = []
         self.causes: list[str] = []
         # The drives whose evidence speaks clearly against the rig as it is written.
         self.refuted = {d for d, each in enumerate(self.misses()) if sum(each.values()) >= EXPLAINS}

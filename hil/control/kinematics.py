@@ -18,14 +18,12 @@ LEVER = 0.3  # A radian of orientation counts as this far, about the length of a
 CONVERGED = 1e-7  # Far below an encoder's count, so that a path's second derivative is clean.
 REACHED = 1e-4
 PATH_STEP = 0.01  # Between the poses that are solved along a line. A spline through them is right to 0.01 mm.
-RETURN_TRAVEL = (
-    0.3  # Over this much of the hand's travel, spare joints return to the posture that they began in.
-)
+# Over this much of the hand's travel, spare joints return to the posture that they began in.
+RETURN_TRAVEL = 0.3
 LARGEST_RETURN = 0.1  # Of the way there, for one target. More could pass into another solution.
 SETTLED = 1e-5  # Out of reach, a step this small ends the search.
-MAX_ITERATIONS = (
-    50  # From a near pose it takes four. Out of reach, the next target goes on from where this ends.
-)
+# From a near pose it takes four. Out of reach, the next target goes on from where this ends.
+MAX_ITERATIONS = 50
 FEWEST_STEPS = 20
 # Of a joint's range, in one step along a line. Only near a singularity does a joint move so far for so little.
 LARGEST_STEP = 0.04

@@ -36,9 +36,8 @@ def urdf_ratings(urdf: str) -> dict[str, Rating]:
         tags = {tag.tag: _positive(tag, "value") for tag in transmission.iterfind("actuator/*")}
         rotor_inertia = tags.get("drake:rotor_inertia", 0) * tags.get("drake:gear_ratio", 1) ** 2
         rotors[transmission.findall("joint")[0].get("name")] = rotor_inertia
-    ratings = defaultdict[str, Rating](
-        lambda: Rating(is_actuated=False)
-    )  # MuJoCo makes three of a planar joint.
+    # MuJoCo makes three of a planar joint.
+    ratings = defaultdict[str, Rating](lambda: Rating(is_actuated=False))
     for joint in robot.iterfind("joint"):
         name, limit = joint.get("name", ""), joint.find("limit")
         torque, speed = _positive(limit, "effort"), _positive(limit, "velocity")

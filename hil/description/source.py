@@ -20,6 +20,5 @@ class ModelFile:
     key: str  # Where the rig names it.
     joints: list[tuple[str, str]]  # Each one's name, and "hinge" or "slide", in the rig's order.
     hand: str | None
-    transmissions: Mapping[str, Transmission] = field(
-        default_factory=dict
-    )  # By joint, in place of the file's.
+    # By joint, in place of the file's.
+    transmissions: Mapping[str, Transmission] = field(default_factory=dict)

@@ -14,9 +14,8 @@ from hil.init.limits import JointPlan, bounds, rounded
 # From a joint's velocity to its torque: the reply's age, the difference of two readings, and the command's hold,
 DELAY_PERIODS = 2
 DELAY_S = 0.004  # and the velocity's filter, the bus and the current loop.
-CROSSOVER = (
-    0.6  # Over the delay. The sampled loop turns unstable at 1.4 to 1.6, so half the inertia is still safe.
-)
+# Over the delay. The sampled loop turns unstable at 1.4 to 1.6, so half the inertia is still safe.
+CROSSOVER = 0.6
 # kp/kd, over the delay. At that crossover the first gives a damping ratio of 0.5. The second gives 0.37, and is for
 # joints that would otherwise be too soft for their weight or their friction.
 CORNER, HIGHEST_CORNER = 0.2, 0.35

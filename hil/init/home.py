@@ -19,9 +19,8 @@ PASSES = 3  # Over all joints with each step. The first mends nearly all that ca
 N_POSES = 30  # Two parts that are close in all of these are built so.
 PROBE = 0.25  # Of the way to the nearer limit: about the size of a sweep.
 EASY_LOAD = 0.3  # Of the torque limit. It leaves room for friction and motion.
-DEXTEROUS = (
-    0.25  # The hand's speed in its slowest direction over that in its fastest. At 0 it is in a singularity.
-)
+# The hand's speed in its slowest direction over that in its fastest. At 0 it is in a singularity.
+DEXTEROUS = 0.25
 # What each costs, beside the square of a joint's distance from the preferred pose in half ranges.
 TOUCH_COST, LOAD_COST, SINGULARITY_COST, PROBE_COST = 100, 50, 1, 0.5
 
@@ -89,9 +88,8 @@ def raised_pose(joints: list[JointPlan], mechanics: Mechanics, preferred: Array)
     poses, heights_m = preferred + np.linspace(0, 1, N_POSES)[:, None] * (drawn - preferred), []
     for pose in poses:
         mechanics.place(pose)
-        heights_m.append(
-            np.minimum(data.xpos, 2 * data.xipos - data.xpos)[moving, 2].min()
-        )  # Of both ends of a link.
+        # Of both ends of a link.
+        heights_m.append(np.minimum(data.xpos, 2 * data.xipos - data.xpos)[moving, 2].min())
     return np.asarray(poses[np.argmax(np.array(heights_m) > max(*heights_m, 0) / 2)])
 
 

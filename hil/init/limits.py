@@ -52,15 +52,13 @@ N_POSES = 40  # Over which a joint's largest load is found. The guess from it ha
 # Exporters write an effort of 1000 or more to mean "strong". It is believed if the joint could need a 30th of it.
 PLACEHOLDER_TORQUE, PLACEHOLDER_EXCESS = 1000, 30
 QUICKEST_STROKE_S = 0.01  # No joint crosses its whole range in less.
-WEAKEST_MOTOR = (
-    0.1  # Of the strongest on its limb. Arms' wrists have a tenth to a quarter of their shoulders' torque.
-)
+# Of the strongest on its limb. Arms' wrists have a tenth to a quarter of their shoulders' torque.
+WEAKEST_MOTOR = 0.1
 # From rest to its top speed at the torque limit. Motors with a small gear take about this, and a UR10e's ten times as
 # long. The guess is low on purpose: gains for too little inertia are soft, and gains for too much are unstable.
 ROTOR_SPIN_UP_S = 0.005
-MOST_FRICTION = (
-    0.4  # Of the torque limit. With more, a reversal would take all that the guard lets a learner have.
-)
+# Of the torque limit. With more, a reversal would take all that the guard lets a learner have.
+MOST_FRICTION = 0.4
 
 
 @dataclass

@@ -12,9 +12,8 @@ from hil_drivers.mock.cylinder_sheet import CylinderSheet
 # How far the fastest vibration turns in one step of the physics, in rad. Above 2 the steps would diverge.
 OIL_TURN_PER_STEP = 0.5
 BRISTLE_TURN_PER_STEP = 0.3
-GEAR_DAMPING_RATIO = (
-    0.1  # Of a gear's spring with the rotor and the lightest link, so that it rings for a few periods.
-)
+# Of a gear's spring with the rotor and the lightest link, so that it rings for a few periods.
+GEAR_DAMPING_RATIO = 0.1
 SLIDE_M_PER_RAD = 0.01  # A screw's pre-sliding, tens of micrometres, beside a gear's few milliradians.
 
 

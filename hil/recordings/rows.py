@@ -13,12 +13,10 @@ from hil.recordings.source import Columns, listed
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-LATEST_S = (
-    0.5  # A message may overtake another by a few periods. A larger step back is a clock that restarted.
-)
-WIDEST_GAP_STEPS = (
-    5  # Across more of its usual steps than this, a publisher was silent, and nothing is known.
-)
+# A message may overtake another by a few periods. A larger step back is a clock that restarted.
+LATEST_S = 0.5
+# Across more of its usual steps than this, a publisher was silent, and nothing is known.
+WIDEST_GAP_STEPS = 5
 
 
 @dataclass(frozen=True)

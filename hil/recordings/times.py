@@ -12,9 +12,8 @@ from hil.tables.headings import CLOCKS, TimeColumn
 from hil.tables.stated_units import StatedUnits
 
 STAMP_RANK = next(rank for rank, names in enumerate(CLOCKS) if "headerstamp" in names)
-MIN_TICKING_SHARE = (
-    0.25  # of the rows. A driver may repeat a stamp, but a clock that mostly stands is rounded.
-)
+# of the rows. A driver may repeat a stamp, but a clock that mostly stands is rounded.
+MIN_TICKING_SHARE = 0.25
 LONGEST_STEP_S = 1.0  # Slower rows show no dynamics, so their time is in a smaller unit.
 # Other names of the time: of arrays, of Simulink, and of converters of bags.
 _ALIASES = re.compile(

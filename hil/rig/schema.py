@@ -32,9 +32,8 @@ from hil_drivers.settings import MOCK, Name, PathBesideRig, RigPath, Settings, S
 FORMAT = 2
 MAX_JOINTS = 128  # Their signals then still fit in the table.
 MAX_SENSORS = 16
-TORQUE_RISE_S = (
-    0.02  # Quick enough to brake with, and ten cycles at the usual rate, so that one bad command is small.
-)
+# Quick enough to brake with, and ten cycles at the usual rate, so that one bad command is small.
+TORQUE_RISE_S = 0.02
 # A joint may be off by one part in so many of its range. Low gains need much room, and a drive's own stiff loop
 # pushes with all its torque long before that.
 FOLLOWING_PARTS, SERVO_FOLLOWING_PARTS = 3, 20

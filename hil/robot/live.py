@@ -17,9 +17,8 @@ from hil_drivers.cycle import Mode
 
 Inputs = dict[str, ArrayLike]
 
-CONTROLLER_TIMEOUT_S = (
-    0.1  # A garbage collection, or a turn of the log's thread, takes some tens of milliseconds.
-)
+# A garbage collection, or a turn of the log's thread, takes some tens of milliseconds.
+CONTROLLER_TIMEOUT_S = 0.1
 STRAYING = 0.05  # Of the range: more than any sender's noise, and less than a mistake of units.
 LONGEST_TIME_S = 60.0  # Of a timeout or a delay. More is surely meant as milliseconds.
 

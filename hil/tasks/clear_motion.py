@@ -34,9 +34,8 @@ class ClearMotion(Motion):
     def pieces(self) -> Iterator[Piece]:
         source, coming = self._motion.pieces(), deque[Piece]()
         shares = np.ones(len(self._axes))
-        plan: list[
-            Array
-        ] = []  # The shares at the ends of the coming pieces, known to be clear. Then all are 0.
+        # The shares at the ends of the coming pieces, known to be clear. Then all are 0.
+        plan: list[Array] = []
         while True:
             coming.extend(next(source) for _ in range(PATIENCE + 1 - len(coming)))
             if coming[0][0][0] == 0:  # It is at home, where the shares may jump.

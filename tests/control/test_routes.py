@@ -9,9 +9,8 @@ from tasks.test_keeping_clear import folding_rig
 
 pytestmark = pytest.mark.filterwarnings("ignore::hil.description.notes.ModelWarning")
 
-EITHER_SIDE = np.array(
-    [[0, 1.4, 0.9, 1.6], [0, 2.3, 0.3, -1.1]]
-)  # Between them the hand dips through the floor.
+# Between them the hand dips through the floor.
+EITHER_SIDE = np.array([[0, 1.4, 0.9, 1.6], [0, 2.3, 0.3, -1.1]])
 IN_THE_FLOOR = [0, 2.4, 0.3, 0]
 
 

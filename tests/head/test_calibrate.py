@@ -202,9 +202,8 @@ def test_a_slow_imus_missing_first_samples_do_not_pass_for_noise(rig_file):
 
 def test_a_neck_whose_count_wraps_can_be_rehearsed_against_the_real_clock(rig_file):
     edit(rig_file, "[joint_defaults]", "[joint_defaults]\ndrive.encoder_period = 6.283185307")
-    rig = _with_unknown_zero(
-        hil.load_rig(rig_file, loop={"priority": 0})
-    )  # Its limits span more than a turn.
+    # Its limits span more than a turn.
+    rig = _with_unknown_zero(hil.load_rig(rig_file, loop={"priority": 0}))
     assert all(finding.healthy for finding in probe(rig.model_copy(update={"sensors": ()})))
 
 

@@ -304,9 +304,8 @@ def test_the_commands_of_your_own_robot_run(command, tmp_path):
         if words[0] in ("run", "sim"):
             words += ["--seconds", 1 if "--fast" in words else 0.2]
         status, output = command(*words)
-        assert status == 0 or words == ["doctor"], (
-            f"{line}: {output}"
-        )  # This computer may be unfit for real time.
+        # This computer may be unfit for real time.
+        assert status == 0 or words == ["doctor"], f"{line}: {output}"
         if words[0] == "init":
             with Path("arm.toml").open("a") as file:
                 file.write(

@@ -116,7 +116,7 @@ def test_a_controller_cannot_rewrite_what_the_guard_relies_on(compile_cython):
 
 def test_a_script_cannot_either(mock_robot):
     robot = mock_robot("desk_arm")
-    with pytest.raises(ValueError, match=r"cannot be set; those that can are .*kd, kp, learning"):
+    with pytest.raises(ValueError, match=r"cannot be set; those that can are .*kd, .*kp, .*learning"):
         robot.session.post(torque_applied=[99, 99, 99])
     places = [robot.signals().signals[name].start for name in ("torque_applied", "drive_enable")]
     robot.session.loop.mailbox.put([(place, 99) for place in (*places, -5, 10**7)])

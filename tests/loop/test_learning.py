@@ -38,7 +38,8 @@ def test_no_seed_leads_a_built_in_motion_near_a_limit(name):
     rig = load(name)
     limits, times_s = rig.limits(), np.random.default_rng(0).uniform(0, 3600, 60)
     for seed in range(60):
-        motion = rig.task.motion(make_context(rig, make_joints(rig), seed))
+        # Keeping clear only ever draws this one towards home.
+        motion = rig.task.motion(make_context(rig, make_joints(rig), seed))._motion
         here, next_ = (motion.positions(times_s + step_s, np.ones((60, 1))) for step_s in (0, 1e-3))
         assert ((limits["position_low"] < here) & (here < limits["position_high"])).all()
         assert (np.abs(next_ - here) / 1e-3 < 0.85 * limits["speed"]).all()

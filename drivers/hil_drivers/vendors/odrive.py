@@ -24,9 +24,8 @@ IDLE, CLOSED_LOOP = 1, 8
 TORQUE_CONTROL, PASSTHROUGH = 1, 1
 WATCHDOG_EXPIRED = 0x800 | 0x100_0000  # In a heartbeat's error word: the bit of 0.5, and that of 0.6.
 BROADCAST_S = 0.01  # How often it sends its position unasked, as it is shipped.
-CURRENT_EVERY_S = (
-    0.02  # Over twice in the guard's mismatch timeout. In every cycle, a bus would take only two.
-)
+# Over twice in the guard's mismatch timeout. In every cycle, a bus would take only two.
+CURRENT_EVERY_S = 0.02
 WATCHDOG_TRIES = 3  # A host that is late to clear the error leaves the watchdog too little time.
 COUNT_TIMEOUT_S = 0.1  # The firmware 0.6 never answers that request.
 

@@ -24,9 +24,8 @@ class Preset(ProtocolDrive):
 
     # For guesses:
     torque_ranges: ClassVar[Mapping[str, float]] = {"": math.inf}  # By model, if there are several.
-    shaft_step_rad: ClassVar[float] = (
-        2 * math.pi / 2**14
-    )  # They all have a 14-bit encoder or frames about as fine.
+    # They all have a 14-bit encoder or frames about as fine.
+    shaft_step_rad: ClassVar[float] = 2 * math.pi / 2**14
     usual_keys: ClassVar[Mapping[str, float]] = {}
     usual_link_keys: ClassVar[Mapping[str, float]] = {}
 

@@ -64,9 +64,8 @@ def add_learner(program: Program, model: LWPR) -> bool:
     planes = np.concatenate([fields["slope"] / gain, levels[..., None]], axis=2)
     centres = (fields["centre"] - origin) * gain
     spreads = np.repeat(np.sqrt(arrays["outputs.variance"]).reshape(len(tables), -1), counts, axis=0)
-    has_data = (
-        fields["weight"] > TRUSTED_WEIGHT
-    )  # A glitch leaves a field far from all, where nothing is asked.
+    # A glitch leaves a field far from all, where nothing is asked.
+    has_data = fields["weight"] > TRUSTED_WEIGHT
     _check_resolution(centres[has_data], planes[has_data], spreads[has_data])
     metrics = _metrics(fields["metric"], arrays["metric_scale"] / gain)
     has_one_metric = bool(np.all(metrics == metrics[:1]))

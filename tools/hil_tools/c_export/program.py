@@ -21,9 +21,8 @@ class Program:
     constants: dict[str, float] = field(default_factory=dict)
     tables: dict[str, NDArray[Any]] = field(default_factory=dict)  # Of one or two axes.
     joints: list[str] = field(default_factory=list)
-    remarks: list[str] = field(
-        default_factory=list
-    )  # For the header's first comment. They may hold users' text.
+    # For the header's first comment. They may hold users' text.
+    remarks: list[str] = field(default_factory=list)
     code_bytes: int = 0
     ram_bytes: int = 0  # The stack of a call, the caller's state, and the 1 KiB that newlib keeps for errno.
     operations: int = 0  # Instructions of the longest call.

@@ -1,6 +1,7 @@
 """Teaches a `hil.Dynamics` some recordings, and tests it on rows that it has not seen."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def new_dynamics(
 
 def identify(dynamics: Dynamics, training: Sequence[Named], tests: Sequence[Named]) -> Identification:
     """Without `tests`, the end of the last recording is held out, and is learned once it has been scored."""
-    held_out = []
+    held_out, robot = [], dynamics.robot
     if not tests:
         path, last = training[-1]
         split = round((1 - HELD_OUT_SHARE) * len(last.times_s))
@@ -66,16 +67,16 @@ def identify(dynamics: Dynamics, training: Sequence[Named], tests: Sequence[Name
             raise ValueError(
                 f"{named[-1][0]}: it is too short to {role}; record at least five seconds without a gap"
             )
-    notes = [note for path, recording in training for note in _learn(dynamics, path, recording)]
-    stretches = [each for path, recording in tests for each in _predict(dynamics, path, recording)]
-    notes += [note for path, recording in held_out for note in _learn(dynamics, path, recording)]
-
     learned, tested = ([recording for _, recording in named] for named in (training, tests))
-    textbook = textbook_errors(learned, tested, dynamics.robot) if dynamics.robot.links else None
+    with ThreadPoolExecutor(1) as other_core:  # Learning releases the GIL.
+        textbook = other_core.submit(textbook_errors, learned, tested, robot) if robot.links else None
+        notes = [note for path, recording in training for note in _learn(dynamics, path, recording)]
+        stretches = [each for path, recording in tests for each in _predict(dynamics, path, recording)]
+        notes += [note for path, recording in held_out for note in _learn(dynamics, path, recording)]
     return Identification(
         spreads=np.concatenate([torques for _, torques, _ in stretches]).std(axis=0),
         errors=rms([predicted - torques for _, torques, predicted in stretches]),
-        textbook_errors=textbook,
+        textbook_errors=textbook.result() if textbook else None,
         shown=max(stretches, key=lambda stretch: len(stretch[0])),
         notes=notes,
     )
