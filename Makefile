@@ -2,15 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 # cython-lint looks for pycodestyle on the path.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 NATIVE := $(shell find $(wildcard lwpr_c hil drivers calib tools) -name '*.pyx' -o -name '*.px[di]' -o -name '*.h')
 
-.PHONY: run test lint build clean
+.PHONY: run test test-slow lint build clean
 
 run: build
 	$(BIN)/hil run arm
 
 test: build
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m 'not slow'
+
+test-slow: build
+	$(PYTEST) -m slow
 
 lint: build
 	$(BIN)/ruff check .

@@ -212,6 +212,12 @@ class Dynamics(Model):
         return self._layout.robot
 
     @property
+    def metadata(self) -> dict[str, dict[str, object]]:
+        """What it is a model of, in the form in which a task's LWPR records that."""
+        joints = [[joint.name, "slide" if joint.is_slide else "hinge"] for joint in self.robot.joints]
+        return {"hil": {"kind": "dynamics", "joints": joints}}
+
+    @property
     def joints(self) -> list[str]:
         return [joint.name for joint in self.robot.joints]
 

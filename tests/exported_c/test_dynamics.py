@@ -14,6 +14,8 @@ import hil
 from benchmarks.exported_c.targets import STATE_BYTES, WARNINGS, Exported, steps_along
 from benchmarks.exported_c.tracking import frozen_errors
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 

@@ -13,6 +13,8 @@ from benchmarks.exported_c.targets import Exported, far_around
 from hil_tools.c_export import as_program
 from hil_tools.fit_settings import new_model
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = Path(__file__).parents[1] / "samples"
 ALL_KINDS = KINDS | {
     "linear": {"metric": 0},

@@ -10,6 +10,8 @@ import pytest
 
 from hil.rig_files import built_in_rigs
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 
 # Each has a rig, its learner table, and whether the clock is virtual. On that clock the mock is counted too.

@@ -20,6 +20,8 @@ from hil.mock.backend import MockBackend
 from hil.mock.settings import MockJointSettings
 from hil.tasks.tracking.rigid_body import RigidBodyDynamics
 
+pytestmark = pytest.mark.slow
+
 
 def test_cycles_go_on_while_python_holds_the_gil():
     tape = Tape()

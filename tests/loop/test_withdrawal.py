@@ -10,6 +10,8 @@ import hil
 from benchmarks.withdrawal import pick_and_place, put_down_at_rest, run, with_a_weak_joint, worst_ratio
 from hil.log.tape import Tape
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("name", "script"), [("gantry", partial(pick_and_place, n_rounds=2)), ("arm", put_down_at_rest)]

@@ -17,6 +17,8 @@ import pytest
 
 import hil
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "serial_servos"
 RIG = EXAMPLE / "two_link.toml"
 

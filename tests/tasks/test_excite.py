@@ -7,7 +7,7 @@ from description.test_clearance import BOX, HOME, JOINTS, true_distances, write_
 import hil
 from hil.rig_files import parse_rig
 
-pytestmark = pytest.mark.filterwarnings("ignore::hil.description.notes.ModelWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::hil.description.notes.ModelWarning")]
 
 
 def planned(rig, seed, n_moves=12):

@@ -12,6 +12,8 @@ from hil.log.tape import Tape
 from hil.rig_files import BUILT_IN
 from hil_drivers.errors import DeviceError
 
+pytestmark = pytest.mark.slow
+
 EIGHT = 960  # Cycles.
 
 

@@ -23,6 +23,8 @@ from hil.log.writer import LogWriter
 from hil.rig_files import BUILT_IN
 from hil_tools.view.feed import MOST_WAITING, Feed
 
+pytestmark = pytest.mark.slow
+
 FLAGS = [
     *("--disable-gpu", "--enable-unsafe-swiftshader", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
