@@ -8,7 +8,6 @@ cdef class MujocoPlant(Plant):
     cdef Faults faults
     cdef double supply  # Of the nominal pressure.
     cdef double[::1] payload_kg  # MuJoCo's own value for a point mass at the hand.
-    cdef const unsigned char[::1] has_brake
 
     cdef void step(self, double now_s) noexcept nogil
     cdef void sense(self) noexcept nogil

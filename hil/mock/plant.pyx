@@ -59,13 +59,9 @@ cdef class MujocoPlant(Plant):
         cdef double[::1] loads = np.empty(len(dofs)), model_loads = data.qfrc_bias - data.qfrc_passive
         self.bodies.gather(&model_loads[0], &loads[0])
 
-        # A robot does not appear in mid-air. Unless it has rested, it is propped up until its drives take over.
-        self.has_brake = np.array([joint.joint.holds_when_disabled for joint in setup.joints], np.uint8)
         for j, (joint, inertia) in enumerate(zip(setup.joints, self._lightest_inertias(rig, dofs))):
             self.actuators[<int>j].design = design_actuator(joint, setup.settings, inertia, self.step_s, rng)
             self.actuators[<int>j].noise = rng.integers(2**63)
-            if setup.settings.rested_s == 0 and joint.settings.holds_when_disabled is None:  # Else nobody knew.
-                self.actuators[<int>j].design.holds_when_disabled = True
             preload(&self.actuators[<int>j], loads[<int>j])
         for _ in range(round(setup.settings.rested_s / self.step_s)):
             self.step(0)
@@ -128,8 +124,6 @@ cdef class MujocoPlant(Plant):
         self.payload_kg[0] += (held_kg - self.payload_kg[0]) * self.step_s / GRASP_LAG_S
         self.supply += (pumped - self.supply) * self.step_s / SUPPLY_LAG_S
         for j in range(self.bodies.n_joints):
-            if self.actuators[j].is_powered:
-                self.actuators[j].design.holds_when_disabled = self.has_brake[j]
             self.bodies.qfrc_applied[self.bodies.velocity_index[j]] = advance(
                 &self.actuators[j], self.supply, self.step_s
             )

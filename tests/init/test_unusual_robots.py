@@ -41,16 +41,7 @@ def pendulum(tmp_path):
     return make
 
 
-def test_a_joint_without_a_brake_starts_at_home_and_falls_once_it_has_been_enabled(pendulum):
-    with hil.Robot(pendulum(), fast=True) as robot:
-        robot.wait(1)
-        assert abs(robot.read("position")[0]) < 1e-3
-        robot.arm()
-        robot.inject("emergency", "swing")
-        with pytest.raises(hil.FaultError):
-            robot.wait(0.1)
-        robot.session.pass_time(0.3)
-        assert robot.read("position_true")[0] > 0.5
+def test_a_joint_without_a_brake_has_fallen_once_it_has_rested(pendulum):
     with hil.Robot(pendulum(tables={"mock": {"rested_s": 0.4}}), fast=True) as robot:
         assert robot.read("position_true")[0] > 0.5
 

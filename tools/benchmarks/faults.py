@@ -277,8 +277,7 @@ def run_trial(
         late_cycles = (fault.time_s - due_s) * rig.rate_hz
         # A joint without a brake is held only for as long as its drive and its encoder work.
         # One that is cut off may stay powered, with no torque.
-        is_read = (np.array(rig.joint_names) != target) | (kind != "encoder_freeze")
-        if (holds | (powered & is_read & (after["drive_enable"][-1] > 0))).all():
+        if (holds | (powered & (after["drive_enable"][-1] > 0))).all():
             drop = float(
                 (np.ptp(after["position_true"], axis=0) / [joint.span for joint in rig.joints]).max()
             )
