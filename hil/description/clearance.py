@@ -62,11 +62,7 @@ class Clearance:
         self._compile(spec)
         spec = self._with_hollows(spec, meshes)
         self._least_m = self._allowances(home)
-        sunk = [
-            part
-            for (first, part), least_m in self._least_m.items()
-            if first == FLOOR and least_m < -self.margin_m
-        ]
+        sunk, self._is_floor_assumed = self._sunk(self._least_m), floor_m == "auto"
         if sunk and floor_m != "auto":
             raise ValueError(
                 f"floor_m: at home, {self.model.body(sunk[0]).name} is below a floor at {floor_m} m; "
@@ -114,6 +110,8 @@ class Clearance:
         for pose in (start, goal):
             for pair, allowed_m in self._allowances(pose).items():
                 least_m[pair] = min(least_m.get(pair, self.margin_m), allowed_m)
+        if self._is_floor_assumed and self._sunk(least_m):  # Where a robot hangs, there is no floor.
+            least_m |= {(FLOOR, part): -np.inf for part in self._part}
         for share in (1, NARROW):
             if (poses := self._search(start, goal, bounds, least_m, share)) is not None:
                 return poses
@@ -165,6 +163,10 @@ class Clearance:
         pairs = pairs[is_checked]
         levers_m = self._levers_m[pairs].sum(axis=1) * between[kinds[is_checked]]
         return pairs.astype(np.intc, order="C"), least_m[is_checked], levers_m
+
+    def _sunk(self, least_m: dict[Pair, float]) -> list[int]:
+        """The parts that are well below the floor."""
+        return [part for (first, part), gap_m in least_m.items() if first == FLOOR and gap_m < -self.margin_m]
 
     def _name(self, part: int) -> str:
         return "the floor" if part == FLOOR else self.model.body(part).name if part else "the base"
