@@ -11,10 +11,8 @@ from hil.init.limits import JointPlan, bounds
 
 FURTHEST = 0.7  # Of the way from the middle of a range to its end.
 STEPS = (0.5, 0.25, 0.1)  # Of half the range, or of half a turn if that is less.
-FINE_STEPS = (
-    0.03,
-    0.01,
-)  # Only for a joint that is still overloaded, such as a weak waist under a heavy trunk.
+# Only for a joint that is still overloaded, such as a weak waist under a heavy trunk.
+FINE_STEPS = (0.03, 0.01)
 PASSES = 3  # Over all joints with each step. The first mends nearly all that can be.
 N_POSES = 30  # Two parts that are close in all of these are built so.
 PROBE = 0.25  # Of the way to the nearer limit: about the size of a sweep.

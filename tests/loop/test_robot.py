@@ -19,8 +19,10 @@ def test_stop_brakes_before_it_disables(mock_robot):
     assert not robot.read("drive_enable").any()
 
 
-def test_gains_learning_and_snapshots_change_while_it_runs(mock_robot):
-    robot = mock_robot("arm")
+# One suspect cycle costs a Dynamics about 43 samples, since its filter remembers for longer than LWPR's window.
+@pytest.mark.parametrize(("learner", "most_skipped"), [("rls", 40), ("auto", 80)])
+def test_gains_learning_and_snapshots_change_while_it_runs(mock_robot, learner, most_skipped):
+    robot = mock_robot(hil.load_rig("arm", learner={"name": learner}))
     robot.arm()
     robot.perform(1)
     robot.set_learning(False)
@@ -29,14 +31,17 @@ def test_gains_learning_and_snapshots_change_while_it_runs(mock_robot):
     frozen = robot.snapshot()
     robot.perform(1)
     assert robot.read("kp")[0] == 375
-    motion = np.arange(100) / 50 - 9, robot.rig.home + np.linspace(0, 0.3, 100)[:, None]
-    np.testing.assert_array_equal(robot.snapshot().predict(*motion), frozen.predict(*motion))
+    if learner == "rls":
+        assert robot.snapshot().to_bytes() == frozen.to_bytes()
+    else:
+        motion = np.arange(100) / 50 - 9, robot.rig.home + np.linspace(0, 0.3, 100)[:, None]
+        np.testing.assert_array_equal(robot.snapshot().predict(*motion), frozen.predict(*motion))
     assert robot.read("torque_learned").any()
     n_skipped = robot.read("samples_skipped")
     robot.set_learning(True)
     robot.perform(0.5)
     n_skipped = robot.read("samples_skipped") - n_skipped
-    assert n_skipped < 80  # One suspect cycle costs about 43.
+    assert n_skipped < most_skipped
     assert robot.snapshot().n_samples == frozen.n_samples + 240 - n_skipped
     with pytest.raises(ValueError, match="none negative"):
         robot.set_gains(kd=-robot.read("kd"))

@@ -57,17 +57,18 @@ def test_a_listener_may_stop_the_robot(fast):
 @pytest.mark.parametrize(("raised", "heard"), [(KeyError, KeyError), (SystemExit, RuntimeError)])
 def test_a_listener_that_raises_or_exits_stops_the_robot_and_the_log_goes_on(tmp_path, raised, heard, fast):
     def listener(rows):
-        if (rows["mode"] == hil.Mode.RUNNING).any():
+        if is_armed.is_set() and (rows["mode"] == hil.Mode.RUNNING).any():  # Or arm() may get the fault.
             raise raised("too close")
 
     def run():
         with hil.Robot(load("bench"), fast=fast, listeners=[listener], log=tmp_path / "run.mcap") as robot:
             robot.arm()
+            is_armed.set()
             with pytest.raises(hil.FaultError, match=r"listener_failed.*too close"):
                 robot.perform(60)
             ends_s.append(robot.time_s)
 
-    ends_s = []
+    ends_s, is_armed = [], threading.Event()
     with pytest.raises(heard, match="too close"):
         run()
     log = hil.Log(tmp_path / "run.mcap")
