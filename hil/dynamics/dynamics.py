@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hil.description.source import Transmission
+from hil.description.source import ModelFile, Transmission
 from hil.dynamics import file
 from hil.dynamics.layout import PER_LINK, body_like_parameters, lay_out
 from hil.dynamics.model import LONGEST_GAP_S, Model
@@ -403,3 +403,9 @@ class Dynamics(Model):
         np.asarray(physics.past)[:] = physics.kalman.mean
         self._last_s, self._measured.has_begun = float(last_s), bool(np.isfinite(last_s))
         return self
+
+
+def dynamics_of(source: ModelFile, joints: Sequence[str], *, fields: bool = True) -> Dynamics:
+    """An untrained model of a rig, with the hand and the transmissions that the rig states."""
+    hand = source.hand if source.path else None
+    return Dynamics(source.path, joints, hand=hand, fields=fields, transmissions=source.transmissions)

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import hil
+from hil.dynamics.dynamics import dynamics_of
 from hil.log.rows import Rows
 
 KEPT = ("time_s", "task_error", "torque_applied", "contact", "payload_mass", "contact_threshold")
@@ -56,7 +57,7 @@ def changed(rig: hil.Rig, table: str, **keys: Any) -> hil.Rig:
 
 
 def new_dynamics(rig: hil.Rig, fields: bool = True) -> hil.Dynamics:
-    return hil.Dynamics(rig.nominal_file.path, rig.joint_names, hand=rig.hand, fields=fields)
+    return dynamics_of(rig.nominal_file, rig.joint_names, fields=fields)
 
 
 # The rig's learner, and the model that it is given.

@@ -1,5 +1,6 @@
 """The task "excite"."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -7,6 +8,7 @@ from pydantic import Field
 
 from hil.core.axes import TORQUE_UNITS, Axes
 from hil.dynamics import Dynamics
+from hil.dynamics.dynamics import dynamics_of
 from hil.tasks.context import TaskContext
 from hil.tasks.motions import Motion
 from hil.tasks.tracking.excitation import Excitation
@@ -37,7 +39,7 @@ class ExciteTask(TrackingSettings):
 
     def motion(self, context: TaskContext) -> Motion:
         axes, source = context.axes, context.nominal_file
-        path = source.path if has_rigid_bodies(context) else None
+        source = source if has_rigid_bodies(context) else replace(source, path=None)
         low, high = axes.limits["position_low"], axes.limits["position_high"]
         return Excitation(
             axes,
@@ -47,13 +49,7 @@ class ExciteTask(TrackingSettings):
             ),
             self.speed_share * axes.limits["speed"],
             TORQUE_SHARE * context.learned_share * axes.limits["torque"],
-            lambda: Dynamics(
-                path,
-                axes.names,
-                hand=source.hand if path else None,
-                fields=False,
-                transmissions=source.transmissions,
-            ),
+            lambda: dynamics_of(source, axes.names, fields=False),
             context.clearance.first_conflict if context.clearance else lambda _: None,
             context.seed,
         )

@@ -15,6 +15,7 @@ from hil.control.setpoints import Setpoints
 from hil.control.trajectory import Trajectory
 from hil.core.controller import Controller, Observer
 from hil.dynamics import Dynamics
+from hil.dynamics.dynamics import dynamics_of
 from hil.log.rows import Rows
 from hil.models import Model
 from hil.subject import RESIDUAL, WHOLE, Nominal, Subject, bind_subject, dynamics_subject, is_empty, probes
@@ -79,10 +80,7 @@ class Tracking(Following):
             if (dynamics := context.dynamics) is not None:
                 check_dynamics(dynamics, context)
             elif context.model is None and context.learner.asks_for_physics and has_rigid_bodies(context):
-                source = context.nominal_file
-                dynamics = Dynamics(
-                    source.path, context.axes.names, hand=source.hand, transmissions=source.transmissions
-                )
+                dynamics = dynamics_of(context.nominal_file, context.axes.names)
             self.model = dynamics or context.make_model(subject, defaults, BASELINES)
             feedforward = _feedforward(context, self.model)
             self.controllers = [setpoints, *_feedback(context, dynamics), *feedforward]

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hil.dynamics import Dynamics
+from hil.dynamics.dynamics import dynamics_of
 from hil.recordings import JointRecording, recorded_joints
 from hil.rig_files import built_in_rigs, load_rig
 from hil_tools.identification.scoring import Floats, filtered, part_of, rms, scored_stretches
@@ -34,17 +35,7 @@ def new_dynamics(
     """An untrained model for a rig or a model file, its joints' units, and notes on what was assumed."""
     if robot in built_in_rigs() or Path(robot).suffix.lower() == ".toml":
         rig = load_rig(robot)
-        source = rig.nominal_file
-        return (
-            Dynamics(
-                source.path,
-                rig.joint_names,
-                hand=source.hand if source.path else None,
-                transmissions=source.transmissions,
-            ),
-            rig.units,
-            [],
-        )
+        return dynamics_of(rig.nominal_file, rig.joint_names), rig.units, []
     dynamics, notes = Dynamics(robot), []
     named = recorded_joints(recording, topic=topic) or []
     if 0 < len(shared := [name for name in dynamics.joints if name in named]) < dynamics.n_joints:
