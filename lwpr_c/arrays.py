@@ -12,8 +12,12 @@ from typing import NamedTuple
 CONSTANTS = {
     # Rows are padded to a multiple of this many doubles: one AVX-512 vector, and one cache line.
     "LANES": 8,
-    # The ridge regressions that an RLS field solves side by side. engine/ridge.pxi lists them; they fill whole vectors.
-    "N_CANDIDATES": 8,
+    # The ridge regressions that an RLS field solves side by side: one `quad` of engine/vectors.pxi.
+    "N_CANDIDATES": 4,
+    # The shares of the global line whose errors are compared: whole vectors.
+    "N_SHARES": 8,
+    # The first samples, which are searched for a glitch once they are all there.
+    "N_FIRST_SAMPLES": 8,
     # The nearest fields whose error on a sample is measured. More would follow the blend more closely
     # where fields are crowded, and each costs as much as N_CANDIDATES predictions of a plane.
     "MAX_SCORED": 16,
@@ -49,7 +53,7 @@ FIELD = (
     # Least squares:
     Declared("moments", "n_values n_inputs", "rls"),  # centred sums of x x' (lower triangle), then of y x'
     # The candidate fits as they were when last stored: their slopes, and then their values at the centre.
-    Declared("candidates", "n_outputs n_coefficients N_CANDIDATES", "uses_candidates"),
+    Declared("candidates", "n_outputs n_coefficients N_CANDIDATES", "uses_candidates", is_padded=False),
     # Descent of the metric, whose symbols engine/metric.pxi defines:
     Declared("root", "metric_shape", "learn_metric"),  # M, with D = M'M
     Declared("error_trace", "table_outputs n_features", "learn_metric"),
@@ -75,6 +79,7 @@ MODEL = (
     Declared("noted_scale", "n_inputs"),  # inverse_scale when the slopes were last marked as out of date
     Declared("relevance", "n_inputs"),  # learn_metric="auto": each input's factor on every metric
     Declared("relevance_descent", "n_inputs"),  # its negative gradient, summed since its last step
+    Declared("relevance_steps", "", ctype="RelevanceSteps"),
     Declared("metric_scale", "n_inputs"),  # inverse_scale * sqrt(relevance), by which q scales the offsets
     Declared("tables", "n_tables", ctype="Table"),
     # The stream's statistics. A sample is the inputs, padded, and then the outputs.
@@ -87,8 +92,24 @@ MODEL = (
     Declared("previous", "sample_size"),
     Declared("smoothed", "sample_size"),
     Declared("jitter", "sample_size"),  # half the recent mean squared step
-    Declared("mix", "n_outputs N_CANDIDATES"),  # the candidates' shares
-    Declared("mix_errors", "n_outputs N_CANDIDATES N_CANDIDATES"),  # recent products of their errors
+    Declared("first_samples", "N_FIRST_SAMPLES n_values", is_padded=False),  # as they were given
+    # The mix of candidates:
+    Declared("mix", "n_outputs N_CANDIDATES", is_padded=False),  # their shares
+    Declared("mix_errors", "n_outputs N_CANDIDATES N_CANDIDATES", is_padded=False),  # products of their errors
+    # The global line:
+    Declared("line", "", "has_line", ctype="Line"),
+    Declared("line_mean_x", "n_inputs", "has_line"),
+    Declared("line_mean_y", "n_outputs", "has_line"),
+    Declared("line_moments", "n_values n_inputs", "has_line"),  # as a field's, with the whole of x x'
+    Declared("line_squares", "n_outputs", "has_line"),  # centred sums of y y
+    Declared("line_system", "n_values n_inputs", "has_line"),  # those and the ridge, while they are being solved
+    Declared("line_slope", "n_outputs n_inputs", "has_line"),
+    Declared("line_share", "n_outputs", "has_line"),  # in a blend, where a field at its centre has up to 1
+    Declared("share_errors", "n_outputs N_SHARES", "has_line"),  # recent squared errors with other shares
+    # Changes of the plant:
+    Declared("detector", "", ctype="Detector"),
+    Declared("lifelong_errors", "", ctype="UsualErrors"),  # which forgets nothing
+    Declared("usual_errors", "n_usual_errors", ctype="UsualErrors"),
     # The trend:
     Declared("trend_origin", "n_inputs", "n_terms"),  # the first inputs, from which its factors count
     Declared("n_regions", "1"),
@@ -105,8 +126,6 @@ MODEL = (
     Declared(
         "metric_bound", "n_tables n_inputs", is_saved=False
     ),  # no diagonal metric of the table is larger
-    # The record of a field that spans all inputs, whose slopes are the others' prior. It is saved as a field.
-    Declared("line", "record_stride", is_saved=False),
 )
 
 # These follow the model's arrays in memory. Only the records in use are copied and saved.

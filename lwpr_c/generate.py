@@ -10,7 +10,7 @@ TARGET = Path(__file__).with_name("memory.pxd")
 TEMPLATE = """\
 # Written by `python -m lwpr_c.generate` from arrays.py, which says what each name means. Do not edit.
 
-from lwpr_c.state cimport Config, Search, Stream, Table
+from lwpr_c.state cimport Config, Detector, Line, RelevanceSteps, Search, Stream, Table, UsualErrors
 
 
 cdef enum:

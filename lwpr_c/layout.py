@@ -23,13 +23,8 @@ MAX_BYTES = 4 * 2**30
 # The offset of an array that a model does not have. No 64-bit processor maps an address that far from a record,
 # so an engine that used it by mistake would stop at once, where 0 would let it overwrite the record's head.
 ABSENT = 2**52
-# Until errors have been measured, moderate ridges towards the global line: 1, 0.1 and 10 in engine/ridge.pxi.
-FIRST_MIX = (0.5, 0.25, 0, 0.25, 0, 0, 0, 0)
 # On the trend's constant term: small, so that the first samples set the outputs' offsets.
 CONSTANT_RIDGE = 1e-3
-# Half of the largest possible, so that the errors of a young model are not taken for changes of the plant.
-FIRST_RISE_MEAN_SQUARE = 0.5
-
 
 def padded(n: int) -> int:
     return -(-n // LANES) * LANES
@@ -62,6 +57,7 @@ def _switches(settings: Settings) -> dict[str, bool]:
         "rls": settings.local == "rls",
         "pls": settings.local == "pls",
         "uses_candidates": settings.local == "rls" and settings.ridge is None,
+        "has_line": settings.blend == "smooth" and (settings.local == "pls" or settings.ridge is None),
         "bisquare": settings.kernel == "bisquare",
         "reference_blend": settings.blend == "reference",
         "self_scaling": settings.input_scale is None or 0 in settings.input_scale,
@@ -97,13 +93,14 @@ def _sizes(settings: Settings, config: Mapping[str, Any]) -> dict[str, Any]:
         "term_stride": padded(n_terms),
         "n_factors": 1 + 2 * n,
         "n_region_records": settings.max_regions if settings.trend else 0,
+        "n_usual_errors": settings.max_regions if settings.trend else 1,
         # The scan takes two blocks of LANES fields at a time, so it may read and write past the last field.
         "index_stride": n * (1 + config["own_metrics"]) * (padded(max_fields) + LANES),
         "n_distances": max_fields + 2 * LANES,
         "n_field_errors": config["MAX_SCORED"] * k,
-        "n_totals": max(k * config["N_CANDIDATES"], settings.max_projections),
+        "n_totals": max(k * LANES, settings.max_projections),
         # Rows are eliminated four at a time, which takes three spare ones, and a last row holds the factors.
-        "system_size": (n + k + 4) * n * LANES,
+        "system_size": (n + k + 4) * n * config["N_CANDIDATES"],
         "n_fits": min(settings.max_active, max_fields) if config["learn_metric"] else 1,
         # A Fit's head, features, gains and errors.
         "fit_stride": LANES + 2 * padded(n_features) + padded(k // n_tables),
@@ -200,9 +197,8 @@ class Arena:
         self._start()
 
     def _start(self) -> None:
-        self.tables["rise_mean_square"][:] = FIRST_RISE_MEAN_SQUARE
+        """Fill in what follows from the settings. The engine starts each stage at the first sample."""
         self.arrays["step_width"][:] = self.settings.step_width
-        self.arrays["mix"][:] = FIRST_MIX
         scale = self.arrays["given_scale"]
         scale[:] = self.settings.input_scale or 0
         np.divide(1, scale, out=self.arrays["inverse_scale"], where=scale > 0)

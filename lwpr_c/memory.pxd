@@ -1,11 +1,13 @@
 # Written by `python -m lwpr_c.generate` from arrays.py, which says what each name means. Do not edit.
 
-from lwpr_c.state cimport Config, Search, Stream, Table
+from lwpr_c.state cimport Config, Detector, Line, RelevanceSteps, Search, Stream, Table, UsualErrors
 
 
 cdef enum:
     LANES = 8
-    N_CANDIDATES = 8
+    N_CANDIDATES = 4
+    N_SHARES = 8
+    N_FIRST_SAMPLES = 8
     MAX_SCORED = 16
     N_GRADIENT_ROWS = 6
 
@@ -41,6 +43,7 @@ cdef struct Model:
     double* noted_scale
     double* relevance
     double* relevance_descent
+    RelevanceSteps* relevance_steps
     double* metric_scale
     Table* tables
     double* mean
@@ -52,8 +55,21 @@ cdef struct Model:
     double* previous
     double* smoothed
     double* jitter
+    double* first_samples
     double* mix
     double* mix_errors
+    Line* line
+    double* line_mean_x
+    double* line_mean_y
+    double* line_moments
+    double* line_squares
+    double* line_system
+    double* line_slope
+    double* line_share
+    double* share_errors
+    Detector* detector
+    UsualErrors* lifelong_errors
+    UsualErrors* usual_errors
     double* trend_origin
     double* n_regions
     Py_ssize_t* trend_terms
@@ -65,7 +81,6 @@ cdef struct Model:
     double* first_root
     double* index
     double* metric_bound
-    double* line
     double* regions
     double* records
 
@@ -101,6 +116,7 @@ cdef inline int bind_model(Model* model, dict addresses) except -1:
     model.noted_scale = <double*><size_t>addresses["noted_scale"]
     model.relevance = <double*><size_t>addresses["relevance"]
     model.relevance_descent = <double*><size_t>addresses["relevance_descent"]
+    model.relevance_steps = <RelevanceSteps*><size_t>addresses["relevance_steps"]
     model.metric_scale = <double*><size_t>addresses["metric_scale"]
     model.tables = <Table*><size_t>addresses["tables"]
     model.mean = <double*><size_t>addresses["mean"]
@@ -112,8 +128,21 @@ cdef inline int bind_model(Model* model, dict addresses) except -1:
     model.previous = <double*><size_t>addresses["previous"]
     model.smoothed = <double*><size_t>addresses["smoothed"]
     model.jitter = <double*><size_t>addresses["jitter"]
+    model.first_samples = <double*><size_t>addresses["first_samples"]
     model.mix = <double*><size_t>addresses["mix"]
     model.mix_errors = <double*><size_t>addresses["mix_errors"]
+    model.line = <Line*><size_t>addresses["line"]
+    model.line_mean_x = <double*><size_t>addresses["line_mean_x"]
+    model.line_mean_y = <double*><size_t>addresses["line_mean_y"]
+    model.line_moments = <double*><size_t>addresses["line_moments"]
+    model.line_squares = <double*><size_t>addresses["line_squares"]
+    model.line_system = <double*><size_t>addresses["line_system"]
+    model.line_slope = <double*><size_t>addresses["line_slope"]
+    model.line_share = <double*><size_t>addresses["line_share"]
+    model.share_errors = <double*><size_t>addresses["share_errors"]
+    model.detector = <Detector*><size_t>addresses["detector"]
+    model.lifelong_errors = <UsualErrors*><size_t>addresses["lifelong_errors"]
+    model.usual_errors = <UsualErrors*><size_t>addresses["usual_errors"]
     model.trend_origin = <double*><size_t>addresses["trend_origin"]
     model.n_regions = <double*><size_t>addresses["n_regions"]
     model.trend_terms = <Py_ssize_t*><size_t>addresses["trend_terms"]
@@ -125,7 +154,6 @@ cdef inline int bind_model(Model* model, dict addresses) except -1:
     model.first_root = <double*><size_t>addresses["first_root"]
     model.index = <double*><size_t>addresses["index"]
     model.metric_bound = <double*><size_t>addresses["metric_bound"]
-    model.line = <double*><size_t>addresses["line"]
     model.regions = <double*><size_t>addresses["regions"]
     model.records = <double*><size_t>addresses["records"]
     return 0

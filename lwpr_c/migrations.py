@@ -81,7 +81,59 @@ def _from_format_2(contents: Contents) -> None:
     contents.arrays = arrays
 
 
-MIGRATIONS: tuple[Callable[[Contents], None], ...] = (_from_format_1, _from_format_2)
+_RENAMED_IN_4 = {
+    "stream.relevance_steps": "relevance_steps.count",
+    "stream.relevance_stepped_at": "relevance_steps.taken_at",
+    "stream.relevance_squares": "relevance_steps.squares",
+    **{f"line.{name}": f"line_{name}" for name in ("mean_x", "mean_y", "moments", "slope")},
+}
+# Format 3 had eight candidates. These four are the most like format 4's, and each of the eight goes to one of them.
+_CANDIDATES_KEPT_IN_4 = [0, 2, 3, 5]
+_MIX_IN_4 = np.eye(4)[[0, 1, 1, 2, 2, 3, 3, 3]]
+
+
+def _from_format_3(contents: Contents) -> None:
+    settings, kept = contents.settings, _CANDIDATES_KEPT_IN_4
+    arrays = {_RENAMED_IN_4.get(name, name): array for name, array in contents.arrays.items()}
+    n_values = len(arrays["inputs.mean"]) + len(arrays["outputs.mean"])
+    arrays |= {"stream.n_first_samples": np.zeros(()), "first_samples": np.zeros((8, n_values))}
+    arrays["mix"] = arrays["mix"] @ _MIX_IN_4
+    arrays["mix_errors"] = arrays["mix_errors"][:, kept][:, :, kept]
+    if "fields0.candidates" in arrays:
+        arrays["fields0.candidates"] = arrays["fields0.candidates"][..., kept]
+    _join_detectors_in_4(arrays, settings["max_regions"] if settings["trend"] else 1)
+    if settings["blend"] == "smooth" and (settings["local"] == "pls" or settings["ridge"] is None):
+        _complete_line_in_4(arrays)
+    contents.arrays = arrays
+
+
+def _join_detectors_in_4(arrays: dict[str, NDArray[np.float64]], n_regions: int) -> None:
+    """Each table had one. With a trend only the first worked, and the usual errors were in the regions."""
+    if not 1 <= n_regions <= 1000:
+        raise ValueError(f"max_regions must be a whole number from 1 to 1000, not {n_regions!r}")
+    arrays["detector.n_changes"] = np.asarray(arrays.pop("tables.n_changes").sum())
+    for old, new in (("error_rise", "rise"), ("rise_mean_square",) * 2, ("detect_from",) * 2):
+        arrays[f"detector.{new}"] = arrays.pop(f"tables.{old}")[0, ...]
+    for name in ("level", "weight"):
+        usual = arrays.pop(f"regions.error_{name}", np.zeros(0))
+        arrays[f"usual_errors.{name}"] = np.pad(usual, (0, n_regions - len(usual)))
+        arrays[f"lifelong_errors.{name}"] = np.zeros(())
+
+
+def _complete_line_in_4(arrays: dict[str, NDArray[np.float64]]) -> None:
+    """It had no share in predictions, so it gets none until the model learns again. With pls it did not exist."""
+    n, k = len(arrays["inputs.mean"]), len(arrays["outputs.mean"])
+    shapes = {"line.weight": (), "line.unsolved": (), "line.pivots_left": (), "line_mean_x": (n,), "line_mean_y": (k,)}
+    shapes |= {"line_moments": (n + k, n), "line_system": (n + k, n), "line_slope": (k, n)}
+    for name, shape in (shapes | {"line_share": (k,), "share_errors": (k, 8)}).items():
+        arrays.setdefault(name, np.zeros(shape))
+    lower, weight = np.tril(arrays["line_moments"][:n]), arrays["line.weight"]
+    arrays["line_moments"] = np.vstack([lower + np.tril(lower, -1).T, arrays["line_moments"][n:]])
+    arrays |= {"line.independent_weight": weight, "line.unexplained": np.ones(())}
+    arrays["line_squares"] = weight * arrays["outputs.variance"]
+
+
+MIGRATIONS: tuple[Callable[[Contents], None], ...] = (_from_format_1, _from_format_2, _from_format_3)
 VERSION = len(MIGRATIONS) + 1
 
 

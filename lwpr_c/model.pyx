@@ -91,7 +91,7 @@ cdef class LWPR:
         Of two fields that are both this active, one is dropped; 1 turns that off. The default is 0.8, or
         w_gen ** (1 / 6) if that is larger.
     cutoff : float, optional
-        A field learns only above this activation, by default 0.4 * w_gen.
+        A field learns only above this activation, by default 0.6 * w_gen.
     blend : {"smooth", "reference"}, default "smooth"
         With pls, "reference" predicts by the formulas of the reference LWPR library.
     extrapolation : float, default 0.15
@@ -104,7 +104,7 @@ cdef class LWPR:
         The part of the way between the two that is left after each unit of activation.
     adaptive : bool, default True
         Whether to discount standstill, skip lone glitches, and relearn after a change of the plant.
-    change_caution : float, default 3.0
+    change_caution : float, default 4.0
         How far swings in the error raise the threshold for noticing a change. Lower values notice more.
     ridge : float, optional
         With rls, the ridge of one plain regression in each field. By default eight ridges are mixed.
@@ -127,7 +127,7 @@ cdef class LWPR:
         The ridge on the trend's products, in samples.
     region_radius : float or array of shape (n_inputs,), optional
         How far one set of the trend's coefficients reaches, in input units; inf spans an input. The default is
-        3 * sqrt(n_inputs) * input_scale.
+        1.5 * sqrt(n_inputs) * input_scale.
     max_regions : int, default 16
         The most regions of the trend. After these, the nearest region takes what is new.
     label : str, default ""
@@ -288,8 +288,8 @@ cdef class LWPR:
 
     @property
     def n_changes(self):
-        """Changes of the plant that the model has noticed; with local="pls", summed over the outputs."""
-        return int(self._arena.tables["n_changes"].sum())
+        """Changes of the plant that the model has noticed."""
+        return int(self._model.detector.n_changes)
 
     @property
     def nbytes(self):

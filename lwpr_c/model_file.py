@@ -21,18 +21,17 @@ MAX_COUNT = 2**53  # A double holds every whole number up to this.
 ESSENTIAL = (
     *("n_fields", "centre", "metric", "metric_scale", "mean_x", "mean_y", "slope", "blend_weight"),
     *("inverse_scale", "lowest", "highest", "n_regions", "trend_origin", "region_centre", "coefficients"),
+    *("line_mean_x", "line_mean_y", "line_slope", "line_share"),
 )
-# What the global line uses of a field's record.
-LINE = ("weight", "unsolved", "mean_x", "mean_y", "moments", "slope")
 # The engines take roots of these, or divide by sums with them.
 NEVER_NEGATIVE = (
-    *("variance", "relevance", "relevance_steps", "relevance_squares"),
+    *("variance", "relevance", "count", "squares", "line_share", "independent_weight"),
     *("weight", "blend_weight", "error", "forgetting"),
 )
 # Samples end at 1e30, so nothing comes near this but what is divided by a spread, which may be tiny:
 # the arrays in QUOTIENTS, and the members of the projections.
 LARGEST = 1e200
-QUOTIENTS = ("precision", "mix_errors", "error", "cost", "error_trace", "curvature", "factor")
+QUOTIENTS = ("precision", "mix_errors", "share_errors", "error", "cost", "error_trace", "curvature", "factor")
 
 
 def encode(arena: Arena) -> bytes:
@@ -97,9 +96,6 @@ def _model_arrays(arena: Arena) -> dict[str, Array]:
             view = arrays.pop(name)
             arrays[f"inputs.{name}"] = view[: arena.settings.n_inputs]
             arrays[f"outputs.{name}"] = view[-arena.settings.n_outputs :]
-    if arena.config["uses_candidates"]:
-        line = arena.field.views(arena.arrays["line"])
-        arrays |= {f"line.{name}": view for name, view in line.items() if name in LINE}
     return arrays
 
 
@@ -156,6 +152,8 @@ def _check_counts(arena: Arena) -> None:
     """The engines index memory with these."""
     for name in ("n_fields", "next_to_measure", "next_to_solve"):
         _check_range(name, arena.tables[name], 0, arena.settings.max_fields)
+    if arena.config["has_line"]:
+        _check_range("pivots_left", arena.arrays["line.pivots_left"], 0, arena.settings.n_inputs)
     _check_range("n_regions", arena.arrays["n_regions"], 0, arena.config["n_region_records"])
     _check_range("n_samples", arena.stream["n_samples"], 0, MAX_COUNT)
 

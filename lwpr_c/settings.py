@@ -21,11 +21,12 @@ LARGEST_VALUE = 1e30  # as in state.pxd
 
 # Like the defaults in `Settings`, the next ones were set by trial on the recordings of docs/benchmarks.md and on
 # simulated arms.
-# A region's radius, as the inputs' root mean square distance in input scales. One motion then stays in one region.
-REGION_SCALES = 3
+# A region's radius, as the inputs' root mean square distance in input scales. With more, one region spans places
+# that are worked in at different times, and work in one spoils the other.
+REGION_SCALES = 1.5
 MOST_RLS_INPUTS = 40  # near here projections, whose cost is linear in the inputs, become twice as fast
 METRIC_TRACE = 6.3  # D = 0.3 for a seven-joint arm's 21 inputs. More fits finer detail, with more fields.
-CUTOFF_OVER_W_GEN = 0.4  # less lets more fields learn each sample, which takes longer
+CUTOFF_OVER_W_GEN = 0.6  # less lets more fields learn each sample, which takes longer and blurs them
 LEAST_W_PRUNE = 0.8  # less prunes neighbours that still differ
 USUAL_PROJECTIONS = 6  # more fit more directions, and each takes memory in every field
 
@@ -121,7 +122,7 @@ class Settings:
     forgetting_end: float = 0.99999
     forgetting_anneal: float = 0.9999
     adaptive: bool = True
-    change_caution: float = 3.0
+    change_caution: float = 4.0
     ridge: float | None = None  # None: a mix of candidates
     trend: Any = False  # True, or the pairs of inputs whose products it also has
     trend_ridge: float = 10.0

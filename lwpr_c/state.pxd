@@ -6,7 +6,7 @@ cdef extern from *:
     const double LARGEST_VALUE "1e30"
 
 
-# Python reads the members of Field, Projection, Table, Stream and Region by name, so all of them are doubles.
+# Python reads the members of the structs above Config by name, so all of them are doubles.
 # Model files store them by name too: after changing one, see migrations.py.
 cdef struct Field:  # the head of a field's record; its arrays follow, at the offsets in Model.at
     double weight  # sum of the activations that it has learned from, less what it has forgotten
@@ -44,10 +44,6 @@ cdef struct Table:  # of fields: RLS has one for all outputs, PLS one for each
     double n_fields
     double n_pruned
     double n_replaced
-    double n_changes  # of the plant
-    double error_rise  # recent mean of the errors' level less the fields' usual one
-    double rise_mean_square  # its mean square over a longer time
-    double detect_from  # Stream.path_length from which a change can be detected again
     double next_to_measure  # the field whose spacing is renewed next
     double next_to_solve  # the field at which the search for stale slopes goes on
 
@@ -56,18 +52,40 @@ cdef struct Stream:
     double n_samples
     double weight  # the samples' total novelty
     double n_skipped  # as glitches
+    double n_first_samples  # that are kept to be reviewed
     double glitch_run  # samples in a row that were far outside the range
     double rest_samples  # since the stream last moved
     double path_length  # of the scaled inputs, in lags
-    double relevance_stepped_at  # the path length at the relevance's last step
-    double relevance_steps
-    double relevance_squares  # mean square of its recent gradients
+
+
+cdef struct Line:  # the global linear fit
+    double weight  # the novelty of its samples, less what it has forgotten
+    double independent_weight  # the same, counting only independent samples
+    double unexplained  # the part of the outputs' variance that it left at its last solve
+    double unsolved  # weight learned since that solve began
+    double pivots_left  # of a solve that is under way
+
+
+cdef struct RelevanceSteps:
+    double count
+    double taken_at  # Stream.path_length at the last
+    double squares  # mean square of the recent gradients
+
+
+cdef struct Detector:  # of changes of the plant
+    double n_changes
+    double rise  # recent mean of the errors' level less the usual one
+    double rise_mean_square  # its mean square over a longer time
+    double detect_from  # Stream.path_length from which a change can be detected again
+
+
+cdef struct UsualErrors:  # in one region of the trend, or everywhere
+    double level  # mean log of the squared errors
+    double weight  # behind that
 
 
 cdef struct Region:  # the head of a record of the trend; its arrays follow, at the offsets in Model.at
     double is_settled  # 0 while its coefficients are only a first guess, as after a change of the plant
-    double error_level  # its usual mean log of the squared errors
-    double error_weight  # the weight behind that
 
 
 cdef struct Config:  # layout.configure derives it from the settings
@@ -81,6 +99,7 @@ cdef struct Config:  # layout.configure derives it from the settings
     Py_ssize_t max_regions, max_fields, max_active, max_projections, lists_from
     bint pls, bisquare, reference_blend, self_scaling, has_steps
     bint uses_candidates  # RLS mixes candidate fits, since no ridge is given
+    bint has_line  # a global line answers where the fields are far, or do worse
     bint has_lists  # a table can grow large enough for neighbour lists
     bint full_metric  # D is stored as a matrix
     bint own_metrics  # fields may differ in D

@@ -1,12 +1,11 @@
 # Noticing that the plant has changed, as when an arm picks up a load.
-# Each field knows its usual error. When errors stay well above that along a stretch of the path, every field
-# is put to a test: it starts afresh if its next few samples contradict it.
-# With a trend, the usual error is that of a whole region, and the trend too starts to relearn.
+# When errors on known ground stay well above the usual along a stretch of the path, the trend starts to relearn,
+# and every field is put to a test: it starts afresh if its next few samples contradict it.
 # A level is the natural logarithm of a squared error, in variances of the outputs. A rise is a level less the usual.
 
 # The usual level. By trial: a short memory takes a change for the new normal before it is noticed, and a long one
 # remembers the large errors of a young model.
-cdef const double ERROR_MEMORY = 2000  # weight
+cdef const double FIELD_ERROR_MEMORY = 2000  # weight
 cdef const double REGION_ERROR_MEMORY = 10000  # longer, since a region sees every part of a motion
 cdef const double SETTLED_WEIGHT = 20  # behind a usual level, before anything is compared with it
 cdef const double RECENCY = 2  # weighs each sample in proportion to its place in the stream, since errors fall
@@ -21,10 +20,13 @@ cdef const double RISE_RATE = 1.5  # of that mean, per lag
 cdef const double LARGEST_RISE_STEP = 0.03  # per sample, so that scattered samples are averaged too
 cdef const double SWING_RATE = 0.05  # of its mean square, per lag: slow, or a change would raise its own threshold
 cdef const double LARGEST_SWING_STEP = 0.002
+# Half of the largest possible, so that the errors of a young model are not taken for changes of the plant.
+cdef const double FIRST_RISE_MEAN_SQUARE = 0.5
 cdef const double FAMILIAR_REACH = 2  # times q_create: a sample this near an old field is on known ground
 
 # A field's test. By trial: a shorter or stricter one recovers sooner, and restarts more fields that were right.
 cdef const double TEST_WEIGHT = 30  # how long it lasts
+cdef const double TREND_TEST_WEIGHT = 300  # over a trend, which goes on moving under the field while it relearns
 cdef const double TEST_MEMORY = 10  # the weight over which its rises are averaged
 cdef const double FAILING_SCORE = 1  # the mean rise at which the field restarts: 2.7 times the squared error
 
@@ -53,46 +55,51 @@ cdef inline void note_error(
     """Track a field's usual error on new data."""
     cdef double* error = values(field, model.at.error)
     cdef Py_ssize_t o
-    cdef double share = recent_share(&field.error_weight, weight, ERROR_MEMORY)
+    cdef double share = recent_share(&field.error_weight, weight, FIELD_ERROR_MEMORY)
     field.error_level += share * (level - field.error_level)
     for o in range(model.config.table_outputs):
         error[o] += share * (residual[o] * residual[o] - error[o])
 
 
-cdef bint detect_change(const Model* model, Table* state, double latest, Progress progress) noexcept nogil:
-    """Take the latest rise into the table's means, and say whether they now show a change of the plant."""
-    if progress.novelty < 1 or model.stream.path_length < state.detect_from:
+cdef inline void forget_usual_errors(Model* model) noexcept nogil:
+    memset(model.usual_errors, 0, max(count_regions(model), 1) * sizeof(UsualErrors))
+
+
+cdef void start_detector(Model* model) noexcept nogil:
+    model.detector[0] = Detector(n_changes=0, rise=0, rise_mean_square=FIRST_RISE_MEAN_SQUARE, detect_from=0)
+    model.lifelong_errors.weight = 0
+    forget_usual_errors(model)
+
+
+cdef bint detect_change(Model* model, double latest, Progress progress) noexcept nogil:
+    """Take the latest rise into the detector's means, and say whether they now show a change of the plant."""
+    cdef Detector* detector = model.detector
+    if progress.novelty < 1 or model.stream.path_length < detector.detect_from:
         return False
-    state.error_rise += min(RISE_RATE * progress.path_length, LARGEST_RISE_STEP) * (latest - state.error_rise)
-    cdef double swing = min(state.error_rise * state.error_rise, 1.0)
+    detector.rise += min(RISE_RATE * progress.path_length, LARGEST_RISE_STEP) * (latest - detector.rise)
+    cdef double swing = min(detector.rise * detector.rise, 1.0)
     cdef double share = min(SWING_RATE * progress.path_length, LARGEST_SWING_STEP)
-    state.rise_mean_square += share * (swing - state.rise_mean_square)
+    detector.rise_mean_square += share * (swing - detector.rise_mean_square)
     # Where errors come and go anyway, it takes more.
-    if state.error_rise < CHANGE_THRESHOLD + model.config.change_caution * sqrt(state.rise_mean_square):
+    if detector.rise < CHANGE_THRESHOLD + model.config.change_caution * sqrt(detector.rise_mean_square):
         return False
-    state.n_changes += 1
-    state.error_rise = 0
-    state.detect_from = model.stream.path_length + 1  # a lag, so that one change counts once
+    detector.n_changes += 1
+    detector.rise = 0
+    detector.detect_from = model.stream.path_length + 1  # a lag, so that one change counts once
     return True
 
 
-cdef void begin_tests(Model* model, Py_ssize_t table) noexcept nogil:
+cdef void relearn(Model* model) noexcept nogil:
     cdef Field* field
-    cdef Py_ssize_t k
-    for k in range(count(model, table)):
-        field = field_at(model, table, k)
-        field.test_weight = TEST_WEIGHT
-        field.test_score = 0
-
-
-cdef void check_field_errors(
-    Model* model, Py_ssize_t table, const Field* nearest, double level, Progress progress
-) noexcept nogil:
-    """Compare the level of the sample's error with the nearest field's usual one."""
-    if nearest.error_weight < SETTLED_WEIGHT or nearest.test_weight > 0:
-        return
-    if detect_change(model, model.tables + table, rise_over(level, nearest.error_level), progress):
-        begin_tests(model, table)
+    cdef Py_ssize_t table, k
+    forget_usual_errors(model)
+    for k in range(count_regions(model)):
+        region_at(model, k).is_settled = 0
+    for table in range(model.config.n_tables):
+        for k in range(count(model, table)):
+            field = field_at(model, table, k)
+            field.test_weight = TREND_TEST_WEIGHT if model.config.n_terms else TEST_WEIGHT
+            field.test_score = 0
 
 
 cdef struct SampleErrors:  # of one sample, gathered from the tables
@@ -115,19 +122,18 @@ cdef void add_sample_errors(
         errors.is_familiar |= field_at(model, table, scratch.chosen[c]).created_at < long_ago
 
 
-cdef void check_region_errors(Model* model, Region* region, SampleErrors errors, Progress progress) noexcept nogil:
-    """Compare the level of the sample's errors with the region's usual one."""
-    cdef Py_ssize_t r, table
+cdef inline void note_level(UsualErrors* usual, double level, double novelty, double memory) noexcept nogil:
+    usual.level += recent_share(&usual.weight, novelty, memory) * (level - usual.level)
+
+
+cdef void check_errors(Model* model, UsualErrors* usual, SampleErrors errors, Progress progress) noexcept nogil:
+    """Compare the level of the sample's errors with the usual one."""
     cdef double level = errors.level / errors.n_outputs
-    cdef bint is_comparable = region.error_weight > SETTLED_WEIGHT and errors.is_familiar
-    if is_comparable and detect_change(model, model.tables, rise_over(level, region.error_level), progress):
-        region.error_weight = 0
-        for r in range(count_regions(model)):
-            region_at(model, r).is_settled = 0
-        for table in range(model.config.n_tables):
-            begin_tests(model, table)
-    cdef double share = recent_share(&region.error_weight, progress.novelty, REGION_ERROR_MEMORY)
-    region.error_level += share * (level - region.error_level)
+    cdef bint is_comparable = usual.weight > SETTLED_WEIGHT and errors.is_familiar
+    if is_comparable and detect_change(model, rise_over(level, usual.level), progress):
+        relearn(model)
+    note_level(usual, level, progress.novelty, REGION_ERROR_MEMORY)
+    note_level(model.lifelong_errors, level, progress.novelty, INFINITY)
 
 
 cdef inline void test_field(

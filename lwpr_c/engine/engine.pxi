@@ -3,20 +3,37 @@
 # docs/benchmarks.md and on simulated arms, and need not be the best value. Its comment says what it trades off.
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport INFINITY, exp, fabs, log, sqrt, tanh
+from libc.math cimport INFINITY, exp, fabs, log, pow, sqrt, tanh
 from libc.string cimport memcmp, memcpy, memset
 
 from lwpr_c.engine.interface cimport Engine
-from lwpr_c.memory cimport LANES, MAX_SCORED, N_CANDIDATES, Model, Scratch
-from lwpr_c.state cimport LARGEST_VALUE, Details, Field, Projection, Region, Stream, Support, Table
+from lwpr_c.memory cimport LANES, MAX_SCORED, N_CANDIDATES, N_FIRST_SAMPLES, N_SHARES, Model, Scratch
+from lwpr_c.state cimport (
+    LARGEST_VALUE,
+    Details,
+    Detector,
+    Field,
+    Line,
+    Projection,
+    Region,
+    RelevanceSteps,
+    Stream,
+    Support,
+    Table,
+    UsualErrors,
+)
 
 include "vectors.pxi"
 include "inputs.pxi"
 include "stream.pxi"
+include "glitch.pxi"
 include "scan.pxi"
 include "choose.pxi"
 include "kernel.pxi"
 include "neighbours.pxi"
+include "moments.pxi"
+include "line.pxi"
+include "line_share.pxi"
 include "trend.pxi"
 include "predict.pxi"
 include "explain.pxi"
@@ -29,6 +46,7 @@ include "ridge.pxi"
 include "mix.pxi"
 include "rls.pxi"
 include "pls.pxi"
+include "start.pxi"
 include "learn.pxi"
 
 cdef Engine engine = Engine(learn=learn, predict=predict, explain=explain, reindex=reindex)

@@ -3,6 +3,7 @@
 #   Jacobian  J = sum(a (g + e l)) / sum(a)
 #   Hessian   H = sum(a (l (g - J)' + (g - J) l' + e (l l' + dl/dx))) / sum(a)
 #   variance  V = sum(a v) / sum(a), with v the variance of the blend's errors around the field
+# The global line counts as a field whose l is zero, and has no part in V.
 
 cdef const double UNKNOWN = 1e20  # the confidence, in standard deviations, where there is no field: huge but finite
 # Parts of the output's variance that a field adds to its own. By trial: larger ones make the intervals cover more
@@ -13,7 +14,8 @@ cdef const double DISTANT_VARIANCE = 0.01  # at twice the q where a new field wo
 
 cdef struct Blend:  # of one output
     Py_ssize_t n_chosen
-    double total, y  # sum(a), and y before the trend is added
+    double total, y  # the fields' sum(a), and y before the trend is added
+    double line_part  # of y; the fields' shares are parts of the rest
     bint is_bounded  # the prediction is held at a bound, so it has no slope
 
 
@@ -62,7 +64,7 @@ cdef Term field_term(
 
 
 cdef void add_curvature(
-    const Model* model, const Scratch* scratch, Term term, double* hessian
+    const Model* model, const Scratch* scratch, Term term, double share, double* hessian
 ) noexcept nogil:
     cdef const double* dq = gradient_row(model, scratch, Q_GRADIENT)
     cdef const double* slope = gradient_row(model, scratch, SLOPE)
@@ -78,7 +80,7 @@ cdef void add_curvature(
                 entry = metric[i] if i == j else 0
             bend = 2 * term.decay * entry * model.metric_scale[i] * model.metric_scale[j]
             bend += (term.decay * term.decay + term.decay_change) * dq[i] * dq[j]
-            hessian[i * n + j] += term.share * (
+            hessian[i * n + j] += share * (
                 term.decay * (dq[i] * (slope[j] - jacobian[j]) + dq[j] * (slope[i] - jacobian[i]))
                 + term.deviation * bend
             )
@@ -109,19 +111,24 @@ cdef void explain_slopes(
     cdef const double* dq = gradient_row(model, scratch, Q_GRADIENT)
     cdef const double* slope = gradient_row(model, scratch, SLOPE)
     cdef double* jacobian = cleared_row(model, scratch, JACOBIAN)
+    cdef double fields_part = 1 - blended.line_part
     cdef Term term
     if not blended.is_bounded:
         for c in range(blended.n_chosen):
             term = field_term(model, scratch, table, c, o, blended)
             for i in range(n):
-                jacobian[i] += term.share * (slope[i] + term.deviation * term.decay * dq[i])
+                jacobian[i] += fields_part * term.share * (slope[i] + term.deviation * term.decay * dq[i])
+        for i in range(n if blended.line_part > 0 else 0):
+            if scratch.bounded[i] == scratch.sample[i]:
+                jacobian[i] += blended.line_part * model.line_slope[(table + o) * model.config.input_stride + i]
     if details.jacobian:
         memcpy(details.jacobian, jacobian, n * sizeof(double))
     if details.hessian:
         memset(details.hessian, 0, n * n * sizeof(double))
     if details.hessian and not blended.is_bounded:
         for c in range(blended.n_chosen):
-            add_curvature(model, scratch, field_term(model, scratch, table, c, o, blended), details.hessian)
+            term = field_term(model, scratch, table, c, o, blended)
+            add_curvature(model, scratch, term, fields_part * term.share, details.hessian)
 
 
 cdef void explain_confidence(
@@ -172,19 +179,23 @@ cdef inline double* advanced(double* wanted, Py_ssize_t n_values) noexcept nogil
 cdef bint explain(const Model* model, Scratch* scratch, const double* x, Details details) noexcept nogil:
     cdef Py_ssize_t table, o, n = model.config.n_inputs
     cdef Blend blended
-    cdef double y
+    cdef double y, nearest
     if not take_inputs(model, scratch, x):
         return False
     bound_inputs(model, scratch)
     if model.config.n_terms:
         evaluate_terms(model, scratch, x)
     for table in range(model.config.n_tables):
-        blended.n_chosen = choose_blend(model, scratch, search_table(model, scratch, table))
+        nearest = search_table(model, scratch, table)
+        blended.n_chosen = choose_blend(model, scratch, nearest)
         blended.total = blend(model, scratch, table, blended.n_chosen, scratch.residual)
         if not blended.total > 0:
             blended.n_chosen = 0
         for o in range(model.config.table_outputs):
             blended.y = scratch.residual[o]
+            blended.line_part = line_part(model, table + o, blended.total * share_at(nearest))
+            if blended.line_part > 0:
+                blended.y += blended.line_part * (line_value(model, scratch, table + o) - blended.y)
             y = blended.y + trend_value(model, scratch, table + o)
             blended.is_bounded = bound_output(model, table + o, y) != y
             if details.jacobian or details.hessian:

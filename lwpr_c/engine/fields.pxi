@@ -144,12 +144,6 @@ cdef inline void adopt_relevance(Model* model, Py_ssize_t table, Py_ssize_t k, d
         field.refreshed_at = model.stream.path_length
 
 
-cdef struct Weighting:  # how much one field takes from one sample
-    double weight  # its activation times the sample's novelty
-    double keep  # the factor on all that it knew
-    double share  # the sample's part of the field's new weight
-
-
 cdef inline Weighting weigh_sample(
     Model* model, const Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Progress progress
 ) noexcept nogil:

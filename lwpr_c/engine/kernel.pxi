@@ -29,16 +29,26 @@ cdef inline double kernel_decay(const Model* model, double q) noexcept nogil:
     return -2 / (4 - q) if model.config.bisquare else -0.5
 
 
+cdef inline double share_at(double q) noexcept nogil:
+    cdef double share = TAIL / (TAIL + q)
+    share *= share
+    share *= share
+    return share * share
+
+
 cdef inline double blend_limit(double nearest) noexcept nogil:
     """The q beyond which a field's share is negligible."""
     return (TAIL + nearest) * BLEND_REACH - TAIL
 
 
-cdef inline void weigh_shares(Scratch* scratch, Py_ssize_t n_chosen, double nearest) noexcept nogil:
-    cdef vec share
+cdef inline double weigh_shares(Scratch* scratch, Py_ssize_t n_chosen, double nearest) noexcept nogil:
+    """Put the chosen fields' shares, over the nearest one's, in scratch.weights. Return their sum."""
+    cdef vec share, total = splat(0)
     cdef Py_ssize_t i
     for i in range(vectors(n_chosen)):
         share = splat(TAIL + nearest) / (splat(TAIL) + (<vec*>scratch.chosen_distances)[i])
         share *= share
         share *= share
         (<vec*>scratch.weights)[i] = share * share
+        total += share * share
+    return lane_sum(total)

@@ -7,7 +7,14 @@ cdef const double MIX_MEMORY = 5000  # samples
 cdef const double LARGEST_MIX_STEP = 0.05
 cdef const double EXTRA_CURVATURE = 1e-3  # relative; keeps rounding from moving the mix between candidates that agree
 cdef const double MIX_ERROR_FLOOR = 1e-3  # variances; keeps an almost exact hit from counting without bound
-cdef const double MOST_UNDER_TEST = 0.1  # of the blend; faint fields are tested long, and must not stop the scoring
+cdef double[N_CANDIDATES] FIRST_MIX = [0.5, 0.25, 0.25, 0]  # moderate ridges, until errors have been measured
+
+
+cdef void start_mix(Model* model) noexcept nogil:
+    cdef Py_ssize_t o
+    memset(model.mix_errors, 0, model.config.n_outputs * N_CANDIDATES * sizeof(quad))
+    for o in range(model.config.n_outputs):
+        memcpy(model.mix + o * N_CANDIDATES, FIRST_MIX, sizeof(quad))
 
 
 cdef void store_candidates(Model* model, Scratch* scratch, Py_ssize_t n_chosen) noexcept nogil:
@@ -28,29 +35,26 @@ cdef void store_candidates(Model* model, Scratch* scratch, Py_ssize_t n_chosen) 
 
 cdef void candidate_errors(const Model* model, Scratch* scratch, Py_ssize_t n_chosen) noexcept nogil:
     """Each candidate's blended errors go to scratch.totals, and each field's mixed ones to scratch.field_errors."""
-    cdef Py_ssize_t c, i, j, o, n = model.config.n_inputs, n_outputs = model.config.n_outputs
-    cdef Py_ssize_t groups = vectors(N_CANDIDATES)
-    cdef vec* errors = <vec*>scratch.totals
+    cdef Py_ssize_t c, i, o, n = model.config.n_inputs, n_outputs = model.config.n_outputs
+    cdef quad* errors = <quad*>scratch.totals
     cdef const Field* field
-    cdef const vec* stored
-    cdef vec error, mixed
-    memset(errors, 0, n_outputs * N_CANDIDATES * sizeof(double))
+    cdef const quad* stored
+    cdef quad error
+    memset(errors, 0, n_outputs * sizeof(quad))
     for c in range(n_chosen):
         field = field_at(model, 0, scratch.chosen[c])
         if not field.has_candidates:
             memset(scratch.field_errors + c * n_outputs, 0, n_outputs * sizeof(double))
             continue
         subtract(<vec*>scratch.offset, <vec*>scratch.bounded, part(field, model.at.centre), vectors(n))
+        stored = <quad*>values(field, model.at.candidates)
         for o in range(n_outputs):
-            mixed = splat(0)
-            for j in range(groups):
-                stored = part(field, model.at.candidates) + o * (n + 1) * groups + j
-                error = splat(scratch.sample[model.config.input_stride + o]) - stored[n * groups]
-                for i in range(n):
-                    error -= stored[i * groups] * splat(scratch.offset[i])
-                errors[o * groups + j] += splat(scratch.weights[c]) * error
-                mixed += (<vec*>model.mix)[o * groups + j] * error
-            scratch.field_errors[c * n_outputs + o] = lane_sum(mixed)
+            error = quad_of(scratch.sample[model.config.input_stride + o]) - stored[n]
+            for i in range(n):
+                error -= stored[i] * quad_of(scratch.offset[i])
+            errors[o] += quad_of(scratch.weights[c]) * error
+            scratch.field_errors[c * n_outputs + o] = quad_sum((<quad*>model.mix)[o] * error)
+            stored += n + 1
 
 
 cdef void improve_mix(double* mix, const double* products) noexcept nogil:
@@ -58,7 +62,7 @@ cdef void improve_mix(double* mix, const double* products) noexcept nogil:
     cdef double[N_CANDIDATES] gradient
     cdef Py_ssize_t i, best = 0, worst = -1
     for i in range(N_CANDIDATES):
-        gradient[i] = dot(<vec*>(products + i * N_CANDIDATES), <vec*>mix, vectors(N_CANDIDATES))
+        gradient[i] = quad_sum((<quad*>products)[i] * (<quad*>mix)[0])
         if gradient[i] < gradient[best]:
             best = i
         if mix[i] > 0 and (worst < 0 or gradient[i] > gradient[worst]):
@@ -74,34 +78,19 @@ cdef void improve_mix(double* mix, const double* products) noexcept nogil:
         mix[best] += moved
 
 
-cdef inline bint may_predate_change(const Model* model, const Scratch* scratch, Py_ssize_t n_chosen) noexcept nogil:
-    """Fields under test may hold fits from before a change, whose large errors would set the mix for a long time.
-
-    With a trend, the fields fit only what it leaves, and the scoring goes on.
-    """
-    cdef Py_ssize_t c
-    cdef double share = 0
-    for c in range(n_chosen):
-        if field_at(model, 0, scratch.chosen[c]).test_weight > 0:
-            share += scratch.weights[c]
-    return share > MOST_UNDER_TEST and not model.config.n_terms
-
-
 cdef void score_candidates(Model* model, Scratch* scratch, double novelty) noexcept nogil:
     """Take in the errors that `candidate_errors` found, and improve one output's mix."""
-    cdef Py_ssize_t i, o, groups = vectors(N_CANDIDATES)
-    cdef const vec* errors
+    cdef Py_ssize_t i, o
+    cdef quad* products = <quad*>model.mix_errors
+    cdef quad errors
     cdef double precision, mean_square, weight
     for o in range(model.config.n_outputs):
-        errors = <vec*>(scratch.totals + o * N_CANDIDATES)
+        errors = (<quad*>scratch.totals)[o]
         # Large errors count for less than their squares, so that a few spikes do not decide.
         precision = model.precision[model.config.input_stride + o]
-        mean_square = dot(errors, errors, groups) * precision / N_CANDIDATES
+        mean_square = quad_sum(errors * errors) * precision / N_CANDIDATES
         weight = novelty * precision / sqrt(sqrt(mean_square + MIX_ERROR_FLOOR))
-        for i in range(N_CANDIDATES):
-            accumulate(
-                <vec*>(model.mix_errors + (o * N_CANDIDATES + i) * N_CANDIDATES), 1 - novelty / MIX_MEMORY,
-                weight * scratch.totals[o * N_CANDIDATES + i], errors, groups,
-            )
-    o = <Py_ssize_t>(<unsigned long long>model.stream.n_samples % model.config.n_outputs)
+        for i in range(o * N_CANDIDATES, (o + 1) * N_CANDIDATES):
+            products[i] = quad_of(1 - novelty / MIX_MEMORY) * products[i] + quad_of(weight * scratch.totals[i]) * errors
+    o = output_in_turn(model)
     improve_mix(model.mix + o * N_CANDIDATES, model.mix_errors + o * N_CANDIDATES * N_CANDIDATES)

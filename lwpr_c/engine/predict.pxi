@@ -138,7 +138,7 @@ cdef bint predict(
     const Model* model, Scratch* scratch, const double* x, double* y, Support* support
 ) noexcept nogil:
     cdef Py_ssize_t table, o, n_chosen
-    cdef double nearest
+    cdef double nearest, coverage
     if not take_inputs(model, scratch, x):
         return False
     bound_inputs(model, scratch)
@@ -147,7 +147,10 @@ cdef bint predict(
     for table in range(model.config.n_tables):
         nearest = search_table(model, scratch, table)
         n_chosen = choose_blend(model, scratch, nearest)
-        blend(model, scratch, table, n_chosen, y + table)
+        coverage = blend(model, scratch, table, n_chosen, y + table) * share_at(nearest)
+        if model.config.has_line:
+            for o in range(table, table + model.config.table_outputs):
+                y[o] += line_part(model, o, coverage) * (line_value(model, scratch, o) - y[o])
         if support and (scratch.search.support_table < 0 or scratch.search.support_table == table):
             lower_support(model, scratch, table, n_chosen, nearest, support)
     if model.config.n_terms:

@@ -47,22 +47,25 @@ cdef void note_relevance(
 
 
 cdef inline double uneven_descent(const Model* model, Py_ssize_t i, double common_descent) noexcept nogil:
-    """One input's descent, less the part that would only change the total.
+    """One input's descent, less the part that would only change the total."""
+    return model.relevance_descent[i] - common_descent * model.relevance[i]
 
-    A common descent towards wider fields is taken evenly from all inputs. Taken in proportion, it would raise
-    whichever relevance is largest.
-    """
-    return model.relevance_descent[i] - common_descent * (model.relevance[i] if common_descent > 0 else 1.0)
+
+cdef void start_relevance(Model* model) noexcept nogil:
+    cdef Py_ssize_t i
+    memset(model.relevance_steps, 0, sizeof(RelevanceSteps))
+    for i in range(model.config.n_inputs):
+        model.relevance[i], model.relevance_descent[i] = 1, 0
 
 
 cdef void move_relevance(Model* model, double common_descent, double total) noexcept nogil:
-    cdef double rate = RELEVANCE_RATE / sqrt(1 + model.stream.relevance_steps / RELEVANCE_STEPS)
+    cdef double rate = RELEVANCE_RATE / sqrt(1 + model.relevance_steps.count / RELEVANCE_STEPS)
     cdef double* relevance = model.relevance
     cdef double step, new_total = 0
     cdef Py_ssize_t i
     for i in range(model.config.n_inputs):
         if model.relevance_descent[i] != 0:
-            step = uneven_descent(model, i, common_descent) / sqrt(model.stream.relevance_squares)
+            step = uneven_descent(model, i, common_descent) / sqrt(model.relevance_steps.squares)
             step = min(max(step, -LARGEST_RELEVANCE_STEP), LARGEST_RELEVANCE_STEP)
             step -= RELEVANCE_DECAY * log(relevance[i])
             relevance[i] = min(max(relevance[i] * exp(rate * step), LEAST_RELEVANCE), MOST_RELEVANCE)
@@ -96,10 +99,10 @@ cdef void keep_idle_shapes(Model* model, double* former) noexcept nogil:
 
 cdef void step_relevance(Model* model, Scratch* scratch) noexcept nogil:
     """Once enough is noted, take a step of a set length. Inputs that no metric sees take no part."""
-    cdef Stream* stream = model.stream
-    if stream.path_length - stream.relevance_stepped_at < RELEVANCE_INTERVAL:
+    cdef RelevanceSteps* steps = model.relevance_steps
+    if model.stream.path_length - steps.taken_at < RELEVANCE_INTERVAL:
         return
-    stream.relevance_stepped_at = stream.path_length
+    steps.taken_at = model.stream.path_length
     cdef Py_ssize_t i, n_seen = 0
     cdef double* descent = model.relevance_descent
     cdef double uneven, share, total_descent = 0, before = 0, squares = 0
@@ -116,9 +119,9 @@ cdef void step_relevance(Model* model, Scratch* scratch) noexcept nogil:
     # the function bends: following it would hand the relevance to an input that does not matter.
     cdef bint is_noise = total_descent < 0 and measure_scatter(model, False) > SCATTERED
     if n_seen > 1 and squares > LEAST_GRADIENT_SQUARES and not is_noise:
-        stream.relevance_steps += 1
-        share = max(1 / stream.relevance_steps, GRADIENT_SQUARES_RATE)
-        stream.relevance_squares += share * (squares - stream.relevance_squares)
+        steps.count += 1
+        share = max(1 / steps.count, GRADIENT_SQUARES_RATE)
+        steps.squares += share * (squares - steps.squares)
         memcpy(scratch.offset, model.relevance, model.config.n_inputs * sizeof(double))
         move_relevance(model, total_descent / before, before)
         keep_idle_shapes(model, scratch.offset)

@@ -1,13 +1,8 @@
 # What the model knows of the stream as a whole: its range, its scale and whether it is moving.
 
-# Glitches. By trial: a tighter limit skips real samples at the start of a fast motion.
-cdef const double GLITCH_WIDTHS = 3  # how far outside the range seen so far, in widths of that range
-cdef const double MAX_GLITCH_RUN = 2  # a longer run is taken for a real move, so no move loses more samples
-cdef const double GLITCH_WARM_UP = 100  # the weight before which the range is too young to judge by
-
 # Standstill. By trial: with a larger radius slow motion is discounted too, and with a smaller one drift is not.
 cdef const double REST_RADIUS = 0.2  # standard deviations
-cdef const double REST_SAMPLES = 100  # learned at full weight; any rest then weighs about 150, or a short motion
+cdef const double REST_SAMPLES = 300  # learned at full weight; any rest then weighs about 450, or a short motion
 cdef const double SMOOTHING = 1.0 / 16  # leaves 1 / 31 of the variance of white noise
 cdef const double JITTER_RATE = 1.0 / 64  # slower than the smoothing, so that the noise's estimate is steady
 cdef const double JITTER_ALLOWANCE = 2.5  # about six deviations of the difference between two smoothed samples
@@ -38,6 +33,11 @@ cdef struct Progress:  # how much a sample adds to those before it
 
 cdef inline Py_ssize_t sample_vectors(const Model* model) noexcept nogil:
     return vectors(model.config.input_stride + model.config.n_outputs)
+
+
+cdef inline Py_ssize_t output_in_turn(const Model* model) noexcept nogil:
+    """For work that each sample does for one output only."""
+    return <Py_ssize_t>(<unsigned long long>model.stream.n_samples % model.config.n_outputs)
 
 
 cdef inline double measure_step(Model* model, const vec* sample) noexcept nogil:
@@ -137,34 +137,26 @@ cdef inline bint follow_spread(Model* model) noexcept nogil:
     return grown
 
 
-cdef inline bint is_glitch(Model* model, const vec* sample) noexcept nogil:
-    """True for a sample far outside all that came before, unless it goes on a long run of such samples."""
-    cdef const vec* lowest = <vec*>model.lowest
-    cdef const vec* highest = <vec*>model.highest
-    cdef vec width, beyond
-    cdef unsigned outside = 0
+cdef void start_stream(Model* model, const vec* sample) noexcept nogil:
+    cdef size_t n_bytes = sample_vectors(model) * sizeof(vec)
     cdef Py_ssize_t i
-    for i in range(sample_vectors(model)):
-        width = highest[i] - lowest[i]
-        beyond = lane_max(lowest[i] - sample[i], sample[i] - highest[i])
-        outside |= lanes_below(splat(GLITCH_WIDTHS) * width, beyond) & lanes_below(splat(0), width)
-    if outside and model.stream.weight > GLITCH_WARM_UP:
-        model.stream.glitch_run += 1
-    else:
-        model.stream.glitch_run = 0
-    cdef bint glitch = 0 < model.stream.glitch_run <= MAX_GLITCH_RUN
-    model.stream.n_skipped += glitch
-    return glitch
+    memcpy(model.lowest, sample, n_bytes)
+    memcpy(model.highest, sample, n_bytes)
+    memcpy(model.previous, sample, n_bytes)
+    memcpy(model.smoothed, sample, n_bytes)
+    memcpy(model.mean, sample, n_bytes)
+    memset(model.variance, 0, n_bytes)
+    memset(model.precision, 0, n_bytes)
+    memset(model.jitter, 0, n_bytes)
+    memset(model.rest_point, 0, n_bytes)
+    model.stream.weight = model.stream.rest_samples = model.stream.path_length = 0
+    for i in range(model.config.n_inputs):
+        if model.given_scale[i] == 0:
+            model.inverse_scale[i] = model.noted_scale[i] = 0
 
 
 cdef Progress observe(Model* model, const vec* sample) noexcept nogil:
     """Take a sample into the stream's statistics."""
-    cdef size_t n_bytes = sample_vectors(model) * sizeof(vec)
-    if model.stream.weight == 0:
-        memcpy(model.lowest, sample, n_bytes)
-        memcpy(model.highest, sample, n_bytes)
-        memcpy(model.previous, sample, n_bytes)
-        memcpy(model.smoothed, sample, n_bytes)
     cdef double step = measure_step(model, sample)
     cdef double scatter = measure_scatter(model, False)
     cdef double novelty = measure_novelty(model, sample) if model.config.adaptive else 1

@@ -100,7 +100,7 @@ cdef Py_ssize_t cover_with_region(Model* model, Scratch* scratch, Py_ssize_t nea
     if distance <= 1 or new == model.config.max_regions:
         return nearest
     memcpy(region_at(model, new), region_at(model, nearest), model.config.region_stride * sizeof(double))
-    region_at(model, new).error_weight = 0
+    region_at(model, new).is_settled = 0  # What was certain in the old place is only a guess here.
     cdef double* centre = region_centre(model, new)
     for i in range(model.config.n_inputs):
         centre[i] += (1 + NEW_CENTRE_BEYOND / distance) * (scratch.factors[1 + i] - centre[i])
@@ -130,7 +130,17 @@ cdef inline double least_noise(const Model* model, const Scratch* scratch, Py_ss
     return COVARIANCE_RESOLUTION * total
 
 
-cdef Region* learn_trend(Model* model, Scratch* scratch, const double* x, double weight) noexcept nogil:
+cdef void start_trend(Model* model, const double* x, const double* y) noexcept nogil:
+    """The first region counts from the first sample, so that no offset of an input or an output matters."""
+    cdef Py_ssize_t o
+    memcpy(model.trend_origin, x, model.config.n_inputs * sizeof(double))
+    memset(region_at(model, 0), 0, model.config.region_stride * sizeof(double))
+    for o in range(model.config.n_outputs):
+        (<double*>coefficients(model, 0, o))[0] = y[o]
+    model.n_regions[0] = 1
+
+
+cdef Py_ssize_t learn_trend(Model* model, Scratch* scratch, const double* x, double weight) noexcept nogil:
     """Learn, and replace the sample's outputs by what the trend then leaves. Return the region that learned."""
     cdef Py_ssize_t i, n = vectors(model.config.n_terms)
     cdef double* outputs = scratch.sample + model.config.input_stride
@@ -139,8 +149,7 @@ cdef Region* learn_trend(Model* model, Scratch* scratch, const double* x, double
     cdef double widest
     cdef vec* gains = <vec*>scratch.gains
     if count_regions(model) == 0:
-        memcpy(model.trend_origin, x, model.config.n_inputs * sizeof(double))
-        model.n_regions[0] = 1
+        start_trend(model, x, outputs)
     cdef Py_ssize_t r = cover_with_region(model, scratch, evaluate_terms(model, scratch, x))
     cdef double leverage = find_gains(model, scratch, r)
     if not leverage > 0:  # Rounding has spoiled the covariance, after inputs of absurd size.
@@ -155,4 +164,4 @@ cdef Region* learn_trend(Model* model, Scratch* scratch, const double* x, double
     accumulate(gains, 0, sqrt(share), gains, n)  # The product below is then symmetric to the last bit.
     for i in range(model.config.n_terms):
         accumulate(covariance_row(model, r, i), 1, -scratch.gains[i], gains, n)
-    return region_at(model, r)
+    return r

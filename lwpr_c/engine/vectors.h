@@ -36,3 +36,17 @@ static inline lwpr_vec lwpr_max(lwpr_vec a, lwpr_vec b) { return lwpr_pick((lwpr
 static inline double lwpr_sum(lwpr_vec v) { return v[0] + v[1]; }
 static inline unsigned lwpr_below(lwpr_vec a, lwpr_vec b) { return (a[0] < b[0]) | (a[1] < b[1]) << 1; }
 #endif
+
+/* Four doubles, whatever the width. Macros, since a baseline function cannot take one in a register. */
+typedef double lwpr_quad __attribute__((vector_size(32)));
+#define lwpr_quad_of(x) ((x) - (lwpr_quad){0})
+#define lwpr_quad_sum(v) ({ lwpr_quad q_ = (v); (q_[0] + q_[2]) + (q_[1] + q_[3]); })
+#if LWPR_WIDTH > 2
+#define lwpr_quad_max _mm256_max_pd
+#else
+#define lwpr_quad_max(a, b) ({ \
+    lwpr_quad q_ = (a), r_ = (b); \
+    for (int i_ = 0; i_ < 4; i_++) r_[i_] = q_[i_] > r_[i_] ? q_[i_] : r_[i_]; \
+    r_; \
+})
+#endif

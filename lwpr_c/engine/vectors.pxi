@@ -10,6 +10,10 @@ cdef extern from "lwpr_c/engine/vectors.h" nogil:
     vec lane_max "lwpr_max"(vec, vec)
     double lane_sum "lwpr_sum"(vec)
     unsigned lanes_below "lwpr_below"(vec, vec)  # one bit for each lane
+    ctypedef double quad "lwpr_quad"  # four lanes on every processor
+    quad quad_of "lwpr_quad_of"(double)
+    quad quad_max "lwpr_quad_max"(quad, quad)
+    double quad_sum "lwpr_quad_sum"(quad)
     void prefetch "__builtin_prefetch"(const void*)
     int lowest_bit "__builtin_ctzll"(unsigned long long)
     int count_bits "__builtin_popcount"(unsigned)

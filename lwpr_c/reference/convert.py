@@ -89,7 +89,9 @@ def _copy_stream(arena: Arena, header: Values) -> None:
         np.nan_to_num(header[name]).clip(-LARGEST_VALUE, LARGEST_VALUE)
         for name in ("n_data", "mean_x", "var_x")
     )
-    arena.stream["n_samples"][...] = arena.stream["weight"][...] = np.floor(n_samples.clip(0, MAX_COUNT))
+    arena.stream["n_samples"][...] = np.floor(n_samples.clip(0, MAX_COUNT))
+    # The engine takes a model without any weight for an empty one.
+    arena.stream["weight"][...] = max(arena.stream["n_samples"], arena.tables["n_fields"].max())
     arena.arrays["mean"][:n_inputs] = mean
     arena.arrays["variance"][:n_inputs] = np.abs(variance)
     arena.arrays["variance"][-n_outputs:] = header["norm_out"] ** 2

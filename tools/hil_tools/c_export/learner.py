@@ -71,6 +71,7 @@ def add_learner(program: Program, model: LWPR) -> bool:
     has_one_metric = bool(np.all(metrics == metrics[:1]))
     input_bounds = _bounds(group(arrays, "inputs"), settings.extrapolation, origin)
     output_bounds = _bounds(group(arrays, "outputs"), settings.extrapolation, output_origin)
+    has_line = bool(np.any(arrays.get("line_share", 0)))
     widths = np.array(settings.step_width, float)
 
     program.constants |= {
@@ -80,6 +81,7 @@ def add_learner(program: Program, model: LWPR) -> bool:
         "MOST_FIELDS": max(*counts, 1),
         "N_REGIONS": n_regions,
         "HAS_FULL_METRIC": fields["metric"].ndim == 3,
+        "HAS_LINE": has_line,
         "HAS_ONE_METRIC": has_one_metric,
         "HAS_REFERENCE_BLEND": settings.blend == "reference",
         "IS_BISQUARE": settings.kernel == "bisquare",
@@ -103,6 +105,8 @@ def add_learner(program: Program, model: LWPR) -> bool:
         "field_trust": fields["weight"] / (fields["weight"] + TRUSTED_WEIGHT),
         "field_reach_gain": 1 / (fields["narrowing"] * q_create),
     }
+    if has_line:
+        _add_line(program, arrays, (origin, gain), field_origin)
     if n_regions:
         _add_trend(program, settings, arrays, (origin, gain), output_origin)
     program.parts.append("fields.c")
@@ -151,6 +155,15 @@ def _metrics(metrics: Floats, scale: Floats) -> Floats:
     values, vectors = np.linalg.eigh((metrics + metrics.mT) / 2)  # Cholesky would refuse a spanned input.
     roots = np.linalg.qr(np.sqrt(values.clip(0))[..., None] * vectors.mT, mode="r") * scale
     return np.asarray(roots[:, *np.triu_indices(len(scale))])
+
+
+def _add_line(program: Program, arrays: Arrays, scaling: tuple[Floats, Floats], field_origin: Floats) -> None:
+    origin, gain = scaling
+    slopes = arrays["line_slope"]
+    levels = arrays["line_mean_y"] + slopes @ (origin - arrays["line_mean_x"]) - field_origin
+    program.tables |= {"line_plane": np.column_stack([slopes / gain, levels]), "line_share": arrays["line_share"]}
+    program.code_bytes += 300
+    program.operations += len(slopes) * (50 + 6 * len(origin))
 
 
 def _add_trend(

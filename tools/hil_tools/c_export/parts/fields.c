@@ -69,6 +69,15 @@ static float blend(int table, const float *x, const float *bounded, float *outpu
         }
     }
     for (int o = 0; o < TABLE_OUTPUTS; o++) outputs[o] = total > 0 ? sums[o] / total : without_fields[table + o];
+#if HAS_LINE /* The global line has the same share everywhere, so it answers where the fields are far. */
+    const float coverage = total * share_of(nearest, TAIL / (TAIL + nearest));
+    for (int o = 0; o < TABLE_OUTPUTS; o++) {
+        const float *plane = line_plane[table + o], share = line_share[table + o];
+        float value = plane[N_INPUTS];
+        for (int i = 0; i < N_INPUTS; i++) value = MULTIPLY_ADD(plane[i], bounded[i], value);
+        if (share > 0) outputs[o] += share / (share + coverage) * (value - outputs[o]);
+    }
+#endif
     return trust;
 }
 
