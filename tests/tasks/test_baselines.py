@@ -68,9 +68,7 @@ def test_they_serve_a_urdf_a_slide_and_a_spool_too(name, learner):
     assert helped.error_rms < alone.error_rms / 8
 
 
-@pytest.mark.parametrize(
-    "seconds", [pytest.param(10, marks=pytest.mark.xfail(strict=True, reason="too soon to gain 40 %")), 20]
-)
+@pytest.mark.parametrize("seconds", [10, 20])
 def test_the_actuators_memory_is_worth_fitting(seconds):
     without, default = (
         error_m(seconds, learner={"name": "rigid-body"} | change) for change in ({"memory_s": 0}, {})

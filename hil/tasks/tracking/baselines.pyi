@@ -8,6 +8,7 @@ from hil.tasks.tracking.rigid_body import RigidBodyDynamics
 from hil.tasks.tracking.smoother import Smoother
 
 RIDGE: float
+SMALL_SHARE: float
 PRODUCTS_PER_CYCLE: int
 MAX_FITTED_JOINTS: int
 
