@@ -75,6 +75,8 @@ def load_rig(source: str | os.PathLike[str], **changes: Any) -> Rig:
     with path.open("rb") as file:
         content = file.read(MAX_RIG_BYTES + 1)
     try:
+        if content.lstrip().startswith(b"<"):
+            raise ValueError("it is XML, and a rig is TOML; hil init writes a rig for a robot's model file")
         if len(content) > MAX_RIG_BYTES:
             raise ValueError("a rig file may not be larger than 1 MiB")
         data = {"name": re.sub(r"[^\w.\- ]", "_", path.stem)[:64]} | tomllib.loads(

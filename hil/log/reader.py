@@ -1,5 +1,6 @@
 """Reads a log, chunk by chunk, so that it needs neither much memory nor a finished file."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -43,6 +44,9 @@ class Log:
 
     def __init__(self, path: str | os.PathLike[str], *, salvage: bool = False) -> None:
         self.path = format.log_at(Path(path))
+        if self.path != Path(path) and not self.path.exists():
+            reason = f"this folder has no {format.NAME_IN_FOLDER}; name a log, or the folder of one run"
+            raise FileNotFoundError(errno.ENOENT, reason, os.fspath(path))
         self._places: list[ChunkPlace] = []
         with self._opened() as file:
             self.signals, self.about = format.from_metadata(chunks.read_metadata(file))

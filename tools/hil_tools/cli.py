@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
@@ -22,11 +23,29 @@ from hil_tools.commands.tune import tune
 from hil_tools.commands.view import view
 from hil_tools.output import fail, print_json
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"lwpr-hil {version('lwpr-hil')}")
+        raise typer.Exit
 
 
 @app.callback()
-def hil() -> None:
+def hil(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
     """Let a robot learn its own model while it runs."""
 
 

@@ -43,7 +43,11 @@ class RunFiles:
         force: bool,
     ) -> Self:
         """Find out now, and not after the run, that something cannot be written."""
-        if log and log != Path(os.devnull):
+        is_new = folder is None or not folder.exists()
+        if folder and not (is_new or folder.is_dir()):
+            raise ValueError(f"--out must be a folder, and {folder} is a file")
+        to_be_made = folder.resolve() if folder and is_new else None
+        if log and log != Path(os.devnull) and log.resolve().parent != to_be_made:
             require_writable(log)
             refuse_log_in_use(log)
         if log and model and log.resolve() == model.resolve():
@@ -52,10 +56,9 @@ class RunFiles:
             others = {NAME_IN_FOLDER, MODEL_NAME, PICTURE} - {own}
             if folder and path and path.resolve() in {(folder / name).resolve() for name in others}:
                 raise ValueError(f"{option} names another of the run's files, {path}; choose another name")
-        if model:
+        if model and model.resolve().parent != to_be_made:
             require_writable(model)
             refuse_other_files(model, "a model", is_model_file)
-        is_new = folder is None or not folder.exists()
         folder = folder or _new_folder(f"{rig.name.replace('/', '-')}-{time.strftime('%Y%m%d-%H%M%S')}")
         folder.mkdir(parents=True, exist_ok=True)
         for name, named in {NAME_IN_FOLDER: log, MODEL_NAME: model, PICTURE: None}.items():
@@ -106,6 +109,11 @@ class RunFiles:
                 result.checkpoint.unlink()
         elif result.checkpoint:
             self.errors.append(f"the model's last checkpoint is {result.checkpoint}")
+
+
+def model_at(path: Path) -> Path:
+    """A run's folder stands for its model."""
+    return path / MODEL_NAME if path.is_dir() else path
 
 
 def _new_folder(name: str) -> Path:

@@ -37,6 +37,7 @@ cdef class HandScore(JointScore):
         self.hand_actual = joints.signals.claim("hand_actual", "m", "xyz")
 
     cdef void observe(self, Cycle* cycle) noexcept nogil:
+        cdef const double* desired = self.joints.position_desired
         self.bodies.place_hand(self.actual, self.hand_actual)
-        self.bodies.place_hand(self.joints.position_desired if is_moving(cycle) else self.actual, self.hand_desired)
+        self.bodies.place_hand(desired if is_moving(cycle) else self.actual, self.hand_desired)
         self.error[0] = distance(self.hand_desired, self.hand_actual, 3)

@@ -29,7 +29,7 @@ OutOption = Annotated[
 class Run:
     """The arguments that the three commands share."""
 
-    source: Annotated[str, typer.Argument(metavar="[RIG]", help="A rig with a neck.")] = "gaze"
+    source: Annotated[str, typer.Argument(metavar="RIG", help="A rig with a neck.")] = "gaze"
     fast: shared.FastFlag = False
     seed: shared.SeedOption = 0
     mock: shared.MockFlag = False

@@ -9,8 +9,8 @@ from hil_tools.output import JsonFlag, print_json
 
 
 def copy_rig(
-    name: Annotated[str, typer.Argument(help="A built-in rig, such as arm.")],
-    folder: Annotated[Path, typer.Argument(help="Where to put its files.")] = Path(),
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A built-in rig, such as arm.")],
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to put its files.")] = Path(),
     as_json: JsonFlag = False,
 ) -> None:
     """Copy a built-in rig and its model out, as the start of your own."""

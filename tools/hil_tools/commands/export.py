@@ -16,7 +16,7 @@ def export(
         Path,
         typer.Argument(
             metavar="SOURCE",
-            help="A log or a run's folder. For c, a model. For urdf, one from hil fit --robot.",
+            help="A log for csv and npz, or a model for urdf and c. A run's folder stands for either.",
         ),
     ],
     save: Annotated[
@@ -47,13 +47,17 @@ def export(
     ending = save.suffix[1:].lower() if save else ""
     kind = (kind or ending or "csv").lower()
     if kind not in (kinds := [*WRITERS, "urdf", "c"]):
-        raise ValueError(f"there is no format {kind!r}; choose {' or '.join(kinds)} with --format")
+        raise ValueError(f"there is no format {kind!r}; --format takes {', '.join(kinds)}")
     if ending in kinds and ending != kind:
         raise ValueError(f"--format is {kind}, but {save} ends in .{ending}")
-    if kind == "c":
-        return _export_c(source, save or Path(), force, as_json)
-    if kind == "urdf":
-        return _export_urdf(source, choose_destination(save, source, ".urdf", force), as_json)
+    if kind not in WRITERS:
+        if signals != "*" or (start_s, end_s) != (0, math.inf) or salvage:
+            raise ValueError(
+                f"--signals, --start, --end and --salvage are for a log, and a model makes {kind}"
+            )
+        if kind == "c":
+            return _export_c(source, save or Path(), force, as_json)
+        return _export_urdf(source, save, force, as_json)
     if source.suffix.lower() in (".lwpr", ".dynamics"):
         raise ValueError(f"{source} is a model, and only a log makes {kind}; choose --format c or urdf")
     if not start_s < end_s:
@@ -72,12 +76,20 @@ def export(
         print(f"Saved {destination}: {n_rows:,} cycles of {len(chosen)} signals")
 
 
-def _export_urdf(source: Path, destination: Path, as_json: bool) -> None:
+def _export_urdf(source: Path, save: Path | None, force: bool, as_json: bool) -> None:
     from hil.dynamics import Dynamics
+    from hil.models import load_model
+    from hil_tools.destinations import choose_destination
     from hil_tools.identification.urdf import as_urdf
+    from hil_tools.run_files import model_at
     from lwpr_c.files import atomic_write
 
-    dynamics = Dynamics.load(source)
+    source = model_at(source)
+    destination, dynamics = choose_destination(save, source, ".urdf", force), load_model(source)
+    if not isinstance(dynamics, Dynamics):
+        raise ValueError(
+            f"{source} is LWPR alone, which has no links; hil fit --robot makes a model that has"
+        )
     text = as_urdf(dynamics)
     with atomic_write(destination) as file:
         file.write(text)
@@ -91,16 +103,16 @@ def _export_urdf(source: Path, destination: Path, as_json: bool) -> None:
 
 def _export_c(source: Path, folder: Path, force: bool, as_json: bool) -> None:
     from hil.models import load_model
-    from hil.runs import MODEL_NAME
     from hil_tools.c_export import as_program, c_name, header_text, source_text
     from hil_tools.destinations import require_free, require_writable
+    from hil_tools.run_files import model_at
     from lwpr_c.files import atomic_write
 
     if folder.suffix.lower() in (".c", ".h") or folder.is_file():
         raise ValueError(
             f"C takes two files, which are named after the model, so --out must be a folder, not {folder}"
         )
-    source = source / MODEL_NAME if source.is_dir() else source
+    source = model_at(source)
     program, name = as_program(load_model(source)), c_name(source.stem)
     texts = {
         folder / f"{name}.h": header_text(program, name),

@@ -20,7 +20,7 @@ def fit(
     recordings: Annotated[
         list[Path],
         typer.Argument(
-            metavar="DATA...",
+            metavar="DATA",
             help="A recording in time order, a log or a run's folder. Several with --robot.",
         ),
     ],
@@ -85,7 +85,6 @@ def fit(
         )
     [data] = recordings
 
-    import lwpr_c
     from hil.subject import bind_subject
     from hil_tools.baselines import linear_baseline
     from hil_tools.data import read_recording
@@ -103,8 +102,7 @@ def fit(
         recording = read_recording(data, inputs, outputs, rate_hz=rate_hz, drop_incomplete=drop_incomplete)
         x, y = recording.inputs, recording.outputs
         if load:
-            model, settings = lwpr_c.load(load), {}
-            _check_fits(load, model, recording)
+            model, settings = _load_for(load, recording), {}
         else:
             settings = overlay(recording.settings if saved is None else saved, changes)
             model = new_model(x, y, settings | ({"label": recording.label} if recording.label else {}))
@@ -137,9 +135,15 @@ def fit(
     print(f"Saved {destination}")
 
 
-def _check_fits(path: Path, model: LWPR, recording: Recording) -> None:
+def _load_for(path: Path, recording: Recording) -> LWPR:
+    from hil.dynamics import Dynamics
+    from hil.models import load_model
     from hil.subject import bind_subject
+    from hil_tools.run_files import model_at
 
+    model = load_model(path := model_at(path))
+    if isinstance(model, Dynamics):
+        raise ValueError(f"{path} is a hil.Dynamics, so going on from it needs --robot")
     sizes = len(recording.input_names), len(recording.output_names)
     if (model.n_inputs, model.n_outputs) != sizes:
         raise ValueError(
@@ -153,6 +157,7 @@ def _check_fits(path: Path, model: LWPR, recording: Recording) -> None:
         bind_subject(model, recording.subject, recording.settings.get("input_scale"))
     except ValueError as error:
         raise ValueError(f"{path} does not suit this recording: {error}") from None
+    return model
 
 
 def _describe(result: Score) -> dict[str, object]:

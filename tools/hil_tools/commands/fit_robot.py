@@ -5,11 +5,13 @@ from pathlib import Path
 
 from hil.dynamics import Dynamics
 from hil.dynamics.comparison import first_difference
+from hil.models import load_model
 from hil.recordings import read_joint_recording
 from hil_tools.destinations import choose_destination, require_free, require_writable
 from hil_tools.identification import output
 from hil_tools.identification.fitting import Named, identify, new_dynamics
 from hil_tools.output import print_json, progress_bar
+from hil_tools.run_files import model_at
 
 
 def fit_robot(
@@ -36,7 +38,10 @@ def fit_robot(
             raise ValueError(f"--test: {path} is also learned, so it would show nothing; hold another out")
     dynamics, units, notes = new_dynamics(robot, paths[0], topic)
     if load:
-        fresh, dynamics = dynamics, Dynamics.load(load)
+        loaded = load_model(load := model_at(load))
+        if not isinstance(loaded, Dynamics):
+            raise ValueError(f"{load} is LWPR alone, so it does not go with --robot")
+        fresh, dynamics = dynamics, loaded
         if dynamics.joints != fresh.joints:
             raise ValueError(
                 f"{load} has the joints {', '.join(dynamics.joints)}, not {', '.join(fresh.joints)}"

@@ -11,7 +11,7 @@ from hil_tools.output import JsonFlag, print_json
 
 def home(
     source: shared.RigArgument,
-    names: Annotated[list[str], typer.Argument(metavar="JOINT...", help="They are homed in this order.")],
+    names: Annotated[list[str], typer.Argument(metavar="JOINT", help="They are homed in this order.")],
     here: Annotated[
         bool, typer.Option("--here", help="Declare that each joint is at its position_offset. Nothing moves.")
     ] = False,

@@ -12,7 +12,8 @@ from hil_tools.output import ForceFlag, JsonFlag, print_json
 
 def init(
     model: Annotated[
-        str, typer.Argument(help="A URDF, xacro or MJCF file, or a name in robot_descriptions.")
+        str,
+        typer.Argument(metavar="MODEL", help="A URDF, xacro or MJCF file, or a name in robot_descriptions."),
     ],
     out: Annotated[
         Path | None, typer.Option(help="The rig file to write.", show_default="the model's name, with .toml")

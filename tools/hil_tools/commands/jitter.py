@@ -34,7 +34,9 @@ def jitter(
         int | None,
         typer.Option(min=0, max=99, help="0 is ordinary scheduling.", show_default="the rig's, or 80"),
     ] = None,
-    cpu: Annotated[int | None, typer.Option(min=0, show_default="the rig's, or the last")] = None,
+    cpu: Annotated[
+        int | None, typer.Option(min=0, help="The loop's CPU.", show_default="the rig's, or the last")
+    ] = None,
     spin_us: Annotated[
         int | None,
         typer.Option(min=0, max=1000, help="Wake this early and spin.", show_default="the rig's, or 250"),

@@ -11,7 +11,7 @@ from hil_tools.output import ForceFlag, JsonFlag, print_json
 
 def report(
     source: shared.LogArgument,
-    other: Annotated[Path | None, typer.Argument(metavar="[OTHER]", help="A run to compare it with.")] = None,
+    other: Annotated[Path | None, typer.Argument(metavar="OTHER", help="A run to compare it with.")] = None,
     save: shared.SaveOption = None,
     salvage: shared.SalvageFlag = False,
     force: ForceFlag = False,

@@ -15,7 +15,7 @@ RigArgument = Annotated[
     str, typer.Argument(metavar="RIG", help="A built-in rig, such as arm, or a rig file.")
 ]
 OptionalRigArgument = Annotated[
-    str | None, typer.Argument(metavar="[RIG]", help="A built-in rig, such as arm, or a rig file.")
+    str | None, typer.Argument(metavar="RIG", help="A built-in rig, such as arm, or a rig file.")
 ]
 SeedOption = Annotated[int, typer.Option(min=0, help="For the motion and the mock's noise.")]
 FastFlag = Annotated[bool, typer.Option("--fast", help="Use the virtual clock: as fast as the CPU allows.")]

@@ -29,7 +29,7 @@ def run(
     ] = None,
     motion: Annotated[str | None, typer.Option(help="The gaze task's: sine or irregular.")] = None,
     load: Annotated[
-        Path | None, typer.Option(help="Go on from this model: an LWPR or a hil.Dynamics.")
+        Path | None, typer.Option(help="Go on from this model, or from that in a run's folder.")
     ] = None,
     save: Annotated[Path | None, typer.Option(help="Save the model here.")] = None,
     log: Annotated[Path | None, typer.Option(help="Write the MCAP log here.")] = None,
@@ -53,20 +53,22 @@ def run(
     from hil.tasks.learner import MODELS
     from hil_tools import run_output
     from hil_tools.live import live_view
-    from hil_tools.run_files import RunFiles
+    from hil_tools.run_files import RunFiles, model_at
     from hil_tools.view.feed import live_feed
 
     changes = {"learner": {"name": learner.lower()}} if learner else {}
     if task and task.lower() != load_rig(source).task.kind:  # The rig's own keeps its settings.
         changes["task"] = {"kind": task.lower()}
     if motion:
+        if "motion" not in type(other := load_rig(source, **changes).task).model_fields:
+            raise ValueError(f"--motion is for the task gaze, and this run's is {other.kind}; see --task")
         changes.setdefault("task", {})["motion"] = motion.lower()
     rig = load_rig(source, **changes)
     rig = rig.mocked() if mock else rig
     shared.require_permission(rig, allow_motion or fast)
     if save and rig.learner.name not in MODELS:
         raise ValueError(f"there is no model to --save when the learner is {rig.learner.name}")
-    model = load_model(load) if load else None
+    model = load_model(model_at(load)) if load else None
     with ExitStack() as resources:
         feeds = [resources.enter_context(live_feed(rig, port))] if view else []
         files = RunFiles.prepare(rig, out, log, save, force)

@@ -37,4 +37,4 @@ def shown(rows: Rows) -> Rows:
 
 def require_viser() -> None:
     if find_spec("viser") is None:
-        raise ValueError('the viewer needs viser; in the folder of lwpr-hil, run: pip install ".[view]"')
+        raise ValueError("the viewer needs viser: pip install 'lwpr-hil[view]'")
