@@ -94,6 +94,10 @@ def load_rig(source: str | os.PathLike[str], **changes: Any) -> Rig:
         raise ValueError(f"{source}: {error}") from None
 
 
+def as_rig(rig: Rig | str | os.PathLike[str]) -> Rig:
+    return rig if isinstance(rig, Rig) else load_rig(rig)
+
+
 def copy_rig(name: str, folder: Path) -> list[Path]:
     """Copy a built-in rig and the files that it names. Nothing is overwritten."""
     if name not in built_in_rigs():

@@ -16,6 +16,7 @@ from hil.faults import FaultError, FaultReport
 from hil.log.summary import Summary
 from hil.models import Model
 from hil.rig.schema import Rig
+from hil.rig_files import as_rig
 from hil.robot import NotArmedError, Robot
 from hil.shortfalls import Shortfall, ShortfallWatch
 from hil_drivers.cycle import Fault
@@ -107,7 +108,11 @@ class RunResult:
 
 
 def run_task(
-    rig: Rig, seconds: float, *, watch: Callable[[Robot, Summary], None] | None = None, **options: Any
+    rig: Rig | str | os.PathLike[str],
+    seconds: float,
+    *,
+    watch: Callable[[Robot, Summary], None] | None = None,
+    **options: Any,
 ) -> RunResult:
     """Open and arm a rig, carry out its task, and stop.
 
@@ -115,8 +120,8 @@ def run_task(
 
     Parameters
     ----------
-    rig : Rig
-        The result of `hil.load_rig`.
+    rig : Rig, str or path
+        A built-in rig's name, a rig file, or the result of `hil.load_rig`.
     seconds : float
         How long the task lasts, from one cycle to a year.
     watch : callable, optional
@@ -128,6 +133,7 @@ def run_task(
     -------
     RunResult
     """
+    rig = as_rig(rig)
     if not (math.isfinite(seconds) and 1 / rig.rate_hz <= seconds <= MAX_SECONDS):
         raise ValueError(f"a run must last between one cycle and a year, not {seconds:g} s")
     dry_shares = np.array([(joint.dry_friction or 0) / joint.torque_limit for joint in rig.joints])

@@ -20,7 +20,7 @@ from hil.faults import FaultError
 from hil.log.rows import Rows
 from hil.rig.calibrated import calibrated
 from hil.rig.schema import Rig
-from hil.rig_files import load_rig
+from hil.rig_files import as_rig
 from hil_drivers.errors import DeviceError
 
 TORQUE_SHARE = 0.25  # Over twice the friction of a strain wave gear, and a quarter of what a run may use.
@@ -60,7 +60,7 @@ def check_rig(
     hil.FaultError
         If a device is silent from the start or does not come back after a fault, or the program is told to end.
     """
-    rig = rig if isinstance(rig, Rig) else load_rig(rig)
+    rig = as_rig(rig)
     names = rig.joint_names if joints is None else list(dict.fromkeys(joints))
     if not names or not set(names) <= set(rig.joint_names):
         raise ValueError(f"joints: choose among {', '.join(rig.joint_names)}")

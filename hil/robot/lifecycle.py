@@ -25,7 +25,7 @@ from hil.log.recorder import Listener
 from hil.log.rows import Rows
 from hil.models import Model
 from hil.rig.schema import Rig
-from hil.rig_files import load_rig
+from hil.rig_files import as_rig
 from hil.session import ClosedError, Session
 from hil_drivers.cycle import Fault, Mode
 from hil_drivers.errors import DeviceError
@@ -66,11 +66,15 @@ class Lifecycle:
         allow_motion: bool = False,
         allow_non_realtime: bool = False,
     ) -> None:
-        self.rig = rig if isinstance(rig, Rig) else load_rig(rig)
+        self.rig = as_rig(rig)
         if fast and not self.rig.is_mock:
             raise ValueError("only the mock can run on the virtual clock; rehearse this rig with --mock")
         if seed < 0:
             raise ValueError("the seed must not be negative")
+        if not (model is None or isinstance(model, Model)):
+            raise TypeError(
+                f"model must be a hil.Dynamics or an lwpr_c.LWPR, not {model!r:.60}; hil.load_model opens a file"
+            )
         self._axes = self.rig.axes
         self._allow_motion = allow_motion or self.rig.is_mock
         self._session: Session | None = None

@@ -66,6 +66,13 @@ def test_files_may_go_into_the_folder_that_the_run_makes(command):
     assert {path.name for path in Path("a").iterdir()} == {"b.lwpr", "c.mcap"}
 
 
+def test_a_script_may_name_its_rig_but_must_open_its_model(files):
+    named, loaded = (hil.run_task(rig, 0.1, fast=True) for rig in ("desk_arm", hil.load_rig("desk_arm")))
+    assert named.error_rms == loaded.error_rms > 0
+    with pytest.raises(TypeError, match=r"hil\.load_model opens a file"):
+        hil.Robot("desk_arm", fast=True, model=files["LWPR"])
+
+
 def test_the_version_is_the_packages(command):
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     assert command("--version") == (0, f"lwpr-hil {project['version']}\n")
