@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Generic, TypeVar
 
 from pydantic import ValidationInfo
@@ -12,7 +12,21 @@ from hil_drivers.settings import Settings
 Kind = TypeVar("Kind")
 Table = TypeVar("Table", bound=Settings)
 
-_installed = cache(entry_points)  # Each call reads the metadata of every package.
+
+@cache  # It reads the metadata of every package, and opening a robot looks up dozens of names.
+def _installed() -> dict[str, dict[str, list[EntryPoint]]]:
+    """By group and name."""
+    found = entry_points()
+    groups: dict[str, dict[str, list[EntryPoint]]] = {}
+    for group in found.groups:
+        for offer in found.select(group=group):
+            groups.setdefault(group, {}).setdefault(offer.name, []).append(offer)
+    return groups
+
+
+def _packages(offers: list[EntryPoint]) -> str:
+    """Only for errors, since a package's name is parsed from its metadata each time."""
+    return " and ".join(sorted(offer.dist.name for offer in offers if offer.dist))
 
 
 class Registry(Generic[Kind]):
@@ -24,7 +38,7 @@ class Registry(Generic[Kind]):
 
     @property
     def names(self) -> list[str]:
-        return sorted(_installed().select(group=self.group).names)
+        return sorted(_installed().get(self.group, ()))
 
     def __contains__(self, name: object) -> bool:
         return name in self.names
@@ -35,19 +49,20 @@ class Registry(Generic[Kind]):
                 f"{self.key} must be one of {', '.join(map(repr, self.names))}, not {name!r:.60}; "
                 "if a plug-in provides it, install that package"
             )
-        offers = list(_installed().select(group=self.group, name=name))
-        packages = " and ".join(sorted(offer.dist.name for offer in offers if offer.dist))
+        offers = _installed()[self.group][name]
         if len(offers) > 1:  # Picking one could send a drive another protocol's bytes.
-            raise ValueError(f"the packages {packages} each provide {name!r}; uninstall all but one")
+            raise ValueError(f"the packages {_packages(offers)} each provide {name!r}; uninstall all but one")
         try:
             kind: type[Kind] = offers[0].load()
         except Exception as error:  # Importing someone else's module can raise anything.
             raise ValueError(
-                f"the package {packages} provides {name!r}, but it cannot be loaded: {error}. "
+                f"the package {_packages(offers)} provides {name!r}, but it cannot be loaded: {error}. "
                 "Install it again, built against this release"
             ) from error
         if not (isinstance(kind, type) and issubclass(kind, self.base)):
-            raise ValueError(f"the package {packages} provides {name!r}, but not as a {self.base.__name__}")
+            raise ValueError(
+                f"the package {_packages(offers)} provides {name!r}, but not as a {self.base.__name__}"
+            )
         return kind
 
 

@@ -17,7 +17,7 @@ def install(tmp_path, monkeypatch):
         (folder / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
         (folder / "entry_points.txt").write_text(f"[lwpr_hil.{group}]\n{name} = {target}\n")
         monkeypatch.syspath_prepend(tmp_path)
-        monkeypatch.setattr(registry, "_installed", entry_points)
+        monkeypatch.setattr(registry, "_installed", registry._installed.__wrapped__)
 
     return add
 
