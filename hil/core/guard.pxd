@@ -29,6 +29,7 @@ cdef class Guard:
     cdef double learned_share, fade_s, mismatch_share, mismatch_timeout_s, divergence_timeout_s
 
     cdef int first_inactive(self) noexcept nogil
+    cdef bint is_catching(self) noexcept nogil
     cdef bint is_live(self) noexcept nogil
     cdef void start(self) noexcept nogil
     cdef void apply(self, Cycle* cycle, bint is_lowering) noexcept nogil

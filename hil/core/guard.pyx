@@ -18,6 +18,7 @@ from hil_drivers.cycle cimport (
 cdef double HANDOVER_S = 2.0
 cdef double BRAKING_S = 0.02  # Position limits are checked this far ahead: about the time a torque takes to reverse.
 cdef double ARMING_SLACK = 0.01  # Of the range: room for a joint that is armed at or beyond its limit.
+cdef double CAUGHT_SPEED = 0.25  # Of the speed limit: above the noise of a velocity, and what an opening brake lets go.
 cdef double NO_LOAD = 0.02  # Of the torque limit: a reading below this may be the sensor's bias.
 cdef double SPEED_DEBOUNCE_S = 0.005  # Over two cycles at 480 Hz, so that one noisy sample stops nothing.
 # Times the torque limit. The learner's output stays within its data's range and as much again, so within this.
@@ -56,6 +57,14 @@ cdef class Guard:
             if not (self.joints.active[j] and self.joints.enable[j]):
                 return j
         return -1
+
+    cdef bint is_catching(self) noexcept nogil:
+        """Whether a hold is still braking a joint that was armed as it sank. Its torque is then not yet the load."""
+        cdef int j
+        for j in range(self.joints.count):
+            if fabs(self.joints.velocity[j]) > CAUGHT_SPEED * self.limits[j].speed:
+                return True
+        return False
 
     cdef bint is_live(self) noexcept nogil:
         """Whether any drive is told to be on, or says that it is."""

@@ -266,16 +266,18 @@ cdef class Loop:
     cdef void change_mode(self) noexcept nogil:
         cdef Cycle* cycle = &self.cycle
         cdef bint wants_to_run = self.requested_mode[0] == <int>RUNNING
+        cdef bint is_overdue = cycle.now_s - self.mode_since_s > ARMING_TIMEOUT_S + 4 * self.longest_gap_s
         cdef Py_ssize_t i
         if is_stopped(cycle) and wants_to_run:
             self.enter(ARMING)
         elif cycle.mode == ARMING and not wants_to_run:
             self.enter(IDLE)
         elif cycle.mode == ARMING and self.guard.first_inactive() < 0:
-            self.enter(RUNNING)
-            self.guard.start()
-            self.call_task(ON_START)
-        elif cycle.mode == ARMING and cycle.now_s - self.mode_since_s > ARMING_TIMEOUT_S + 4 * self.longest_gap_s:
+            if is_overdue or not self.guard.is_catching():  # A joint that will not slow down is the guard's to judge.
+                self.enter(RUNNING)
+                self.guard.start()
+                self.call_task(ON_START)
+        elif cycle.mode == ARMING and is_overdue:
             i = self.guard.first_inactive()
             latch(cycle, ARMING_FAILED, self.guard.joints.culprits[i], self.guard.joints.status_word[i])
         elif cycle.mode == RUNNING and not wants_to_run:

@@ -32,7 +32,8 @@ from hil_drivers.errors import DeviceError
 
 POLL_S = 0.02  # Quick for a script, and too seldom to compete with the loop.
 SETTLE_TIMEOUT_S = 3.0  # Braking, and then lowering the joints that are held, takes 2.4 s.
-ARMING_SPEED = 0.1  # Of the speed limit. A joint that is still falling would be armed straight into a fault.
+# Of the speed limit. A joint that falls more slowly is caught. From the limit itself, some cannot be stopped in time.
+ARMING_SPEED = 0.5
 STOPPED = (Mode.IDLE, Mode.HOLDING)
 
 
@@ -187,10 +188,10 @@ class Lifecycle:
         task, robot = self._require_open().task, cast(Movable, self)  # Planning adds what a check moves with.
         for check in self.session.arming_checks:
             check.before_enabling(robot)
-        calm = ARMING_SPEED * self.rig.limits()["speed"]
+        catchable = ARMING_SPEED * self.rig.limits()["speed"]
 
         def is_ready(now: Rows) -> bool:
-            return bool((np.abs(now["velocity"]) < calm).all()) and not task.arming_problem(now)
+            return bool((np.abs(now["velocity"]) < catchable).all()) and not task.arming_problem(now)
 
         self._let_pass(lambda now: now["fault"] != 0 or is_ready(now), SETTLE_TIMEOUT_S)
         if not self.read("fault") and (problem := task.arming_problem(self.signals())):
