@@ -3,7 +3,8 @@
     python -m benchmarks.init [MODEL ...] [--only NAMES] [--seeds 0,1,2] [--seconds 30] [--drive PRESET] [--fallen]
 
 Without a MODEL it takes every URDF of the example-robot-data package that has a joint. A robot passes if its run is
-clean, and its hand's error is at most a fifth of that with feedback alone.
+clean, and its hand's error is at most a fifth of that with feedback alone. Where no joint moves the hand, the
+error is the joints'.
 """
 
 import argparse
@@ -25,8 +26,8 @@ from hil.runs import STOPS_ON_REQUEST, RunResult
 LARGEST_RATIO = 0.2
 FALLEN_S = 3
 HEADER = [
-    "Model", "Seed", "Joints", "Feedback alone (mm)", "Learning (mm)", "Ratio", "Ratio in the median joint",
-    "Passes", "Learning's trouble", "Feedback's trouble",
+    "Model", "Seed", "Joints", "Feedback alone (mm or mrad)", "Learning (mm or mrad)", "Ratio",
+    "Ratio in the median joint", "Passes", "Learning's trouble", "Feedback's trouble",
 ]  # fmt: skip
 
 

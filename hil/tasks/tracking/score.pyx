@@ -1,4 +1,4 @@
-"""The error by which a tracking task is judged: of the hand if there is a model, else of the joints."""
+"""The error by which a tracking task is judged: of the hand if a model has one that moves, else of the joints."""
 
 from libc.math cimport sqrt
 

@@ -40,6 +40,7 @@ from hil.tasks.tracking.withdrawal import Withdrawal
 from lwpr_c import LWPR
 
 BASELINES = ("nominal", "rigid-body")
+LEAST_LEVER_M = 1e-4  # Less is the rounding in a model file.
 OWN_CONTROLLER = "a controller of your own"  # What a model of such a controller records as its subject.
 
 
@@ -65,7 +66,8 @@ class Tracking(Following):
         follower = Follower(context.joints, context.axes.limits)
         setpoints = Setpoints(follower)
         self.trajectory, self.motion = Trajectory(context.axes, follower), motion
-        self.error_name = "hand error" if context.model_file.path else "joint error"
+        self._scored = _bodies_to_score(context)
+        self.error_name = "hand error" if self._scored else "joint error"
         if context.make_controller:
             self.controllers = [setpoints, context.make_controller()]
             self.model = getattr(self.controllers[-1], "model", None)
@@ -94,8 +96,17 @@ class Tracking(Following):
         return {"announced_mass": mass_kg, "announced_centre": centre, "announcing_payload": 1}
 
     def score(self, position: str) -> Observer:
-        joints, source = self.context.joints, self.context.model_file
-        return HandScore(joints, position, Bodies(source)) if source.path else JointScore(joints, position)
+        joints = self.context.joints
+        return HandScore(joints, position, self._scored) if self._scored else JointScore(joints, position)
+
+
+def _bodies_to_score(context: TaskContext) -> Bodies | None:
+    """A hand on the axis of a turntable or a propeller would have no error, whatever the joints did."""
+    if not context.model_file.path:
+        return None
+    bodies, limits = Bodies(context.model_file), context.axes.limits
+    _, jacobians = bodies.hands([context.axes.home, limits["position_low"], limits["position_high"]])
+    return bodies if abs(jacobians).max() > LEAST_LEVER_M else None
 
 
 def has_rigid_bodies(context: TaskContext) -> bool:
