@@ -52,7 +52,7 @@ def _is_file(found: Path) -> Path:
     return found
 
 
-Name = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[\w.\-/ ]+$")]
+Name = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[\w.\-/: ]+$")]
 # It becomes part of the names of signals.
 SignalName = Annotated[str, Field(max_length=32, pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")]
 Vector = tuple[float, float, float]

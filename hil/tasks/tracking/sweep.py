@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from hil.core.axes import Array, Axes
 from hil.tasks.clear_motion import kept_clear
@@ -11,12 +11,15 @@ from hil.tasks.context import TaskContext
 from hil.tasks.motions import RAMP_S, Drift, Motion, SmoothMotion, motion_rng
 from hil.tasks.tracking.task import TrackingSettings
 
+WIDEST_SHARE = 0.95
+
 
 class SweepTask(TrackingSettings):
     """Every joint swings about its home, with drifting amplitude and pace. It needs no model."""
 
     kind: str = "sweep"
-    range_share: Annotated[float, Field(gt=0, le=0.95)] = 0.4  # Of the way to the nearer limit.
+    range_share: Annotated[float, Field(gt=0, le=WIDEST_SHARE)] = 0.4  # Of the way to the nearer limit.
+    range_factors: dict[str, NonNegativeFloat] = Field(default_factory=dict)  # On that, for single joints.
     speed_share: Annotated[float, Field(gt=0, le=0.9)] = 0.3
     frequency_hz: Annotated[float, Field(gt=0, le=5)] = 0.5  # At most.
 
@@ -28,8 +31,12 @@ class Sweep(SmoothMotion):
     def __init__(self, axes: Axes, settings: SweepTask, seed: int) -> None:
         rng, n_joints = motion_rng(seed), len(axes)
         self._home = axes.home
+        if unknown := sorted(settings.range_factors.keys() - set(axes.names)):
+            raise ValueError(f"task.range_factors: {unknown[0]!r} is none of {', '.join(axes.names)}")
+        factors = np.array([settings.range_factors.get(name, 1) for name in axes.names])
+        shares = np.minimum(settings.range_share * factors, WIDEST_SHARE)
         # Growing out of the home pose then takes at most 0.63 of the speed limit.
-        self._reach = np.minimum(settings.range_share * axes.room, RAMP_S / 3 * axes.limits["speed"])
+        self._reach = np.minimum(shares * axes.room, RAMP_S / 3 * axes.limits["speed"])
         fastest_rad_s = settings.speed_share * axes.limits["speed"] / np.maximum(self._reach, 1e-9)
         rates_rad_s = np.minimum(2 * np.pi * settings.frequency_hz, fastest_rad_s)
         # No two joints keep step, and with a pace 25 % higher none exceeds its rate.
