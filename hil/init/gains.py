@@ -88,7 +88,7 @@ def choose_gains(
     )
     kd = np.minimum(kd, COUNT_TORQUE * torques * delay_s / 2 / position_steps)
     kd = _limit_crossover(kd, _mobilities(joints, mechanics, home), CROSSOVER / delay_s)
-    least_kp = np.maximum(weights / (2 * sags), 2 * friction / (STICKY * (high - low)))
+    least_kp = np.maximum(weights / (2 * sags), friction / (SAG_PER_RANGE * (high - low)))
     kp = np.minimum(kp, np.clip(least_kp, kd * CORNER / delay_s, kd * HIGHEST_CORNER / delay_s))
     return [rounded(gain) for gain in kp.tolist()], [rounded(gain) for gain in kd.tolist()]
 

@@ -116,6 +116,16 @@ def _needed_torques(description: Description, joints: list[JointPlan]) -> Array:
     return needed
 
 
+def overburdened_joints(description: Description, joints: list[JointPlan]) -> list[str]:
+    """Those whose weight is beyond their torque limit in every pose, as for a wheel's spring."""
+    mechanics, loads = Mechanics(description), []
+    for pose in np.random.default_rng(0).uniform(*bounds(joints), (N_POSES, len(joints))):
+        mechanics.place(pose)
+        loads.append(mechanics.load())
+    least = np.maximum(np.min(loads, axis=0), -np.max(loads, axis=0))  # Negative if it balances somewhere.
+    return [joint.name for joint, load in zip(joints, least, strict=True) if load > joint.torque_limit]
+
+
 def _carriers(description: Description, joints: list[JointPlan], j: int) -> list[int]:
     """The joints of the same kind from this one to the base."""
     model, bodies = description.model, set()

@@ -21,7 +21,7 @@ from hil.init.buses import check_preset, guess_drives, spread
 from hil.init.catalogue import find_model
 from hil.init.gains import choose_gains, sticky_joints
 from hil.init.home import choose_home, raised_pose
-from hil.init.limits import JointPlan, bounds, plan_joints
+from hil.init.limits import JointPlan, bounds, overburdened_joints, plan_joints
 from hil.init.selection import FINGER, choose_hand, matching_joints, undriven_joints
 from hil.init.sweep import fit_sweep
 from hil.init.text import GUESS, RigText
@@ -110,9 +110,12 @@ def _compose(
     everything = read_description(model)
     ratings = urdf_ratings(everything.urdf) if everything.urdf else mjcf_ratings(everything.whole)
     names, remarks = _select(everything, ratings, patterns)
-    joints = plan_joints(
-        everything if names == everything.joints else read_description(model, names), ratings
-    )
+    selected = everything if names == everything.joints else read_description(model, names)
+    joints = plan_joints(selected, ratings)
+    if patterns is None and 0 < len(weak := overburdened_joints(selected, joints)) < len(names):
+        remarks.append(f"Left out, because in no pose can they carry their weight: {', '.join(weak)}.")
+        names = [name for name in names if name not in weak]
+        joints = plan_joints(read_description(model, names), ratings)
     transmissions = {
         j.name: Transmission(j.rotor_inertia, j.dry_friction, j.viscous_friction) for j in joints
     }
@@ -129,6 +132,9 @@ def _compose(
     sweep = fit_sweep(joints, mechanics, home.pose)
     steps = np.array([drive.position_step for drive in drives])
     kp, kd = choose_gains(joints, mechanics, home.pose, sweep.weights, steps, RATE_HZ)
+    has_gains = not DRIVES[profile].model_construct().takes_position
+    if sticky := sticky_joints(joints, kp) if has_gains else []:
+        sweep = fit_sweep(joints, mechanics, home.pose, sticky)
     if not home.is_clear:
         remarks.append(
             "No home was found in which the model's shapes are clear of each other; look at this one."
@@ -137,8 +143,12 @@ def _compose(
         remarks.append(
             f"By the model, these are too weak for even a small sweep: {', '.join(sweep.overloaded)}."
         )
-    has_gains = not DRIVES[profile].model_construct().takes_position
-    if has_gains and (sticky := sticky_joints(joints, kp)):
+    if stranded := [name for name in home.stranded if name not in sweep.overloaded]:
+        remarks.append(
+            f"By the model, these cannot lift the robot home from where it sinks to without power: "
+            f"{', '.join(stranded)}. Start it from a support."
+        )
+    if sticky:
         remarks.append(
             f"With gains as high as the delay allows, friction may hold these until it has been learned: "
             f"{', '.join(sticky)}. If their rotor_inertia is truly larger, raise their gains in step with it."
@@ -160,6 +170,8 @@ def _compose(
     text.table("[task]", "task")
     text.key("kind", "sweep", remark="Every joint swings about its home.")
     text.key("range_share", sweep.range_share)
+    if sweep.range_factors:
+        text.key("range_factors", sweep.range_factors, remark="So that they break free of their friction.")
     text.key("frequency_hz", sweep.frequency_hz)
     for name, keys in wiring.links.items():
         text.table(f"[links.{name}]", f"links.{name}")

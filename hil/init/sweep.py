@@ -1,5 +1,6 @@
 """The size of a first motion that the motors can make."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -15,19 +16,25 @@ N_STATES = 100
 SWING = 0.85  # Of its reach. The task's drifting swing is seldom larger.
 # Of the torque limit: below the 0.8 that the guard lets a learner have, by what friction a model leaves out.
 MOST_TORQUE = 0.7
+# A joint that friction holds over most of its swing slides too seldom for that friction to be learned.
+STICKY_FACTOR = 2
 SHRINKAGES = (1, 0.8, 0.6, 0.45, 0.3, 0.2, 0.12, 0.07)
 
 
 class Sweep(NamedTuple):
     range_share: float
+    range_factors: dict[str, int]
     frequency_hz: float
     weights: Array  # The largest torque that keeps each joint still on the way.
     overloaded: list[str]  # The joints that are too weak even so.
 
 
-def fit_sweep(joints: list[JointPlan], mechanics: Mechanics, home: Array) -> Sweep:
+def fit_sweep(
+    joints: list[JointPlan], mechanics: Mechanics, home: Array, sticky: Collection[str] = ()
+) -> Sweep:
     low, high = bounds(joints)
-    room = np.minimum(home - low, high - home)
+    factors = {joint.name: STICKY_FACTOR for joint in joints if joint.name in sticky}
+    room = np.minimum(home - low, high - home) * [factors.get(joint.name, 1) for joint in joints]
     swings, speeds, torques, dry, viscous = np.array(
         [(j.scales.swing, j.speed_limit, j.torque_limit, j.dry_friction, j.viscous_friction) for j in joints]
     ).T
@@ -49,4 +56,4 @@ def fit_sweep(joints: list[JointPlan], mechanics: Mechanics, home: Array) -> Swe
         if (peaks <= MOST_TORQUE * torques).all():
             break
     overloaded = [joint.name for joint, peak in zip(joints, peaks, strict=True) if peak > joint.torque_limit]
-    return Sweep(rounded(shrinkage * widest, 2), rounded(frequency_hz, 2), weights, overloaded)
+    return Sweep(rounded(shrinkage * widest, 2), factors, rounded(frequency_hz, 2), weights, overloaded)

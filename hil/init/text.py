@@ -1,6 +1,7 @@
 """Writes TOML with comments. Whatever comes from a model or a file's name stays inside a string or a comment."""
 
 import json
+import re
 import textwrap
 from collections.abc import Mapping
 
@@ -10,6 +11,10 @@ GUESS = "GUESS"
 
 def _printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _value(name)
 
 
 def _value(value: object) -> str:
@@ -23,7 +28,7 @@ def _value(value: object) -> str:
         case tuple():
             return f"[{', '.join(map(_value, value))}]"
         case Mapping():
-            return f"{{ {', '.join(f'{key} = {_value(each)}' for key, each in value.items())} }}"
+            return f"{{ {', '.join(f'{_key(key)} = {_value(each)}' for key, each in value.items())} }}"
     raise TypeError(value)
 
 

@@ -154,6 +154,46 @@ def test_a_weak_joint_gets_a_home_that_it_can_carry_and_keeps_its_limit(init, se
     assert "too weak" in init(PENDULUM.format(joint='actuatorfrcrange="-1 1"', rest="")).remarks[0]
 
 
+def test_home_is_not_beyond_a_pose_that_the_fallen_robot_cannot_pass(init, seed):
+    """The middle of its range is almost upright, and it sinks through level, which takes 9.8 N·m."""
+    text = PENDULUM.format(joint='actuatorfrcrange="-9 9"', rest="").replace("-2 2", "-4.6 2")
+    written = init(text)
+    rig = hil.load_rig(written.path, mock={"rested_s": 3})
+    assert (written.remarks, 9.81 * np.cos(np.linspace(np.pi / 2, rig.home[0])).max() < 8) == ((), True)
+    assert hil.run_task(rig, 5, fast=True, seed=seed).is_clean
+
+
+def test_a_robot_that_cannot_rise_to_any_home_is_said_to_need_a_support(init):
+    written = init(PENDULUM.format(joint='actuatorfrcrange="-9 9"', rest="").replace("-2 2", "-2.8 0.2"))
+    assert "cannot lift the robot home" in written.remarks[0]
+
+
+SPRUNG_WHEEL = """<mujoco><worldbody><body pos="0 0 1">
+<joint name="spring" type="slide" range="-0.01 0.01" actuatorfrcrange="-{0} {0}"/><geom size="0.05" mass="10"/>
+<body><joint name="wheel" axis="0 1 0"/><geom size="0.1" mass="2"/></body></body></worldbody></mujoco>"""
+
+
+def test_a_joint_that_can_never_carry_its_weight_is_left_out_unless_it_is_named(init):
+    written = init(SPRUNG_WHEEL.format(110))  # It weighs 118 N.
+    assert written.rig.joint_names == ["wheel"]
+    assert written.remarks == ("Left out, because in no pose can they carry their weight: spring.",)
+    assert init(SPRUNG_WHEEL.format(110), joints=["*"]).rig.joint_names == ["spring", "wheel"]
+    assert init(SPRUNG_WHEEL.format(125)).rig.joint_names == ["spring", "wheel"]
+
+
+STICKY_ANKLE = """<robot name="leg"><link name="shin"/>
+<link name="foot"><inertial><origin xyz="0.03 0 0"/><mass value="0.3"/>
+  <inertia ixx="2e-4" iyy="2e-4" izz="2e-4" ixy="0" ixz="0" iyz="0"/></inertial></link>
+<joint name="left:ankle.roll" type="revolute"><parent link="shin"/><child link="foot"/><origin xyz="0 0 1"/>
+  <axis xyz="0 0 1"/><limit lower="-0.25" upper="0.25" effort="35" velocity="30"/></joint></robot>"""
+
+
+def test_a_joint_that_friction_would_hold_swings_further_whatever_its_name(init, tmp_path, seed):
+    rig = init(STICKY_ANKLE, "leg.urdf").rig
+    assert rig.task.range_factors == {"left:ankle.roll": 2}
+    assert hil.run_task(rig, 5, fast=True, seed=seed, log=tmp_path / "run.mcap").is_clean
+
+
 @pytest.mark.parametrize(
     "actuator",
     [

@@ -103,3 +103,61 @@ def test_a_closed_loop_starts_closed_at_a_home_away_from_the_files_pose(tmp_path
     plant = MujocoPlant(MockSetup(rig), None, np.random.default_rng(0))
     assert plant.bodies.data.qpos == pytest.approx(rig.home * [1, -1, 1], abs=1e-6)  # It is a parallelogram.
     assert hil.run_task(rig, 1, fast=True).is_clean
+
+
+FLAT_FOUR_BAR = """<mujoco><compiler angle="radian"/>
+<default><joint axis="0 0 1"/><geom type="capsule" size="0.01"/></default>
+<worldbody><body pos="0 0 1"><joint name="crank" range="{range}"/><geom fromto="0 0 0 0.1 0 0"/>
+  <body name="coupler" pos="0.1 0 0"><joint name="pin"/><geom fromto="0 0 0 0.3 0 0"/>
+  <joint name="spring" type="slide" axis="1 0 0" stiffness="1e4"/></body></body>
+<body name="rocker" pos="0.3 0 1"><joint name="pivot" range="{range}"/><geom fromto="0 0 0 0.1 0 0"/></body>
+</worldbody><equality><connect body1="coupler" body2="rocker" anchor="0.3 0 0"/></equality>
+<actuator><motor joint="crank" ctrlrange="-1 1"/></actuator></mujoco>"""
+
+
+@pytest.mark.filterwarnings("ignore::hil.description.notes.ModelWarning")
+@pytest.mark.parametrize("limits", ["0.3 2", "-2 -0.3"])
+def test_a_loop_drawn_at_its_dead_centre_starts_within_its_stops_and_with_slack_springs(tmp_path, limits):
+    (tmp_path / "model.xml").write_text(FLAT_FOUR_BAR.format(range=limits))
+    rig = hil.init_rig(tmp_path / "model.xml", tmp_path / "rig.toml").rig
+    plant = MujocoPlant(MockSetup(rig), None, np.random.default_rng(0))
+    assert plant.bodies.data.qpos == pytest.approx(rig.home * [1, -1, 0, 1], abs=1e-6)
+
+
+def test_a_joint_that_falls_slowly_is_caught_and_not_waited_for(pendulum, seed):
+    with hil.Robot(pendulum(tables={"mock": {"rested_s": 0.04}}), fast=True, seed=seed) as robot:
+        assert robot.read("velocity")[0] > 0.6
+        robot.arm()
+        robot.wait(1)
+        assert robot.read("position_true")[0] < 0.3  # It hangs at 1.57.
+
+
+@pytest.mark.parametrize("learner", ["none", "auto"])
+def test_a_joint_that_keeps_sinking_above_its_speed_limit_is_braked_before_it_runs(pendulum, learner, seed):
+    keys = {"speed_limit": 0.06, "viscous_friction": 100, "kp": 1000, "kd": 300, "rotor_inertia": 5}
+    rig = pendulum(tables={"learner": {"name": learner}}, **keys)
+    with hil.Robot(rig, fast=True, seed=seed) as robot:
+        robot.wait(0.5)
+        assert robot.read("velocity")[0] > 0.06
+        robot.arm()
+        armed_at = robot.read("position_true")[0]
+        robot.wait(3)
+        assert abs(robot.read("position_true")[0] - armed_at) < 0.015  # Its weight stretches kp by 0.01.
+
+
+def test_a_turntable_is_scored_by_its_joint(pendulum):
+    result = hil.run_task(pendulum("0 0 1", length_m=0, rotor_inertia=0.2), 2, fast=True)
+    assert (result.error_name, result.error_unit) == ("joint error", "rad")
+    assert result.error_rms > 1e-4
+
+
+def test_a_range_factor_scales_its_joints_swing(pendulum):
+    def swing(**factors):
+        task = {"kind": "sweep", "range_share": 0.04, "range_factors": factors}
+        hil.run_task(pendulum("0 0 1", tables={"task": task}), 2, fast=True, listeners=[tape := Tape()])
+        rows = tape.rows()
+        return np.ptp(rows["position_desired"][rows["mode"] == hil.Mode.RUNNING])
+
+    assert (swing(swing=2), swing(swing=0)) == pytest.approx((2 * swing(), 0), abs=1e-3)
+    with pytest.raises(ValueError, match=r"task\.range_factors: 'knee' is none of swing"):
+        swing(knee=2)
