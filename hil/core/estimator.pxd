@@ -9,7 +9,6 @@ cdef struct Track:
     double examined_at_s  # The time of the last sample, believed or not.
     double finest_step  # The encoder's resolution, as far as seen.
     double changed_at_s  # When the reading last differed from the one before,
-    double last_step  # by how much, or 0 if the robot had stopped,
     double desired_at_change  # the desired position then,
     double least_torque  # and the range of the feedback torque since.
     double most_torque

@@ -4,9 +4,7 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.math cimport INFINITY, fabs, fmax, fmin
 from libc.string cimport memset
 
-from hil_drivers.cycle cimport (
-    CONTACT, ENCODER_FROZEN, ENCODER_JUMP, SPEED_LIMIT, STALE_FEEDBACK, clamp, is_moving, latch,
-)
+from hil_drivers.cycle cimport ENCODER_FROZEN, ENCODER_JUMP, SPEED_LIMIT, STALE_FEEDBACK, clamp, is_moving, latch
 
 # One or two may be damaged frames, and it takes several to see whether the readings race on.
 cdef int REJECTIONS_TO_FAULT = 3
@@ -25,8 +23,6 @@ cdef double UNMOVED_S = 0.05
 cdef double RESPONSE_S = 0.015  # From a push to the first count, beside the two cycles on the bus.
 cdef double DEAD_STOP_COUNTS = 8  # In a sample. A light joint with stiction can stop dead from three.
 cdef double STICKING_COUNTS = 3  # Rounding and noise alone can leave a reading a count or two behind.
-cdef double REBOUND_COUNTS = 1.5  # In a sample. What meets an obstacle any faster than this springs back by a count,
-cdef double REBOUND_S = 0.1  # at the latest once the hold has stopped pressing.
 
 
 cdef inline bint is_between_samples(const Track* track, double sample_period_s, const Cycle* cycle) noexcept nogil:
@@ -137,12 +133,6 @@ cdef class Estimator:
         cdef double speed = fabs(self.joints.velocity[j])
         if step != 0:
             track.finest_step = fmin(track.finest_step, fabs(step))
-            track.last_step = fabs(step) if is_moving(cycle) else 0
-        elif cycle.fault == CONTACT and cycle.culprit == self.joints.culprits[j]:
-            # A freeze looks like an obstacle at first, and a hold would then push the joint on unseen.
-            if track.last_step > REBOUND_COUNTS * track.finest_step and cycle.now_s - track.changed_at_s > REBOUND_S:
-                self.joints.encoder_sound[j] = 0
-            return
         if step != 0 or not is_moving(cycle):
             track.changed_at_s = track.unpushed_at_s = cycle.now_s
             track.desired_at_change = self.joints.position_desired[j]

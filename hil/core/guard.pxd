@@ -24,6 +24,7 @@ cdef class Guard:
     cdef Watch* watches
     cdef Feedforward* feedforwards
     cdef const double* expecting_contact  # NULL in a task that never does.
+    cdef const double* nudge  # Or NULL. Unlike the learned torque it is never withdrawn, and it is no feedback.
     cdef bint was_moving  # In the last cycle.
     cdef double handover  # The share of the arming load that is still fed forward.
     cdef double learned_share, fade_s, mismatch_share, mismatch_timeout_s, divergence_timeout_s

@@ -40,6 +40,8 @@ cdef class Guard:
             raise MemoryError
         if "expecting_contact" in self.joints.signals.by_name:
             self.expecting_contact = self.joints.signals.find("expecting_contact", "")
+        if "torque_nudge" in self.joints.signals.by_name:
+            self.nudge = self.joints.find("torque_nudge", "N·m")
         self.learned_share = settings.learned_share
         self.fade_s = settings.fade_s
         self.mismatch_share = settings.mismatch_share
@@ -104,6 +106,7 @@ cdef class Guard:
             self.follow_trust(cycle)
         elif self.was_moving:
             name_cause(cycle, self.joints, self.monitor, self.feedforwards, self.holds)
+            self.holds.take_over(cycle)
             self.monitor.reset()
         else:
             self.holds.check(cycle)
@@ -202,7 +205,7 @@ cdef class Guard:
             self.handover = fmax(self.handover - cycle.period_s / HANDOVER_S, 0)
 
     cdef double blend(self, int j, Cycle* cycle) noexcept nogil:
-        """The command of a moving joint: feedback, the learned torque, and what is left of the arming load."""
+        """The command of a moving joint: feedback, the learned torque, what is left of the arming load, and a nudge."""
         cdef double fade = self.joints.fade[0], largest = self.learned_share * self.limits[j].torque
         cdef double feedforward = (
             fade * clamp(self.joints.learned_gain[j], 0, 1) * clamp(self.joints.torque_learned[j], -largest, largest)
@@ -211,7 +214,8 @@ cdef class Guard:
         cdef bint is_pushed = self.expecting_contact != NULL and self.expecting_contact[0] != 0
         self.feedforwards[j].torque = 0 if self.limits[j].takes_position or is_pushed else feedforward
         self.holds.follow(j, cycle)
-        return self.joints.torque_feedback[j] + feedforward + (1 - fade) * self.handover * self.watches[j].arming_load
+        cdef double load = (1 - fade) * self.handover * self.watches[j].arming_load
+        return self.joints.torque_feedback[j] + feedforward + load + (self.nudge[j] if self.nudge else 0)
 
     cdef double prepare(self, int j, Cycle* cycle) noexcept nogil:
         """Enable a drive once its command matches its load, and hold the joint while the others follow."""

@@ -28,6 +28,7 @@ cdef class Holds:
     cdef void start(self) noexcept nogil
     cdef void follow(self, int j, Cycle* cycle) noexcept nogil
     cdef void begin(self, int j, double load) noexcept nogil
+    cdef void take_over(self, Cycle* cycle) noexcept nogil
     cdef void give_up(self, int j) noexcept nogil
     cdef void lower(self, Cycle* cycle) noexcept nogil
     cdef bint keeps(self, int j) noexcept nogil

@@ -4,7 +4,7 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.math cimport fabs, fmax
 
 from hil.core.checks cimport finite_or_zero, persists
-from hil_drivers.cycle cimport NO_FAULT, OSCILLATION, RUNAWAY, Fault, latch
+from hil_drivers.cycle cimport CONTACT, ENCODER_FROZEN, NO_FAULT, OSCILLATION, RUNAWAY, Fault, latch
 
 cdef double LOWERING_S = 2.0  # Shorter lets a joint fall faster, and longer keeps an ending program waiting.
 # The load is a mean of the command. Shorter takes in the torque that accelerated the joint, and longer lags its pose.
@@ -51,6 +51,15 @@ cdef class Holds:
         hold.failing_s, hold.has_struck, hold.n_reversals, hold.limit_sign = 0, False, 0, 0
         hold.kp = self.rig_kp[j] or fmax(finite_or_zero(self.joints.kp[j]), 0)
         hold.kd = self.rig_kd[j] or fmax(finite_or_zero(self.joints.kd[j]), 0)
+
+    cdef void take_over(self, Cycle* cycle) noexcept nogil:
+        """As the robot stops. A task that stops it may know a better load, or that an encoder has frozen."""
+        cdef int j
+        for j in range(self.joints.count):
+            if cycle.fault == CONTACT:
+                self.holds[j].load = finite_or_zero(self.joints.load_expected[j]) or self.holds[j].load
+            elif cycle.fault == ENCODER_FROZEN and cycle.culprit == self.joints.culprits[j]:
+                self.give_up(j)
 
     cdef void give_up(self, int j) noexcept nogil:
         self.holds[j].is_on = False

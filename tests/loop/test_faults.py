@@ -150,13 +150,42 @@ def test_a_lost_reply_is_not_taken_for_a_delay(mock_robot):
     assert (robot.read("sample_valid"), robot.read("reply_delay_cycles").any()) == (1, False)
 
 
-def test_a_joint_whose_encoder_froze_in_flight_is_not_held_after_the_contact_that_it_looks_like():
-    model = hil.run_task(hil.load_rig("desk_arm"), 20, fast=True).model
-    with hil.Robot("desk_arm", fast=True, seed=786, model=model) as robot:
+@pytest.fixture(scope="module")
+def practised():
+    return hil.run_task(RIGS["desk_arm"], 20, fast=True).model
+
+
+@pytest.mark.parametrize(
+    ("joint", "at_s"), [("bend", 1.008), ("bend", 2.631), ("bend", 2.942), ("turn", 1.297), ("lift", 1.71)]
+)
+def test_a_frozen_encoder_takes_no_live_joint_far_before_the_stop_or_after_it(practised, joint, at_s, seed):
+    tape, j = Tape("time_s", "position_true", "drive_enable"), RIGS["desk_arm"].joint_names.index(joint)
+    with hil.Robot("desk_arm", fast=True, seed=seed, model=practised.copy(), listeners=[tape]) as robot:
         robot.arm()
-        robot.perform(1.297)
-        robot.inject("encoder_freeze", "turn")
+        robot.perform(at_s)
+        frozen_s = robot.time_s
+        robot.inject("encoder_freeze", joint)
         with pytest.raises(hil.FaultError, match=r"contact|encoder_frozen"):
             robot.perform(1)
-        robot.session.pass_time(0.25)
-        assert robot.live_joints == ["lift", "bend"]
+        for _ in range(8):
+            robot.session.pass_time(0.25)
+        end_s, is_held = robot.time_s, joint in robot.live_joints
+    rows = tape.rows()
+    rows = rows.where(
+        (rows["time_s"] > frozen_s) & (rows["time_s"] < end_s) & (rows["drive_enable"][:, j] > 0)
+    )
+    assert np.ptp(rows["position_true"][:, j]) < 0.1 * RIGS["desk_arm"].joints[j].span
+    if joint != "turn":  # The upper arm points up, so no constant torque would hold it.
+        assert is_held == (joint == "bend")
+
+
+def test_a_joint_that_only_sticks_is_nudged_a_few_times_and_goes_on():
+    mock = {"encoder_noise_counts": 0, "stiction_ratio": 2.4}
+    rig = edited("desk_arm", lambda data: data["joint_defaults"].update(mock=mock))
+    model, tape = hil.run_task(rig, 20, fast=True).model, Tape("torque_nudge")
+    with hil.Robot(rig, fast=True, model=model, listeners=[tape]) as robot:
+        robot.arm()
+        robot.move_to(rig.home + 0.3, 10)
+        robot.wait()
+    is_nudged = tape.rows()["torque_nudge"] != 0
+    assert 0 < np.sum(is_nudged[1:] & ~is_nudged[:-1]) < 10

@@ -7,12 +7,15 @@ from hil.core.controller cimport Observer
 from hil.dynamics.model cimport BUSY, OK, Model, Motion
 from hil.tasks.tracking.contacts cimport Contacts
 from hil.tasks.tracking.lookahead cimport STATE_PARTS, Lookahead
+from hil.tasks.tracking.nudges cimport Nudges
 from hil.tasks.tracking.reference cimport ReferenceVelocity
 from hil.tasks.tracking.smoother cimport Smoother
 from hil.tasks.tracking.stalls cimport Stalls
-from hil_drivers.cycle cimport Cycle
+from hil_drivers.cycle cimport CONTACT, ENCODER_FROZEN, Cycle, latch
 from hil_drivers.joints cimport Joints
 from hil_drivers.signals cimport Signals
+
+import numpy as np
 
 from hil.tasks.tracking.arming_load import carried_by_feedback
 
@@ -20,6 +23,7 @@ from hil.tasks.tracking.arming_load import carried_by_feedback
 # even from masses that were twenty times too large, and waiting longer only lets the robot sag.
 cdef double TRUSTED_AFTER_S = 0.1
 cdef double FILTER_MEMORY_S = 0.075  # For this long a sample still shows in the model's filter.
+cdef double UNSEEN_TRAVEL = 0.1  # Of the range: the furthest that a joint gets behind a frozen encoder before the stop.
 
 
 cdef class PhysicalDynamics(Adaptive):
@@ -33,6 +37,8 @@ cdef class PhysicalDynamics(Adaptive):
     cdef Stalls stalls
     cdef ReferenceVelocity reference
     cdef Contacts contacts
+    cdef Nudges nudges
+    cdef double[:, ::1] scratch
     cdef const double[::1] largest_weights
     cdef bint has_links
     cdef double sound_s  # Since the last suspect cycle.
@@ -59,6 +65,8 @@ cdef class PhysicalDynamics(Adaptive):
         self.expecting_contact = joints.signals.find("expecting_contact", "")
         self.deviation = joints.claim("torque_deviation", "N·m")
         self.friction = joints.claim("torque_friction", "N·m")
+        self.nudges = Nudges(joints, limits, guard.breakaway_share)
+        self.scratch = np.full((3, joints.count), 0.0)
         self.learning[0], self.fields[0] = model.is_learning, model.n_fields
 
     cdef void prepare(self, Cycle* cycle) noexcept nogil:
@@ -75,6 +83,7 @@ cdef class PhysicalDynamics(Adaptive):
         for j in range(self.joints.count):
             self.stalls.restart(j)
         self.contacts.restart()
+        self.nudges.restart()
         self.forget_unlearned()  # It may hold the beginning of whatever stopped the robot.
 
     cdef void control(self, Cycle* cycle) noexcept nogil:
@@ -85,8 +94,6 @@ cdef class PhysicalDynamics(Adaptive):
         if is_expecting_contact != self.was_expecting_contact:
             self.start(cycle)
         self.was_expecting_contact = is_expecting_contact
-        if not is_expecting_contact:
-            self.contacts.latch_fault(cycle)
         if self.compliance[0]:
             # The weight is carried where the joints are. Friction that was paid for on the way there would push on.
             self.desired.has_begun = False
@@ -99,6 +106,39 @@ cdef class PhysicalDynamics(Adaptive):
             self.deviation[j] = sqrt(self.model._physics.noise[j] + self.model._observer.expected_spread[j])
             self.friction[j] = self.model._physics.static_friction(j, &self.desired.rows[j, 0])
         self.joints.trust[0] = fmax(self.joints.trust[0], self.experience())
+        if self.contacts.stops and not is_expecting_contact:
+            self.stop_if_held_back(cycle)
+
+    cdef void stop_if_held_back(self, Cycle* cycle) noexcept nogil:
+        """A frozen encoder looks like an obstacle, so a joint that is being nudged answers first."""
+        cdef int j
+        self.nudges.update(cycle)
+        j = self.nudges.first_unanswered(cycle)
+        if j >= 0 and self.topples(j):
+            latch(cycle, ENCODER_FROZEN, self.joints.culprits[j], self.joints.position[j])
+        elif j >= 0:
+            latch(cycle, CONTACT, self.joints.culprits[j], self.contacts.external[j])
+        elif not self.nudges.nudge[self.contacts.touched]:
+            self.contacts.latch_fault(cycle)
+        if cycle.fault == CONTACT:  # For the holds. A command winds up against a reading that rests.
+            for j in range(self.joints.count):
+                self.joints.load_expected[j] = self.static_load(j, 0) if self.nudges.is_resting(j) else 0
+
+    cdef bint topples(self, int j) noexcept nogil:
+        """Whether its weight would carry the joint further and further away under a constant torque."""
+        cdef double shift = UNSEEN_TRAVEL * self.stalls.spans[j]
+        return self.static_load(j, -shift) - self.static_load(j, shift) > self.friction[j]
+
+    cdef double static_load(self, int j, double shift) noexcept nogil:
+        """With this joint shifted from where it is. It ends the desired motion."""
+        cdef double* positions = &self.scratch[0, 0]
+        cdef const double* zeros = &self.scratch[1, 0]
+        cdef int k
+        for k in range(self.joints.count):
+            positions[k] = self.joints.position[k] + shift * (k == j)
+        self.desired.has_begun = False
+        self.model.predict_sample(self.desired, 0, positions, zeros, zeros, &self.scratch[2, 0], NULL)
+        return self.scratch[2, j]
 
     cdef void learn(self, Cycle* cycle) noexcept nogil:
         """The model has a filter of its own, and the smoother's window would only delay a contact."""
