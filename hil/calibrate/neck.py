@@ -33,8 +33,9 @@ class Swings(SmoothMotion):
 class Neck:
     """Moves the neck joints of an armed robot. The other joints hold where they were armed."""
 
-    def __init__(self, robot: Robot, head: Head, tape: Tape) -> None:
+    def __init__(self, robot: Robot, head: Head, tape: Tape, knows_zero: bool) -> None:
         self.robot = robot
+        self._knows_zero = knows_zero  # Without it, the model's shapes are not where the head's are.
         self.head, self.joints = head, head.neck
         self._tape = tape
         self._command = robot.read("position_desired").copy()
@@ -50,7 +51,7 @@ class Neck:
 
     def move_to(self, angles_rad: Array) -> None:
         self._command[self.joints] = angles_rad
-        self.robot.move_to(self._command)
+        self.robot.move_to(self._command, keep_clear=self._knows_zero)
         self.robot.wait()
 
     def record(self, seconds: float) -> Rows:
@@ -106,7 +107,7 @@ def armed_neck(rig: Rig, head: Head, *, needs_zero: bool = True, **robot_options
         robot.arm()
         if check:
             check.check_axes(robot, head.neck)
-        yield Neck(robot, head, tape)
+        yield Neck(robot, head, tape, needs_zero)
 
 
 def new_samples(rows: Rows, sensor: str) -> Rows:

@@ -126,8 +126,10 @@ class _PoseMeasurer:
         self.start = neck.angles(neck.robot.signals())
         self._allowed = np.zeros((len(neck.joints), 2))
         self._sag_rad = np.zeros(len(neck.joints))
-        # The sag is unknown until the neck has carried the head.
+        # The sag is unknown until feedback alone carries the head, and no longer the load that it was armed with.
         self._fit_window(np.full(len(neck.joints), LARGEST_SAG_RAD))
+        while self._is_supported():
+            self._settle_at(self.start)
         self._settle_at(self.start)
 
     def set_limits(self, lower_rad: Array, upper_rad: Array) -> None:
@@ -146,6 +148,10 @@ class _PoseMeasurer:
             neck.angles(samples).mean(axis=0) - self.start,  # Friction keeps the joints a little off target.
             _gyro_turn(gyro.name, moving, resting) if gyro else None,
         )
+
+    def _is_supported(self) -> bool:
+        now = self._neck.robot.signals()
+        return not np.allclose(now["torque_desired"], now["torque_feedback"])
 
     def _fit_window(self, sag_rad: Array) -> None:
         margins = np.outer(OVERSHOOT_RAD + sag_rad, [-1, 1])
