@@ -43,8 +43,17 @@ def check_path(clearance: Clearance, path: Array) -> None:
         raise ValueError(f"on the hand's straight way there, {overlap}. {CURE}")
 
 
+def last_apart(clearance: Clearance, start: Array, goal: Array, origin: Array) -> Array:
+    """How far a live target in the joints may go. What overlapped at `origin`, where the targets began, may stay so."""
+    line = clearance.line(start, goal)
+    if clearance.first_overlap(line[1:], origin, with_rods=False) is None:
+        return goal
+    overlapping = (clearance.first_overlap(pose[None], origin, with_rods=False) for pose in line[1:])
+    return np.asarray(next(last for last, overlap in zip(line, overlapping, strict=False) if overlap))
+
+
 def last_clear(clearance: Clearance, start: Array, goal: Array) -> Array:
-    """How far a live target may go. It is followed less closely than a plan, so it keeps the margin if it has it."""
+    """How far a hand's target may go. It is followed less closely than a plan, so it keeps the margin if it has it."""
     line = clearance.line(start, goal)
     has_margin = clearance.first_conflict(line[:1]) is None
     for last, pose in pairwise(line):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hil.control.routes import last_clear
+from hil.control.routes import last_apart, last_clear
 from hil.control.setpoints import Compliance, Request
 from hil.core.axes import Array
 from hil.log.rows import Rows
@@ -31,8 +31,10 @@ class Command:
     ----------
     position : array of shape (n_joints,), optional
         A live target, as for `Robot.set_target`.
-    hand_position, hand_orientation, keep_clear : optional
+    hand_position, hand_orientation : optional
         One for the hand, as for `Robot.set_hand_target`.
+    keep_clear : bool, default True
+        Whether either is cut short of the robot itself and the floor.
     kp, kd : float or array of shape (n_joints,), optional
         Gains in place of the present ones.
     torque : array of shape (n_joints,), optional
@@ -51,15 +53,19 @@ class Command:
 class Live(Planning):
     _last_target: Array
     _last_target_s: float
+    _origin: Array  # The joints as the targets began.
     _posture: Array  # The joints as the hand's targets began.
     _orientation: Array | None  # The last that was asked for.
 
-    def set_target(self, position: ArrayLike) -> None:
+    def set_target(self, position: ArrayLike, *, keep_clear: bool = True) -> bool:
         """Head for these joint positions, in place of the last target or the plan. It returns at once.
 
         Call it at any rate, with noise. The joints brake when no target has come for half a second.
+        It returns False if the target was cut short, because the robot would hit itself or the floor on the way.
         """
-        self._post_target(self._joint_target(position))
+        joints, is_reached = self._joint_target(position, keep_clear)
+        self._post_target(joints)
+        return is_reached
 
     def set_hand_target(
         self, position: ArrayLike, orientation: ArrayLike | None = None, *, keep_clear: bool = True
@@ -125,6 +131,7 @@ class Live(Planning):
         }
         self._require_live_targets()
         self._require_running()
+        _ = self._clearance  # Reading the meshes at a later command would make that one late.
         self.session.await_cycles()  # Gains that were just set have to show.
         now, n_stops = self.signals(), self._n_stops
         usual = self._usual_feedback(now)
@@ -195,12 +202,16 @@ class Live(Planning):
         if command.hand_position is None and command.hand_orientation is not None:
             raise ValueError("a command with a hand_orientation needs a hand_position")
         if command.hand_position is None:
-            return None if command.position is None else self._joint_target(command.position)
+            return (
+                None
+                if command.position is None
+                else self._joint_target(command.position, command.keep_clear)[0]
+            )
         if command.position is not None:
             raise ValueError("a command has a position or a hand_position, not both")
         return self._hand_target(command.hand_position, command.hand_orientation, command.keep_clear)[0]
 
-    def _joint_target(self, position: ArrayLike) -> Array:
+    def _joint_target(self, position: ArrayLike, keep_clear: bool) -> tuple[Array, bool]:
         """A target may stray beyond a limit by its noise, and is then kept inside. Further out it is a mistake."""
         target, axes = self._per_joint("position", position), self._axes
         excess = np.maximum(axes.limits["position_low"] - target, target - axes.limits["position_high"])
@@ -209,18 +220,28 @@ class Live(Planning):
             raise ValueError(
                 f"the target of {name}, {value:.4g} {axes.units[name]}, is beyond its position_limits"
             )
-        self._posture, self._orientation = target, None
-        return target
+        self._resume_targets()
+        inside = np.clip(target, axes.limits["position_low"], axes.limits["position_high"])
+        clear = inside
+        if keep_clear and self._clearance:
+            clear = last_apart(self._clearance, self._last_target, inside, self._origin)
+        is_reached = np.array_equal(clear, inside)
+        self._posture, self._orientation = target if is_reached else clear, None
+        return self._posture, is_reached
 
-    def _hand_target(
-        self, position: ArrayLike, orientation: ArrayLike | None, keep_clear: bool
-    ) -> tuple[Array, bool]:
+    def _resume_targets(self) -> None:
+        """After a pause, they go on from where the robot has been sent meanwhile."""
         self._require_live_targets()
         self._require_running()
         now = self.signals()
         if not self._is_streaming or self.time_s - self._last_target_s > now["target_timeout_s"]:
-            self._last_target = self._posture = now["position_desired"]
+            self._last_target = self._origin = self._posture = now["position_desired"]
             self._orientation = None
+
+    def _hand_target(
+        self, position: ArrayLike, orientation: ArrayLike | None, keep_clear: bool
+    ) -> tuple[Array, bool]:
+        self._resume_targets()
         goal = self._kinematics.goal(
             position, self._orientation if orientation is None else orientation, self._posture
         )

@@ -7,6 +7,8 @@ import pytest
 from description.test_clearance import BOX, HOME, true_distances, write_robot
 from tasks.test_keeping_clear import folding_rig
 
+import hil
+
 pytestmark = pytest.mark.filterwarnings("ignore::hil.description.notes.ModelWarning")
 
 # Between them the hand dips through the floor.
@@ -76,3 +78,25 @@ def test_the_hand_is_not_taken_into_the_floor(armed):
     assert not is_reached
     assert 0.02 < cycles()["hand_actual"][:, 2].min() - robot.rig.floor_m < 0.1
     robot.move_hand_to(below, keep_clear=False)
+
+
+@pytest.mark.parametrize("is_commanded", [False, True])
+def test_a_live_target_stops_short_of_the_floor_unless_the_script_insists(folding, is_commanded):
+    robot, cycles = folding()
+
+    def stream(keep_clear):
+        way = iter(
+            np.linspace(robot.read("position_desired"), IN_THE_FLOOR, 100).tolist() + [IN_THE_FLOOR] * 25
+        )
+        if is_commanded:
+            robot.control(lambda _: hil.Command(position=next(way), keep_clear=keep_clear), 2.4, rate_hz=50)
+        else:
+            answers = [
+                (robot.set_target(target, keep_clear=keep_clear), robot.wait(0.02))[0] for target in way
+            ]
+            assert answers[-1] != keep_clear
+        robot.wait()
+        return min(true_distances(robot.rig.model, cycles()["position_desired"][::20]))
+
+    assert -0.005 < stream(keep_clear=True) < 0.03
+    assert stream(keep_clear=False) < -0.02

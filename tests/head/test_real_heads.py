@@ -12,9 +12,10 @@ from scipy.spatial.transform import Rotation
 
 import hil
 from benchmarks.made_heads import EYES, NECKS, head_rig, head_tables, make_head
-from benchmarks.real_heads import ICUB
+from benchmarks.real_heads import ICUB, published
 from hil.calibrate import find_zero, measure_gyro
 from hil.head.geometry import ModelledHead, find_head
+from hil.log.tape import Tape
 from hil.rig.calibrated import calibrated
 from hil.rig_files import parse_rig
 from hil.tasks.gaze.eyes import eye_joints
@@ -128,6 +129,27 @@ def test_the_unedited_icub_calibrates_and_steadies_both_eyes_with_the_manuals_li
     centre_m = np.mean([eye.translation for eye in frames(rig)(np.zeros(6), "l_eye", "r_eye")], axis=0)
     slips = slips_rad(rig, result.summary.late, ["l_eye", "r_eye"], centre_m - [1, 0, 0], [0, 0, 1])
     assert (slips < 0.015).all()
+
+
+def test_romeos_heavy_head_is_calibrated_though_it_sags_and_starts_with_its_chin_on_its_chest(tmp_path):
+    offsets_rad = {"NeckPitch": 0.456, "HeadRoll": -0.143}
+    zero, rig = calibrate(head_rig(dict(published())["romeo.urdf"], offsets_rad), tmp_path)
+    assert zero.offsets_rad[1:] == pytest.approx(list(offsets_rad.values()), abs=0.01)
+    assert not measure_gyro(rig, fast=True).problems
+
+
+def test_the_heads_motion_keeps_clear_of_a_post_beside_its_nose(tmp_path):
+    """The nose is a ball 0.3 m ahead of the pan axis. It touches the post at a pan of -0.2 rad."""
+    model = hil.load_rig("gaze").model.read_text()
+    post = '<geom type="capsule" size="0.015 1" pos="0.2866 -0.0887 0"/>'
+    model = model.replace("<worldbody>", f"<worldbody>{post}")
+    model = re.sub('(<body name="head".*?>)', r'\1<geom size="0.015" pos="0.3 0 0" mass="0"/>', model)
+    (tmp_path / "head.xml").write_text(model)
+    rig = hil.load_rig("gaze").model_copy(update={"model": tmp_path / "head.xml"})
+    tape = Tape("position_desired")
+    assert hil.run_task(rig, 8, fast=True, listeners=[tape]).fault is None
+    pans_rad = tape.rows()["position_desired"][-4 * 480 :, 2]
+    assert -0.2 < pans_rad.min() < -0.05
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from hil.core.axes import Array
 from hil.core.controller import Observer
 from hil.head.geometry import Head, find_head
 from hil.subject import Subject, elements
+from hil.tasks.clear_motion import kept_clear
 from hil.tasks.context import TaskContext
 from hil.tasks.following import Following
 from hil.tasks.gaze.eyes import eye_joints
@@ -111,9 +112,10 @@ class Gaze(Following):
         self.n_eyes, self.vision = len(head.eyes), require_sensor(context.sensors, VisionSettings)
         follower = Follower(joints, axes.limits)
         self.trajectory = Trajectory(axes, follower)
-        self.motion = head_motion(
+        motion = head_motion(
             axes, head, eyes, settings.motion, settings.amplitude_rad, settings.frequency_hz, context.seed
         )
+        self.motion = kept_clear(motion, context)
         motion_filter = _motion_filter(context, head)
         reflexes = Reflexes(joints, self.n_eyes, eyes, axes.limits, self.vision.name, settings)
         self.controllers = [follower, motion_filter, reflexes, Feedback(joints)]
