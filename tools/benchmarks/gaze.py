@@ -22,7 +22,7 @@ LEARNERS = {
     "stepped": "linear + friction step",
     "auto": "LWPR",
 }
-FLOORS = {"gyro": "ideal, from the gyro", "truth": "ideal, from the truth"}
+FLOORS = {"smooth": "ideal but for cogging", "gyro": "ideal, from the gyro", "truth": "ideal, from the truth"}
 # One early and one late, to show how fast each learner is and where it ends.
 WINDOWS_S = ((16, 20), (48, 60))
 TUNING_SEEDS = (100, 101)  # Apart from those that are reported.
@@ -68,9 +68,10 @@ def measure(motion: str, seed: int) -> dict[str, RunResult]:
     results = {name: run(name, motion, seconds, seed, [tape] if name == "none" else []) for name in LEARNERS}
     rig = hil.load_rig("gaze", learner={"name": "none"}, task={"motion": motion})
     for name in FLOORS:
-        results[name] = _run(
-            with_ideal_feedforward(rig, tape.rows(), from_gyro=name == "gyro"), seconds, seed
+        ideal = with_ideal_feedforward(
+            rig, tape.rows(), from_gyro=name != "truth", knows_cogging=name != "smooth"
         )
+        results[name] = _run(ideal, seconds, seed)
     print(motion, seed, *slips_mrad(list(results.values())).round(1), flush=True)
     return results
 

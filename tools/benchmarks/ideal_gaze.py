@@ -47,9 +47,11 @@ def _compiled() -> ModuleType:
         pyximport.uninstall(*hooks)
 
 
-def with_ideal_feedforward(rig: Rig, rehearsal: Rows, *, from_gyro: bool = False) -> Rig:
+def with_ideal_feedforward(
+    rig: Rig, rehearsal: Rows, *, from_gyro: bool = False, knows_cogging: bool = True
+) -> Rig:
     """`rehearsal` has every cycle of a run with the same seed, in which the neck moves the same."""
-    torques = _torques(rig, rehearsal, from_gyro)
+    torques = _torques(rig, rehearsal, from_gyro, knows_cogging)
     first_cycle = round(rehearsal["time_s"][0] * rig.rate_hz)
 
     class IdealTask(GazeTask):
@@ -87,7 +89,7 @@ def _on_target(rig: Rig, model: Any, neck: Floats) -> Floats:
     return np.column_stack(columns)
 
 
-def _torques(rig: Rig, rehearsal: Rows, from_gyro: bool) -> Floats:
+def _torques(rig: Rig, rehearsal: Rows, from_gyro: bool, knows_cogging: bool) -> Floats:
     """What keeps each eye on the target, plus what holds the servo's springs at rest there."""
     model = mujoco.MjModel.from_xml_path(str(rig.model))
     data, period_s = mujoco.MjData(model), 1 / rig.rate_hz
@@ -110,9 +112,9 @@ def _torques(rig: Rig, rehearsal: Rows, from_gyro: bool) -> Floats:
     for j, joint in list(enumerate(rig.joints))[EYES]:
         position, velocity, acceleration = (each[:, j] for each in motion)
         mock = joint_settings(joint)
-        needed = (rigid[:, j] + _losses(joint, position, velocity, STICKING_RAD_S[from_gyro])) / (
-            1 + mock.torque_constant_error
-        )
+        needed = (
+            rigid[:, j] + _losses(joint, position, velocity, STICKING_RAD_S[from_gyro], knows_cogging)
+        ) / (1 + mock.torque_constant_error)
         early = np.interp(cycles + 0.5 + mock.current_lag_s / period_s, cycles, needed)
         # The servo compares with a velocity that is as old as its estimate.
         age_s = np.median(rehearsal["velocity_age_s"][:, j])
@@ -120,7 +122,9 @@ def _torques(rig: Rig, rehearsal: Rows, from_gyro: bool) -> Floats:
     return np.column_stack(torques)
 
 
-def _losses(joint: Joint, position: Floats, velocity: Floats, sticking_rad_s: float) -> Floats:
+def _losses(
+    joint: Joint, position: Floats, velocity: Floats, sticking_rad_s: float, with_cogging: bool
+) -> Floats:
     """The cable's spring, friction and cogging."""
     mock, bend, speed = joint_settings(joint), 2 * position / joint.span, velocity / joint.speed_limit
     stribeck = 1 + (mock.stiction_ratio - 1) * np.exp(-((speed / mock.stribeck_speed_share) ** 2))
@@ -128,6 +132,6 @@ def _losses(joint: Joint, position: Floats, velocity: Floats, sticking_rad_s: fl
         mock.hose_share * (bend + bend**3) / 2
         + mock.coulomb_share * stribeck * np.tanh(velocity / sticking_rad_s)
         + mock.viscous_share * speed
-        - mock.cogging_share * np.sin(COGGING_PER_SPAN * bend)
+        - with_cogging * mock.cogging_share * np.sin(COGGING_PER_SPAN * bend)
     )
     return np.asarray(joint.torque_limit * shares)
