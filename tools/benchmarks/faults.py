@@ -1,4 +1,4 @@
-"""The fault table, and random runs against it: python -m benchmarks.faults [--runs N] [RIG ...]
+"""The fault table, and random runs against it: python -m benchmarks.faults [--runs N] [--only ROW] [RIG ...]
 
 Each trial injects one fault into the moving mock, and judges the outcome from the recorded cycles and the
 mock's ground truth alone.
@@ -303,13 +303,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rigs", nargs="*", default=["arm"])
     parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--only", choices=CASES, metavar="ROW", help="inject the fault of this row alone")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     rigs, rng = (
         [hil.load_rig(source).mocked() for source in options.rigs],
         np.random.default_rng(options.seed),
     )
-    menu = [(rig, label) for label in CASES for rig in rigs if targets_of(rig, label)]
+    labels = [options.only] if options.only else CASES
+    menu = [(rig, label) for label in labels for rig in rigs if targets_of(rig, label)]
     practised = {rig.name: hil.run_task(rig, PRACTICE_S, fast=True, seed=options.seed).model for rig in rigs}
     trials = defaultdict(list)
     for run in range(options.runs):
