@@ -104,6 +104,7 @@ MODEL = (
     Declared("line_squares", "n_outputs", "has_line"),  # centred sums of y y
     Declared("line_system", "n_values n_inputs", "has_line"),  # those and the ridge, while they are being solved
     Declared("line_slope", "n_outputs n_inputs", "has_line"),
+    Declared("prior_slope", "n_outputs n_inputs", "has_line"),  # with less ridge, for the candidates
     Declared("line_share", "n_outputs", "has_line"),  # in a blend, where a field at its centre has up to 1
     Declared("share_errors", "n_outputs N_SHARES", "has_line"),  # recent squared errors with other shares
     # Changes of the plant:

@@ -65,6 +65,7 @@ cdef struct Model:
     double* line_squares
     double* line_system
     double* line_slope
+    double* prior_slope
     double* line_share
     double* share_errors
     Detector* detector
@@ -138,6 +139,7 @@ cdef inline int bind_model(Model* model, dict addresses) except -1:
     model.line_squares = <double*><size_t>addresses["line_squares"]
     model.line_system = <double*><size_t>addresses["line_system"]
     model.line_slope = <double*><size_t>addresses["line_slope"]
+    model.prior_slope = <double*><size_t>addresses["prior_slope"]
     model.line_share = <double*><size_t>addresses["line_share"]
     model.share_errors = <double*><size_t>addresses["share_errors"]
     model.detector = <Detector*><size_t>addresses["detector"]

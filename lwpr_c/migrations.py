@@ -130,6 +130,7 @@ def _complete_line_in_4(arrays: dict[str, NDArray[np.float64]]) -> None:
     lower, weight = np.tril(arrays["line_moments"][:n]), arrays["line.weight"]
     arrays["line_moments"] = np.vstack([lower + np.tril(lower, -1).T, arrays["line_moments"][n:]])
     arrays |= {"line.independent_weight": weight, "line.unexplained": np.ones(())}
+    arrays |= {"prior_slope": arrays["line_slope"], "line.solves_prior": np.zeros(())}
     arrays["line_squares"] = weight * arrays["outputs.variance"]
 
 

@@ -64,6 +64,7 @@ cdef struct Line:  # the global linear fit
     double unexplained  # the part of the outputs' variance that it left at its last solve
     double unsolved  # weight learned since that solve began
     double pivots_left  # of a solve that is under way
+    double solves_prior  # 1 if that solve is for prior_slope, 0 if for line_slope
 
 
 cdef struct RelevanceSteps:

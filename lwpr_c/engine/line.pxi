@@ -4,6 +4,8 @@ cdef const double LINE_MEMORY = 1e5  # samples; it forgets as slowly as an old f
 # In independent samples, times the part of the outputs' variance that the line leaves. By trial: a larger ridge keeps
 # inputs that move together from getting large opposite slopes, and costs more bias.
 cdef const double LINE_RIDGE = 60
+# The same for the slopes that the fields shrink towards, whose bias would pass into every field.
+cdef const double PRIOR_RIDGE = 10
 cdef const double LEAST_UNEXPLAINED = 1e-9  # keeps some ridge on a function that is exactly linear
 # A solve takes N pivots, each about as costly as learning a sample, and so it is spread over samples.
 cdef const Py_ssize_t PIVOTS_PER_SAMPLE = 4
@@ -21,10 +23,11 @@ cdef inline double line_value(const Model* model, const Scratch* scratch, Py_ssi
 cdef void start_line(Model* model) noexcept nogil:
     cdef Py_ssize_t o, n_outputs = model.config.n_outputs
     cdef size_t row_bytes = model.config.input_stride * sizeof(double)
-    model.line[0] = Line(weight=0, independent_weight=0, unexplained=1, unsolved=0, pivots_left=0)
+    model.line[0] = Line(weight=0, independent_weight=0, unexplained=1, unsolved=0, pivots_left=0, solves_prior=0)
     memset(model.line_mean_x, 0, row_bytes)
     memset(model.line_moments, 0, (model.config.n_inputs + n_outputs) * row_bytes)
     memset(model.line_slope, 0, n_outputs * row_bytes)
+    memset(model.prior_slope, 0, n_outputs * row_bytes)
     for o in range(n_outputs):
         model.line_mean_y[o] = model.line_squares[o] = 0
 
@@ -46,16 +49,29 @@ cdef double measure_unexplained(const Model* model) noexcept nogil:
     return max(total / n_varying, LEAST_UNEXPLAINED) if n_varying else 1
 
 
-cdef void begin_solve(Model* model) noexcept nogil:
+cdef void begin_solve(Model* model, bint of_prior) noexcept nogil:
     cdef Line* line = model.line
     cdef Py_ssize_t i, n = model.config.n_inputs, stride = model.config.input_stride
-    cdef double inverse, ridge = LINE_RIDGE * line.unexplained * (1 + line.weight) / (1 + line.independent_weight)
+    cdef double inverse, ridge = line.unexplained * (1 + line.weight) / (1 + line.independent_weight)
     cdef double* diagonal
+    ridge *= PRIOR_RIDGE if of_prior else LINE_RIDGE
     memcpy(model.line_system, model.line_moments, (n + model.config.n_outputs) * stride * sizeof(double))
     for i in range(n):
         inverse, diagonal = model.inverse_scale[i] or 1, model.line_system + i * stride + i
         diagonal[0] += ridge / (inverse * inverse) + RELATIVE_RIDGE * diagonal[0]
-    line.pivots_left, line.unsolved = n, 0
+    line.pivots_left, line.solves_prior = n, of_prior
+
+
+cdef void end_solve(Model* model) noexcept nogil:
+    cdef const double* slopes = model.line_system + model.config.n_inputs * model.config.input_stride
+    cdef size_t n_bytes = model.config.n_outputs * model.config.input_stride * sizeof(double)
+    if model.line.solves_prior:
+        memcpy(model.prior_slope, slopes, n_bytes)
+        return
+    memcpy(model.line_slope, slopes, n_bytes)
+    model.line.unexplained = measure_unexplained(model)
+    if model.config.uses_candidates:
+        begin_solve(model, True)
 
 
 cdef void eliminate_pivot(Model* model) noexcept nogil:
@@ -75,8 +91,7 @@ cdef void eliminate_pivot(Model* model) noexcept nogil:
         row[j] = factor
     model.line.pivots_left = j
     if j == 0:
-        memcpy(model.line_slope, model.line_system + n * stride, model.config.n_outputs * stride * sizeof(double))
-        model.line.unexplained = measure_unexplained(model)
+        end_solve(model)
 
 
 cdef void learn_line(Model* model, Scratch* scratch, Progress progress) noexcept nogil:
@@ -92,7 +107,8 @@ cdef void learn_line(Model* model, Scratch* scratch, Progress progress) noexcept
         model.line_squares[o] = keep * model.line_squares[o] + weighting.weight * (1 - weighting.share) * change * change
     add_moments(model, scratch, model.line_mean_x, model.line_mean_y, model.line_moments, weighting, False)
     if line.pivots_left == 0 and line.unsolved >= WORTH_SOLVING * line.weight:
-        begin_solve(model)
+        line.unsolved = 0
+        begin_solve(model, False)
     for _ in range(PIVOTS_PER_SAMPLE):
         if line.pivots_left > 0:
             eliminate_pivot(model)

@@ -60,7 +60,7 @@ cdef quad* solve_ridges(
             memcpy(&pull, priors, sizeof(quad))
             pull *= ridge * quad_of(1 / inverse[i])
             for o in range(n_outputs):
-                slopes[o * n + i] += pull * quad_of(model.line_slope[o * stride + i])
+                slopes[o * n + i] += pull * quad_of(model.prior_slope[o * stride + i])
     for j in range(n):
         for i in range(j):
             factors[i] = system[j * n + i] * system[i * n + i]
