@@ -21,6 +21,8 @@ CONSTANTS = {
     # The nearest fields whose error on a sample is measured. More would follow the blend more closely
     # where fields are crowded, and each costs as much as N_CANDIDATES predictions of a plane.
     "MAX_SCORED": 16,
+    # The PLS fields that learn a sample side by side.
+    "GROUP_SIZE": 8,
     # The rows of scratch.gradients, which engine/explain.pxi names.
     "N_GRADIENT_ROWS": 6,
 }
@@ -143,6 +145,7 @@ SCRATCH = (
     Declared("field_errors", "n_field_errors"),  # on the sample, of each field whose error is measured
     Declared("totals", "n_totals"),  # a vector for each output, or a number for each projection
     Declared("system", "system_size", "rls"),  # the equations that engine/ridge.pxi is solving
+    Declared("deflated", "GROUP_SIZE n_inputs", "pls"),  # the scaled inputs, less what projections have taken
     Declared("bounded", "n_inputs"),  # the inputs, held near the range of the data
     Declared("steps", "n_inputs"),  # each input's tanh(x / step_width), or 0
     Declared("offset", "n_inputs"),  # dx

@@ -9,6 +9,7 @@ cdef enum:
     N_SHARES = 8
     N_FIRST_SAMPLES = 8
     MAX_SCORED = 16
+    GROUP_SIZE = 8
     N_GRADIENT_ROWS = 6
 
 
@@ -94,6 +95,7 @@ cdef struct Scratch:
     double* field_errors
     double* totals
     double* system
+    double* deflated
     double* bounded
     double* steps
     double* offset
@@ -168,6 +170,7 @@ cdef inline int bind_scratch(Scratch* scratch, dict addresses) except -1:
     scratch.field_errors = <double*><size_t>addresses["field_errors"]
     scratch.totals = <double*><size_t>addresses["totals"]
     scratch.system = <double*><size_t>addresses["system"]
+    scratch.deflated = <double*><size_t>addresses["deflated"]
     scratch.bounded = <double*><size_t>addresses["bounded"]
     scratch.steps = <double*><size_t>addresses["steps"]
     scratch.offset = <double*><size_t>addresses["offset"]

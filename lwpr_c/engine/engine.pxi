@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, exp, fabs, log, pow, sqrt, tanh
 from libc.string cimport memcmp, memcpy, memset
 
 from lwpr_c.engine.interface cimport Engine
-from lwpr_c.memory cimport LANES, MAX_SCORED, N_CANDIDATES, N_FIRST_SAMPLES, N_SHARES, Model, Scratch
+from lwpr_c.memory cimport GROUP_SIZE, LANES, MAX_SCORED, N_CANDIDATES, N_FIRST_SAMPLES, N_SHARES, Model, Scratch
 from lwpr_c.state cimport (
     LARGEST_VALUE,
     Details,

@@ -47,80 +47,100 @@ cdef inline void combine_scores(
         slope[i] *= (<vec*>model.inverse_scale)[i]
 
 
-cdef inline double learn_projection(
-    const Model* model, Field* field, Py_ssize_t r, vec* z, double* residual, Weighting weighting, Py_ssize_t n
+cdef struct Deflation:  # what is left of the sample for one field's next projection
+    Field* field
+    Fit* fit
+    Weighting weighting
+    vec* z
+    double residual
+
+
+cdef inline Deflation centre_sample(
+    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Progress progress, vec* z, Py_ssize_t n
 ) noexcept nogil:
-    """Update one projection, take its part out of z and the residual, and return its score."""
+    """Update the c-th chosen field's means."""
+    cdef Field* field = field_at(model, table, scratch.chosen[c])
+    cdef Weighting weighting = weigh_sample(model, scratch, table, c, progress)
+    cdef double* mean_y = values(field, model.at.mean_y)
+    cdef vec* mean_x = part(field, model.at.mean_x)
+    cdef double residual = scratch.sample[model.config.input_stride + table] - mean_y[0]
+    cdef vec change
+    cdef Py_ssize_t i
+    mean_y[0] += weighting.share * residual
+    for i in range(n):
+        change = (<vec*>scratch.sample)[i] - mean_x[i]
+        mean_x[i] += splat(weighting.share) * change
+        z[i] = splat(1 - weighting.share) * (<vec*>model.inverse_scale)[i] * change
+    field.degrees_of_freedom *= weighting.keep
+    cdef Deflation rest
+    rest.field, rest.fit = field, fit_at(model, scratch, c if model.config.learn_metric else 0)
+    rest.weighting, rest.z, rest.residual = weighting, z, (1 - weighting.share) * residual
+    return rest
+
+
+cdef inline void learn_projection(const Model* model, Deflation* rest, Py_ssize_t r, Py_ssize_t n) noexcept nogil:
+    """Update one projection, and take its part out of z and the residual. Its direction is left to be normalised."""
+    cdef Field* field = rest.field
     cdef Projection* step = projections(model, field) + r
+    cdef vec* z = rest.z
     cdef vec* direction = part(field, model.at.directions + r * model.config.input_stride)
     cdef vec* loading = part(field, model.at.loadings + r * model.config.input_stride)
-    cdef double w = weighting.weight, before = residual[0], score = dot(direction, z, n)
+    cdef double w = rest.weighting.weight, keep = rest.weighting.keep
+    cdef double before = rest.residual, score = dot(direction, z, n)
     cdef double after = before - step.coefficient * score
-    step.squares = weighting.keep * step.squares + w * score * score + 1e-100  # never zero, nor subnormal
+    step.squares = keep * step.squares + w * score * score + 1e-100  # never zero, nor subnormal
     cdef double gain = w * score / step.squares
     step.coefficient += gain * after
-    step.weight = weighting.keep * step.weight + w
+    step.weight = keep * step.weight + w
     step.n_samples += 1
-    step.error_before = weighting.keep * step.error_before + w * before * before
-    step.error_after = weighting.keep * step.error_after + w * after * after
+    step.error_before = keep * step.error_before + w * before * before
+    step.error_after = keep * step.error_after + w * after * after
     field.degrees_of_freedom += w * gain * score
-    residual[0] = before - step.coefficient * score
+    rest.residual = before - step.coefficient * score
+    fit_features(rest.fit)[1 + r] = score
 
-    cdef vec turned, rest, squares = splat(0)
+    cdef vec turned, left, squares = splat(0), length = splat(keep * step.length)
     cdef Py_ssize_t i
     for i in range(n):
-        turned = splat(weighting.keep * step.length) * direction[i] + splat(w * before) * z[i]
+        turned = length * direction[i] + splat(w * before) * z[i]
         direction[i] = turned
         squares += turned * turned
-        rest = z[i] - splat(score) * loading[i]
-        loading[i] += splat(gain) * rest
-        z[i] = rest
+        left = z[i] - splat(score) * loading[i]
+        loading[i] += splat(gain) * left
+        z[i] = left
     step.length = sqrt(lane_sum(squares))
-    cdef vec shrink = splat(1 / (step.length + 1e-300))
+
+
+cdef inline void normalise(const Model* model, Field* field, Py_ssize_t r, Py_ssize_t n) noexcept nogil:
+    cdef vec* direction = part(field, model.at.directions + r * model.config.input_stride)
+    cdef vec shrink = splat(1 / (projections(model, field)[r].length + 1e-300))
+    cdef Py_ssize_t i
     for i in range(n):
         direction[i] *= shrink
-    return score
 
 
-cdef inline void learn_pls_field(
-    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t c, Progress progress, Py_ssize_t n
-) noexcept nogil:
-    cdef Field* field = field_at(model, table, scratch.chosen[c])
+cdef inline void finish_field(Model* model, Scratch* scratch, const Deflation* rest, Py_ssize_t n) noexcept nogil:
+    """Renew the field's slope, and add a projection if the last one has helped."""
+    cdef Field* field = rest.field
     cdef Projection* steps = projections(model, field)
-    cdef vec* z = <vec*>scratch.offset
-    cdef double* mean_y = values(field, model.at.mean_y)
-    cdef double* coefficients = scratch.totals
-    cdef double residual = scratch.sample[model.config.input_stride + table] - mean_y[0]
-    cdef Py_ssize_t i, r, n_projections = <Py_ssize_t>field.n_projections
+    cdef Py_ssize_t r, n_projections = <Py_ssize_t>field.n_projections
+    for r in range(n_projections):
+        scratch.totals[r] = steps[r].coefficient
+        normalise(model, field, r, n)
+    combine_scores(model, field, scratch.totals, projections_in_use(model, field), part(field, model.at.slope), n)
 
-    subtract(z, <vec*>scratch.sample, part(field, model.at.mean_x), n)
-    cdef Weighting weighting = weigh_sample(model, scratch, table, c, progress)
-    mean_y[0] += weighting.share * residual
-    residual *= 1 - weighting.share
-    for i in range(n):
-        part(field, model.at.mean_x)[i] += splat(weighting.share) * z[i]
-        z[i] *= splat(1 - weighting.share) * (<vec*>model.inverse_scale)[i]
-
-    cdef Fit* fit = fit_at(model, scratch, c if model.config.learn_metric else 0)
+    cdef Fit* fit = rest.fit
     cdef double* features = fit_features(fit)
     cdef double* gains = fit_gains(model, fit)
-    field.degrees_of_freedom *= weighting.keep
-    for r in range(n_projections):
-        features[1 + r] = learn_projection(model, field, r, z, &residual, weighting, n)
-        coefficients[r] = steps[r].coefficient
-    combine_scores(
-        model, field, coefficients, projections_in_use(model, field), part(field, model.at.slope), n
-    )
-
     if model.config.learn_metric:
         features[0], gains[0] = 1, 1 / field.weight
         for r in range(n_projections):
             gains[1 + r] = features[1 + r] / steps[r].squares
         for r in range(1 + n_projections, fit.n_features):
             features[r] = gains[r] = 0
-        fit.weighting = weighting
+        fit.weighting = rest.weighting
         fit.n_features = 1 + n_projections
-        fit_errors(model, fit)[0] = residual
+        fit_errors(model, fit)[0] = rest.residual
 
     cdef const Projection* last = steps + n_projections - 1
     if (
@@ -143,16 +163,45 @@ cdef inline void prefetch_field(const Model* model, const Field* field) noexcept
     prefetch(projections(model, field) + 1)
 
 
+cdef inline void learn_in_groups(
+    Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t n_chosen, Progress progress, Py_ssize_t n
+) noexcept nogil:
+    """Within a field each step waits for the last. Taking a step for several fields lets the processor overlap them."""
+    cdef Deflation[GROUP_SIZE] group
+    cdef Py_ssize_t j, r, size, most, first = 0
+    while first < n_chosen:
+        size, most = min(<Py_ssize_t>GROUP_SIZE, n_chosen - first), 0
+        for j in range(size):
+            group[j] = centre_sample(model, scratch, table, first + j, progress, <vec*>scratch.deflated + j * n, n)
+            most = max(most, <Py_ssize_t>group[j].field.n_projections)
+        for r in range(most):
+            for j in range(size):
+                if r < group[j].field.n_projections:
+                    learn_projection(model, group + j, r, n)
+        first += size
+        for j in range(size):
+            if n > 1 and first + j < n_chosen:
+                prefetch_field(model, field_at(model, table, scratch.chosen[first + j]))
+            finish_field(model, scratch, group + j, n)
+
+
 cdef void learn_pls(
     Model* model, Scratch* scratch, Py_ssize_t table, Py_ssize_t n_chosen, Progress progress
 ) noexcept nogil:
-    cdef Py_ssize_t c, n = vectors(model.config.n_inputs)
-    for c in range(n_chosen):
-        if n == 1:  # a constant length unrolls the loops
-            learn_pls_field(model, scratch, table, c, progress, 1)
-        else:
-            prefetch_field(model, field_at(model, table, scratch.chosen[min(c + 1, n_chosen - 1)]))
-            learn_pls_field(model, scratch, table, c, progress, n)
+    cdef Py_ssize_t n = vectors(model.config.n_inputs)
+    # A constant length unrolls the loops. These are those of small problems, and of arms of six to eight joints.
+    if n == 1:
+        learn_in_groups(model, scratch, table, n_chosen, progress, 1)
+    elif n == 2:
+        learn_in_groups(model, scratch, table, n_chosen, progress, 2)
+    elif n == 3:
+        learn_in_groups(model, scratch, table, n_chosen, progress, 3)
+    elif n == 5:
+        learn_in_groups(model, scratch, table, n_chosen, progress, 5)
+    elif n == 6:
+        learn_in_groups(model, scratch, table, n_chosen, progress, 6)
+    else:
+        learn_in_groups(model, scratch, table, n_chosen, progress, n)
 
 
 cdef double projection_variance(
