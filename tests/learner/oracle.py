@@ -1,36 +1,37 @@
-"""The learner in plain NumPy, for one table, unit input scale and adaptive=False."""
+"""The fields in plain NumPy, for one table, unit input scale and adaptive=False. stages.py has the rest."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
+from learner import stages
 
 
 def activation(kernel, q):
     return np.exp(-q / 2) if kernel == "gaussian" else np.maximum(1 - q / 4, 0) ** 2
 
 
-def blend(fields, x):
+def blend_shares(q, most=None):
+    """Those of the nearest `most` fields, before their blend weights."""
+    shares = stages.share_at(q)
+    shares[shares <= 2.0**-8 * shares.max()] = 0
+    shares[np.argsort(q)[most or len(q) :]] = 0
+    return shares
+
+
+def blend(fields, x, line_value, line_share):
     """The smooth blend at one point, from `model.fields()`."""
     offsets = x - fields.centres
     metrics = fields.metrics if fields.metrics.ndim == 3 else fields.metrics[:, None] * np.eye(len(x))
-    q = np.einsum("ki,kij,kj->k", offsets, metrics, offsets)
-    return _mean(q, fields.weights, fields.levels + np.vecdot(fields.slopes, offsets))
+    shares = blend_shares(np.einsum("ki,kij,kj->k", offsets, metrics, offsets))
+    planes = fields.levels + np.vecdot(fields.slopes, offsets)
+    return np.average([*planes, line_value], weights=[*shares * fields.weights / (fields.weights + 5), line_share])
 
 
-def _mean(q, weights, planes, most=None):
-    shares = ((5.5 + q.min()) / (5.5 + q)) ** 8
-    shares[shares <= 2.0**-8] = 0
-    shares[np.argsort(q)[most or len(q) :]] = 0
-    return np.average(planes, weights=shares * weights / (weights + 5))
-
-
-def ridge_fit(x, y, weights, ridge, prior=0):
-    """Weighted means, and slopes pulled towards `prior`."""
+def ridge_fit(x, y, weights, ridge):
+    """Weighted means, and slopes."""
     mean_x, mean_y = (np.average(part, axis=0, weights=weights) for part in (x, y))
     weighted = weights * (x - mean_x).T
-    slopes = np.linalg.solve(
-        weighted @ (x - mean_x) + ridge * np.eye(x.shape[1]), weighted @ (y - mean_y) + ridge * prior
-    )
+    slopes = np.linalg.solve(weighted @ (x - mean_x) + ridge * np.eye(x.shape[1]), weighted @ (y - mean_y))
     return mean_x, mean_y, slopes
 
 
@@ -120,30 +121,32 @@ class Learner:
 
     def __init__(self, settings):
         self.__dict__.update(settings)
-        self.fields, self.inputs, self.targets, self.jitter = [], [], [], 0
+        self.fields, self.targets, self.stream = [], [], None
+        self.line = stages.Line(self.n_inputs, self.n_outputs)
+        self.share = stages.LineShare(1, 4 * (1 - self.w_gen**0.5) if self.kernel == "bisquare" else -2 * np.log(self.w_gen))
 
     def update(self, x, y):
+        sample = np.append(x, y)
         self.targets.append(y)
-        self.independence = self._independence(x)
+        self.stream = self.stream or stages.Stream(sample, len(x), adaptive=False)
+        self.stream.observe(sample, np.ones(len(x)))
         q = np.array([each.q(x) for each in self.fields])
-        error = None
-        if self.fields and self.local == "pls":
-            weights, planes = np.array([(each.weight, each.plane(x)) for each in self.fields]).T
-            error = y - _mean(q, weights, planes, most=16)
+        error = self._error(x, y, q) if self.fields and self.local == "pls" else None
         if not np.any(activation(self.kernel, q) >= self.w_gen):
             self._create(x, q)
         w = activation(self.kernel, np.array([each.q(x) for each in self.fields]))
         for k in np.argsort(-w)[: self.max_active]:
             if w[k] > self.cutoff:
                 self._teach(self.fields[k], w[k], x, y, error)
+        self.line.learn(sample, self.stream, np.ones(len(x)), with_prior=False)
 
-    def _independence(self, x):
-        change = x - self.inputs[-1] if self.inputs else 0 * x
-        self.jitter = self.jitter + (change**2 / 2 - self.jitter) / 64
-        variance = np.var(self.inputs, axis=0) if len(self.inputs) > 1 else np.inf
-        self.inputs.append(x)
-        step = np.sqrt(np.mean(change**2 / variance))
-        return np.mean(np.minimum(self.jitter / variance, 1)) ** 1.5 + 0.3 * min(step, 0.1)
+    def _error(self, x, y, q):
+        weights, planes = np.array([(each.weight, each.plane(x)) for each in self.fields]).T
+        scored = blend_shares(q, most=16)
+        shares = scored * weights / (weights + 5)
+        coverage = shares.sum() * blend_shares(q).sum() / scored.sum()
+        errors = y - np.average(planes, weights=shares), y - self.line.value(x)
+        return self.share.learn(*errors, coverage, self.stream, doubt=0)[0]
 
     def _create(self, x, q):
         metric = np.array(self.metric)
@@ -209,7 +212,7 @@ class Learner:
         gradient += w * self.penalty * penalty_gradient(each.root)
         unit = np.linalg.norm(each.root, axis=0)
         step = self.metric_rate * len(x) * gradient * unit / (each.cost * (each.cost_weight + 200))
-        step *= self.independence
+        step *= self.stream.independence
         step = np.triu(step) if self.learn_metric == "full" else np.diag(np.diag(step))
         if self.meta_rate:
             agreement = step * each.trend / (step**2 + each.trend**2 + 1e-300)

@@ -75,31 +75,19 @@ def test_least_squares_equal_the_batch_fit(isa, n_inputs, n_outputs, settings):
             np.testing.assert_allclose(stored["slope"][k], slopes.T, atol=1e-8)
 
 
-def test_default_slopes_are_the_mix_of_eight_ridge_fits(isa):
-    x, y = waves(95, 10, 3)  # few enough that the global line is solved at every sample
-    model = lwpr_c.LWPR(10, 3, isa=isa, metric=0.3, **PLAIN)
-    model.update(x, y)
-    weights = (1 - 1e-5) ** np.arange(len(x))[::-1]
-    line = oracle.ridge_fit(x, y, weights, 1 + 1e-3 * weights.sum())[2]
-    candidates = [(ridge, line) for ridge in (1, 0.1, 0.01, 10, 1e12)] + [(2, 0), (30, 0), (1e12, 0)]
-    stored, mix = model._arena.fields(0), model._arena.arrays["mix"]
-    np.testing.assert_allclose(mix.sum(axis=1), 1)
-    assert mix.min() >= 0
-
-    expected = followed(model, x, y).fields
-    fresh = [k for k, each in enumerate(expected) if each.rows[-1] == 94 and stored["unsolved"][k] == 0]
-    assert fresh
-    for k in fresh:
-        rows, row_weights = expected[k].rows, expected[k].row_weights
-        fits = [oracle.ridge_fit(x[rows], y[rows], row_weights, *each)[2] for each in candidates]
-        np.testing.assert_allclose(stored["slope"][k], np.einsum("oc,cio->oi", mix, fits), atol=1e-8)
-
-
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if "reference" not in kind and "trend" not in kind])
 def test_blend(isa, kind):
     model = trained(isa=isa, extrapolation=np.inf, **KINDS[kind])
     x = 1.5 * waves(30, seed=1)[0]
-    expected = [[oracle.blend(model.fields(output), each) for output in range(2)] for each in x]
+    lines, shares = np.zeros((len(x), 2)), np.zeros(2)
+    if "ridge" not in KINDS[kind]:
+        state = model._arena.arrays
+        lines = state["line_mean_y"] + (x - state["line_mean_x"]) @ state["line_slope"].T
+        shares = state["line_share"]
+    expected = [
+        [oracle.blend(model.fields(output), each, line[output], shares[output]) for output in range(2)]
+        for each, line in zip(x, lines, strict=True)
+    ]
     np.testing.assert_allclose(model.predict(x), expected, atol=1e-10)
 
 

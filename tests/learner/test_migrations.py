@@ -113,5 +113,5 @@ def test_a_file_without_what_predictions_need_is_refused(name):
 
 def test_the_checks_of_a_file_name_arrays_that_exist():
     members = {name.split(".")[-1] for path in STORED for name in saved_again(path)[1]}
-    checked = {*model_file.ESSENTIAL, *model_file.LINE, *model_file.NEVER_NEGATIVE, *model_file.QUOTIENTS}
+    checked = {*model_file.ESSENTIAL, *model_file.NEVER_NEGATIVE, *model_file.QUOTIENTS}
     assert checked <= members

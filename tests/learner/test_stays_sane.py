@@ -72,7 +72,7 @@ def test_a_payload_is_noticed_and_mostly_learned_within_ten_seconds(job, model, 
 
 
 @pytest.mark.parametrize("payload_kg", [0.3, 2.0])
-def test_on_one_motion_a_payload_leaves_under_twice_the_old_error(request, kind, payload_kg):
+def test_on_one_motion_a_payload_leaves_under_twice_the_old_error(kind, payload_kg):
     """A regression test, and no general claim: docs/learner.md gives the range over other motions."""
     job = Job(0)
     model, early_errors = season(kind, job)
@@ -80,8 +80,6 @@ def test_on_one_motion_a_payload_leaves_under_twice_the_old_error(request, kind,
     errors = stream_errors(model, *job.sensed(job.later, payload_kg, draw=1))
     assert errors[:5].mean() > 8 * old
     assert model.n_changes > 0 == false_alarms
-    if model.settings["trend"] and payload_kg == 2.0:
-        request.applymarker(pytest.mark.xfail(strict=True, reason="a trend is slower with a heavy payload"))
     assert errors[-20:].mean() < 2 * old
 
 
@@ -94,13 +92,11 @@ def test_an_hour_of_standstill_costs_little(job, model):
     assert known_error(job, model) < 1.1 * before
 
 
-def test_long_work_elsewhere_costs_little(request, kind, job, model):
+def test_long_work_elsewhere_costs_little(job, model):
     before = known_error(job, model)
     elsewhere = job.sensed(motion(300, N_JOINTS, seed=(1, job.seed), centre=1.5), draw=1)
     model.update(*elsewhere)
     assert nmse(model, *elsewhere) < 0.02
-    if kind == "rls, trend":
-        request.applymarker(pytest.mark.xfail(strict=True, reason="a default region spans both places"))
     assert known_error(job, model) < 1.1 * before
 
 

@@ -26,9 +26,9 @@ def test_it_is_the_ridge_regression_on_its_terms(isa, seed):
         return np.column_stack([np.ones(len(points)), scaled, np.tanh(points[:, 1] / STEP_WIDTH), *products])
 
     ridges = np.diag([1e-3, 3, 3, 3, 3, 20, 20])
-    coefficients = np.linalg.solve(terms(x).T @ terms(x) + ridges, terms(x).T @ y)
+    coefficients = np.linalg.solve(terms(x).T @ terms(x) + ridges, terms(x).T @ (y - y[0]))
     levels = [model.fields(output).levels[0] for output in range(2)]
-    np.testing.assert_allclose(model.predict(2 * x), terms(2 * x) @ coefficients + levels, atol=1e-7)
+    np.testing.assert_allclose(model.predict(2 * x), terms(2 * x) @ coefficients + y[0] + levels, atol=1e-7)
 
 
 def test_products_carry_beyond_the_data_and_fields_learn_the_rest(seed):
@@ -58,12 +58,12 @@ def test_a_new_place_is_no_change_and_costs_other_regions_nothing(seed):
     assert nmse(model, x, y) < 1.01 * before
 
 
-def test_a_change_seen_in_one_corner_is_learned_for_the_others_too(seed):
+def test_a_change_seen_in_one_corner_of_a_region_is_learned_for_the_others_too(seed):
     x, y = waves(12_000, seed=seed, noise=0.01)
     loaded, is_near = y + 2 * x[:, :2], x[:, 0] > 0.3
     errors = []
     for trend in (False, True):
-        model = lwpr_c.LWPR(3, 2, input_scale=0.6, trend=trend)
+        model = lwpr_c.LWPR(3, 2, input_scale=0.6, trend=trend, region_radius=np.inf)
         model.update(x, y)
         model.update(x[is_near], loaded[is_near])
         assert model.n_changes == 1

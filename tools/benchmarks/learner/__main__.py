@@ -5,12 +5,12 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks import learner
-from benchmarks.learner import accuracy, cross, scaling, speed, static
+from benchmarks.learner import accuracy, cross, line, scaling, speed, static
 from benchmarks.learner.options import Options
 from benchmarks.results import FOLDER
 
-SECTIONS = {"accuracy": accuracy, "cross": cross, "speed": speed, "static": static, "scaling": scaling}
-NEED_RECORDINGS = {"accuracy", "speed", "static"}
+SECTIONS = {"accuracy": accuracy, "line": line, "cross": cross, "speed": speed, "static": static, "scaling": scaling}
+NEED_RECORDINGS = {"accuracy", "line", "speed", "static"}
 
 
 def main() -> None:
