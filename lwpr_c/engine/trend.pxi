@@ -10,6 +10,8 @@ cdef const double FAINT_SHARE = 1e-9  # of the nearest region's: a fainter one i
 cdef const double COVARIANCE_RESOLUTION = 1e-10  # relative: well above rounding, and below what ordinary samples leave
 # A new centre lies this far beyond the sample that founds it, so that the old region keeps most of its ground.
 cdef const double NEW_CENTRE_BEYOND = 0.5
+# The distance that founds a region grows to this as they run out, so that one place's fringe leaves some for others.
+cdef const double LAST_REGION_DISTANCE = 2
 
 
 cdef inline Region* region_at(const Model* model, Py_ssize_t r) noexcept nogil:
@@ -97,7 +99,7 @@ cdef Py_ssize_t cover_with_region(Model* model, Scratch* scratch, Py_ssize_t nea
     """Return the region that learns the sample. Beyond them all, and given room, it is a copy of the nearest."""
     cdef Py_ssize_t i, new = count_regions(model)
     cdef double distance = sqrt(squared_region_distance(model, scratch, nearest))
-    if distance <= 1 or new == model.config.max_regions:
+    if distance <= max(LAST_REGION_DISTANCE * new / model.config.max_regions, 1.0) or new == model.config.max_regions:
         return nearest
     memcpy(region_at(model, new), region_at(model, nearest), model.config.region_stride * sizeof(double))
     region_at(model, new).is_settled = 0  # What was certain in the old place is only a guess here.

@@ -112,7 +112,7 @@ def test_units_offsets_and_constant_columns_do_not_matter(local, seed):
 
 @pytest.mark.parametrize(
     ("name", "limit"),
-    [("sarcos_slow", 0.04), ("sarcos_fast", 0.04), ("wam", 0.26), ("baxter", 0.32), ("ur10", 0.75)],
+    [("sarcos_slow", 0.04), ("sarcos_fast", 0.04), ("wam", 0.26), ("baxter", 0.32), ("ur10", 0.72)],
 )
 def test_real_robots_with_and_without_a_scale(shared, name, limit):
     recording = np.load(shared / "data" / f"{name}.npz")

@@ -50,6 +50,7 @@ def test_format_2_migrates_to_what_format_3_stored_of_the_same_model(kind):
         ("learner-1-{}.lwpr", "learner-1.json"),
         ("format-2/learner-{}.lwpr", "learner-2.json"),
         ("format-3/learner-{}.lwpr", "learner-2.json"),
+        ("format-4/learner-{}.lwpr", "learner-4.json"),
     ],
 )
 def test_a_stored_model_predicts_what_it_did_and_goes_on_learning(name, answers, kind):

@@ -53,24 +53,24 @@ def glitch(rng: np.random.Generator, row: int, column: int) -> Stream:
 
 def offset(rng: np.random.Generator) -> Stream:
     x = rng.normal(size=(7000, 4))
-    return Stream(x, 1e6 + _bent(rng, x), {"input_scale": 1, "trend": True})
+    return Stream(x, 1e6 + _linear(rng, x), {"input_scale": 1, "trend": True})
 
 
 def elsewhere(rng: np.random.Generator) -> Stream:
     x = rng.normal(size=(32_000, 4))
     x[5000:-N_HELD_OUT] += 6
-    return Stream(x, _bent(rng, x), {"input_scale": 1, "trend": True}, slice(5000, -N_HELD_OUT))
+    return Stream(x, _linear(rng, x), {"input_scale": 1, "trend": True}, slice(5000, -N_HELD_OUT))
 
 
 def first_rest(rng: np.random.Generator) -> Stream:
     path = _path(rng, 20_000, 4, 30)
     x = np.vstack([np.tile(path[0], (REST_ROWS, 1)), path])
-    return Stream(x + 0.01 * rng.normal(size=x.shape), _bent(rng, x), {}, slice(REST_ROWS))
+    return Stream(x + 0.01 * rng.normal(size=x.shape), _linear(rng, x), {}, slice(REST_ROWS))
 
 
 def heavy_tails(rng: np.random.Generator, **settings: float) -> Stream:
     x = rng.standard_t(3, size=(12_000, 4))
-    return Stream(x, _bent(rng, x), settings)
+    return Stream(x, _linear(rng, x), settings)
 
 
 def smooth_path(rng: np.random.Generator, n_inputs: int) -> Stream:
