@@ -97,14 +97,18 @@ MODEL = (
     Declared("first_samples", "N_FIRST_SAMPLES n_values", is_padded=False),  # as they were given
     # The mix of candidates:
     Declared("mix", "n_outputs N_CANDIDATES", is_padded=False),  # their shares
-    Declared("mix_errors", "n_outputs N_CANDIDATES N_CANDIDATES", is_padded=False),  # products of their errors
+    Declared(
+        "mix_errors", "n_outputs N_CANDIDATES N_CANDIDATES", is_padded=False
+    ),  # products of their errors
     # The global line:
     Declared("line", "", "has_line", ctype="Line"),
     Declared("line_mean_x", "n_inputs", "has_line"),
     Declared("line_mean_y", "n_outputs", "has_line"),
     Declared("line_moments", "n_values n_inputs", "has_line"),  # as a field's, with the whole of x x'
     Declared("line_squares", "n_outputs", "has_line"),  # centred sums of y y
-    Declared("line_system", "n_values n_inputs", "has_line"),  # those and the ridge, while they are being solved
+    Declared(
+        "line_system", "n_values n_inputs", "has_line"
+    ),  # those and the ridge, while they are being solved
     Declared("line_slope", "n_outputs n_inputs", "has_line"),
     Declared("prior_slope", "n_outputs n_inputs", "has_line"),  # with less ridge, for the candidates
     Declared("line_share", "n_outputs", "has_line"),  # in a blend, where a field at its centre has up to 1

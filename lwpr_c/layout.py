@@ -26,6 +26,7 @@ ABSENT = 2**52
 # On the trend's constant term: small, so that the first samples set the outputs' offsets.
 CONSTANT_RIDGE = 1e-3
 
+
 def padded(n: int) -> int:
     return -(-n // LANES) * LANES
 

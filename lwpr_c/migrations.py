@@ -123,7 +123,13 @@ def _join_detectors_in_4(arrays: dict[str, NDArray[np.float64]], n_regions: int)
 def _complete_line_in_4(arrays: dict[str, NDArray[np.float64]]) -> None:
     """It had no share in predictions, so it gets none until the model learns again. With pls it did not exist."""
     n, k = len(arrays["inputs.mean"]), len(arrays["outputs.mean"])
-    shapes = {"line.weight": (), "line.unsolved": (), "line.pivots_left": (), "line_mean_x": (n,), "line_mean_y": (k,)}
+    shapes = {
+        "line.weight": (),
+        "line.unsolved": (),
+        "line.pivots_left": (),
+        "line_mean_x": (n,),
+        "line_mean_y": (k,),
+    }
     shapes |= {"line_moments": (n + k, n), "line_system": (n + k, n), "line_slope": (k, n)}
     for name, shape in (shapes | {"line_share": (k,), "share_errors": (k, 8)}).items():
         arrays.setdefault(name, np.zeros(shape))

@@ -107,7 +107,7 @@ cdef class LWPR:
     change_caution : float, default 4.0
         How far swings in the error raise the threshold for noticing a change. Lower values notice more.
     ridge : float, optional
-        With rls, the ridge of one plain regression in each field. By default eight ridges are mixed.
+        With rls, the ridge of one plain regression in each field. By default four ridges are mixed.
     max_projections : int, optional
         With pls, the most projections of a field: by default 6, and never more than n_inputs.
     add_threshold : float, default 0.9

@@ -34,7 +34,7 @@ class LWPRRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
     max_fields : int, optional
         The size of a table of fields.
     ridge : float, optional
-        With rls, the ridge of one plain regression in each field. By default eight ridges are mixed.
+        With rls, the ridge of one plain regression in each field. By default four ridges are mixed.
     settings : lwpr_c.LWPRSettings, optional
         A dictionary of any other keywords of `lwpr_c.LWPR`. They override the parameters above.
 

@@ -57,6 +57,8 @@ cdef void explain_trend(const Model* model, Scratch* scratch, Py_ssize_t output,
     cdef double deviation, value = trend_value(model, scratch, output)
     cdef Py_ssize_t r, i, j, n = model.config.n_inputs
     for r in range(count_regions(model)):
+        if scratch.region_shares[r] == 0:
+            continue
         deviation = region_value(model, scratch, r, output) - value
         differentiate_region(model, scratch, r, output, deviation, NULL)
         for i in range(n):
@@ -67,6 +69,8 @@ cdef void explain_trend(const Model* model, Scratch* scratch, Py_ssize_t output,
     if not details.hessian:
         return
     for r in range(count_regions(model)):
+        if scratch.region_shares[r] == 0:
+            continue
         deviation = region_value(model, scratch, r, output) - value
         differentiate_region(model, scratch, r, output, deviation, details.hessian)
         for i in range(n):

@@ -29,7 +29,9 @@ class Field:
             self.test_score = self.usual.weight = 0
         self.carried = keep * self.carried
         self.rows.add(sample, w, keep)
-        self.metric = self.metric + min(3 * w / self.rows.weight, 1) * (self.narrowing * first_metric - self.metric)
+        self.metric = self.metric + min(3 * w / self.rows.weight, 1) * (
+            self.narrowing * first_metric - self.metric
+        )
         self.unsolved += w
 
 
@@ -56,7 +58,9 @@ class Learner:
             self._review(np.array(self.first))
 
     def _review(self, first):
-        sound = [each for i, each in enumerate(first) if not stages.is_far_outside(each, np.delete(first, i, 0), 7)]
+        sound = [
+            each for i, each in enumerate(first) if not stages.is_far_outside(each, np.delete(first, i, 0), 7)
+        ]
         if len(sound) < 8:
             self.stream, self.n_skipped = None, 8 - len(sound)
             for each in sound:
@@ -171,11 +175,15 @@ class Learner:
                 each.usual.note(stages.level(errors**2 @ precision), w)
             each.learn(sample, w, self.stream, np.array(self.settings["metric"]))
         for _ in range(3):
-            checked = [self.fields[k % len(self.fields)] for k in (*learners, *range(self.turn, self.turn + 8))]
+            checked = [
+                self.fields[k % len(self.fields)] for k in (*learners, *range(self.turn, self.turn + 8))
+            ]
             self.turn = (self.turn + 8) % len(self.fields)
             stalest = max(checked, key=lambda each: each.unsolved / each.rows.weight)
             if stalest.unsolved > 0.01 * stalest.rows.weight:
                 self._solve(stalest)
         if np.count_nonzero(activations > self.settings["w_prune"]) > 1:
-            self.fields[min(np.sort(np.argsort(q)[:2]), key=lambda k: self.fields[k].rows.weight)] = self.fields[-1]
+            self.fields[min(np.sort(np.argsort(q)[:2]), key=lambda k: self.fields[k].rows.weight)] = (
+                self.fields[-1]
+            )
             self.fields.pop()

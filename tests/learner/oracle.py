@@ -24,7 +24,9 @@ def blend(fields, x, line_value, line_share):
     metrics = fields.metrics if fields.metrics.ndim == 3 else fields.metrics[:, None] * np.eye(len(x))
     shares = blend_shares(np.einsum("ki,kij,kj->k", offsets, metrics, offsets))
     planes = fields.levels + np.vecdot(fields.slopes, offsets)
-    return np.average([*planes, line_value], weights=[*shares * fields.weights / (fields.weights + 5), line_share])
+    return np.average(
+        [*planes, line_value], weights=[*shares * fields.weights / (fields.weights + 5), line_share]
+    )
 
 
 def ridge_fit(x, y, weights, ridge):
@@ -123,7 +125,9 @@ class Learner:
         self.__dict__.update(settings)
         self.fields, self.targets, self.stream = [], [], None
         self.line = stages.Line(self.n_inputs, self.n_outputs)
-        self.share = stages.LineShare(1, 4 * (1 - self.w_gen**0.5) if self.kernel == "bisquare" else -2 * np.log(self.w_gen))
+        self.share = stages.LineShare(
+            1, 4 * (1 - self.w_gen**0.5) if self.kernel == "bisquare" else -2 * np.log(self.w_gen)
+        )
 
     def update(self, x, y):
         sample = np.append(x, y)

@@ -148,7 +148,9 @@ class LineShare:
 
         errors = errors_with(self.shares)
         gain = min(stream.novelty * max(8 / stream.rows.weight, 1 / 5000), 1)
-        self.errors += gain * (stream.output_precision * errors_with(self.choices[:, None]) ** 2 - self.errors)
+        self.errors += gain * (
+            stream.output_precision * errors_with(self.choices[:, None]) ** 2 - self.errors
+        )
         costs = self.errors * (1 + doubt * np.abs(np.arange(8) - 2))[:, None]
         step = 1 + stream.step_lags
         self.shares = np.clip(self.choices[costs.argmin(axis=0)], self.shares / step, self.shares * step)
@@ -161,7 +163,10 @@ class Mix:
     RIDGES, PRIORS = (0.5, 0.03, 30, 5), (1, 1, 1, 0)
 
     def __init__(self, n_outputs):
-        self.shares, self.products = np.tile([0.5, 0.25, 0.25, 0], (n_outputs, 1)), np.zeros((n_outputs, 4, 4))
+        self.shares, self.products = (
+            np.tile([0.5, 0.25, 0.25, 0], (n_outputs, 1)),
+            np.zeros((n_outputs, 4, 4)),
+        )
 
     def learn(self, errors, stream, output):
         """`errors` has a row of candidates for each output."""

@@ -14,7 +14,9 @@ def eventful_path(seed):
     time = np.concatenate([np.arange(300), np.full(600, 300), np.arange(300, 2500)])[:, None]
     x = np.sin(time * [0.3, 0.6, 0.11] + rng.uniform(0, 6, 3)) + 0.01 * rng.normal(size=(len(time), 3))
     x[1100:1600, 0] += 1.5
-    y = np.column_stack([np.sin(2 * x[:, 0]) * x[:, 1], x @ [1, -2, 0.5]]) + 0.02 * rng.normal(size=(len(x), 2))
+    y = np.column_stack([np.sin(2 * x[:, 0]) * x[:, 1], x @ [1, -2, 0.5]]) + 0.02 * rng.normal(
+        size=(len(x), 2)
+    )
     y[2800:] += 2
     x[3, 1] = y[40, 0] = x[500, 2] = 32767
     return x, y

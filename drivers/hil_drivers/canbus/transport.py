@@ -17,6 +17,7 @@ from hil_drivers.errors import DeviceError
 HEADER = struct.Struct("=IBB2x")
 FAST_DATA_PHASE = 0x01
 POLL_S = 0.01  # Frames wake a bridge at once. This only bounds how long it takes to close, or waits to send.
+MOST_QUEUED_FRAMES = 10_000  # Far more than a socket holds. A busy bus refills its queue for ever.
 REPLY_TIMEOUT_S = 1.0  # During set-up, when the host may be busy and an adapter slow.
 
 
@@ -83,8 +84,9 @@ def _forward(source: can.BusABC, sink: can.BusABC, done: threading.Event) -> Non
                 try:
                     sink.send(message, POLL_S)
                 except can.CanError:  # What has queued up behind a blocked adapter must not be obeyed late.
-                    while source.recv(0):
-                        pass
+                    for _ in range(MOST_QUEUED_FRAMES):
+                        if not source.recv(0):
+                            break
             if done.is_set():
                 last_frames = last_frames - 1 if message else 0
 

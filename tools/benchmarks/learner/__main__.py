@@ -9,7 +9,14 @@ from benchmarks.learner import accuracy, cross, line, scaling, speed, static
 from benchmarks.learner.options import Options
 from benchmarks.results import FOLDER
 
-SECTIONS = {"accuracy": accuracy, "line": line, "cross": cross, "speed": speed, "static": static, "scaling": scaling}
+SECTIONS = {
+    "accuracy": accuracy,
+    "line": line,
+    "cross": cross,
+    "speed": speed,
+    "static": static,
+    "scaling": scaling,
+}
 NEED_RECORDINGS = {"accuracy", "line", "speed", "static"}
 
 

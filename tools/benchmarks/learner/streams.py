@@ -91,7 +91,10 @@ STREAMS: dict[str, Callable[[np.random.Generator], Stream]] = {
     "Two minutes of rest before the first motion": first_rest,
     "Heavy-tailed inputs": heavy_tails,
     "Heavy-tailed inputs, extrapolation=inf": functools.partial(heavy_tails, extrapolation=np.inf),
-    **{f"Linear, a smooth path through {n} inputs": functools.partial(smooth_path, n_inputs=n) for n in (10, 60)},
+    **{
+        f"Linear, a smooth path through {n} inputs": functools.partial(smooth_path, n_inputs=n)
+        for n in (10, 60)
+    },
 }
 
 
