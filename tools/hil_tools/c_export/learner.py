@@ -203,7 +203,7 @@ def _add_costs(program: Program, settings: Settings, counts: list[int]) -> None:
     has_exponentials = settings.blend == "reference" and settings.kernel == "gaussian"
     n_spilled = max(n - 24, 0)  # So many of the inputs fit in the FPU's registers.
     distance = 4 * n * (n + 3) if program.constants["HAS_FULL_METRIC"] else 5 * n + n_spilled
-    blending = 85 + 100 * has_exponentials + 2 * n + n_spilled
+    blending = 74 + 100 * has_exponentials + 3 * n + n_spilled
     planes = k // len(counts) * (13 + 2 * n + n_spilled)
     program.code_bytes += 2800 + 40 * n + 1500 * bool(n_steps) + 1000 * has_exponentials
     program.ram_bytes += WORD_BYTES * (5 * n + 2 * k + max(counts))
