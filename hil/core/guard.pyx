@@ -61,12 +61,18 @@ cdef class Guard:
         return -1
 
     cdef bint is_catching(self) noexcept nogil:
-        """Whether a hold is still braking a joint that was armed as it sank. Its torque is then not yet the load."""
+        """Whether a hold is still braking a joint that was armed as it sank. Its torque is then not yet the load.
+
+        A joint that has a brake did not sink. If it moves, it needs the checks that would close that brake.
+        """
+        cdef bint is_sinking = False
         cdef int j
         for j in range(self.joints.count):
             if fabs(self.joints.velocity[j]) > CAUGHT_SPEED * self.limits[j].speed:
-                return True
-        return False
+                if self.limits[j].holds_when_disabled:
+                    return False
+                is_sinking = True
+        return is_sinking
 
     cdef bint is_live(self) noexcept nogil:
         """Whether any drive is told to be on, or says that it is."""

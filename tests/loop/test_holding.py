@@ -47,6 +47,21 @@ def test_a_reversed_joint_is_let_go_at_once_and_the_others_are_held(joint, at_s,
     assert live == [name for name in rig.joint_names if name != joint]
 
 
+def test_a_joint_with_a_brake_is_guarded_while_arming_catches_another(seed):
+    def edit(data):
+        data["joints"][0].update(holds_when_disabled=True, kp=0.5, kd=0.05, speed_limit=1)
+        data["joints"][1].update(kp=4, kd=0.3)  # Too soft to stop falling soon.
+        data["mock"] = {"rested_s": 0.09}
+
+    with hil.Robot(edited("desk_arm", edit), fast=True, seed=seed, listeners=[tape := Tape()]) as robot:
+        robot.inject("push", "turn", at_s=0.08, amount=5)
+        with pytest.raises(hil.FaultError):
+            run(robot)
+    rows = tape.rows()
+    speeds = np.abs(rows["velocity"][rows["drive_enable"][:, 0] > 0, 0])
+    assert 0.25 < speeds.max() < 1.5
+
+
 def reverse_while_holding(robot):
     robot.arm()
     robot.perform(1)
