@@ -1,5 +1,8 @@
 import csv
 import json
+import signal
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,6 +29,33 @@ def test_csv_holds_the_chosen_part_exactly(command, arm_run):
     assert Path("part.csv").read_text().startswith("time_s,torque_applied.shoulder_flexion,")
     expected = np.column_stack([rows["time_s"], rows["torque_applied"], rows["fields"]])
     np.testing.assert_array_equal(np.loadtxt("part.csv", delimiter=",", skiprows=1), expected)
+
+
+STALLING_EXPORT = """
+import time
+import hil_tools.cli, hil_tools.export
+
+def stall(*_):
+    print(flush=True)
+    time.sleep(60)
+    yield
+
+hil_tools.export.cycles_between = stall
+hil_tools.cli.main()
+"""
+
+
+@pytest.mark.parametrize(("number", "name"), [(signal.SIGTERM, "out.csv"), (signal.SIGHUP, "out.npz")])
+def test_a_signal_leaves_no_draft(arm_run, tmp_path, number, name):
+    with subprocess.Popen(
+        [sys.executable, "-c", STALLING_EXPORT, "export", arm_run.path, "-o", tmp_path / name],
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # The tests may run under nohup.
+    ) as process:
+        process.stdout.readline()
+        drafts = list(tmp_path.glob(".*.tmp"))
+        process.send_signal(number)
+    assert (len(drafts), list(tmp_path.iterdir()), process.returncode) == (1, [], 128 + number)
 
 
 def test_no_cell_is_a_formula_and_odd_numbers_survive(command, edited):

@@ -1,8 +1,11 @@
 """Wires the subcommands together and turns bad input into one clear line."""
 
 import io
+import signal
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Annotated
 
 import typer
@@ -71,12 +74,24 @@ def _format_warning(
     return f"warning: {filename}: {message}\n"
 
 
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """By default these two end the process at once, which would leave a file's hidden draft behind."""
+    with ExitStack() as restoring:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) == signal.SIG_DFL:  # Under nohup, SIGHUP stays ignored.
+                signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+                restoring.callback(signal.signal, number, signal.SIG_DFL)
+        yield
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks µ must not cost a run its summary.
         sys.stdout.reconfigure(errors="replace")
     warnings.formatwarning = _format_warning
     try:
-        app(prog_name="hil")
+        with _unwinding_on_signals():
+            app(prog_name="hil")
     except (ValueError, OSError) as error:
         fail(error, as_json="--json" in sys.argv)
     except SystemExit as stop:
