@@ -46,6 +46,7 @@ class DriveGuess(NamedTuple):
     keys: Mapping[str, str | float]  # Of the drive's table, besides profile, link and node.
     position_step: float  # One count of its encoder, in the joint's rad or m.
     link_keys: Mapping[str, str | float] = {}
+    rate_hz: float = 480
 
 
 class DrivenJoint(NamedTuple):

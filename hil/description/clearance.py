@@ -101,6 +101,11 @@ class Clearance:
         """Of the pairs of parts that are within the margin in this pose, whatever they are allowed."""
         return {pair: gap_m for pair, gap_m, _ in sorted(self._near(pose), key=lambda near: -near[1])}
 
+    def allowance_m(self, at_home_m: float) -> float:
+        """How close a motion may bring two parts that are within the margin at home, at this distance."""
+        # Shapes often overlap around a wrist or a hip, and then slide over each other.
+        return at_home_m / 2 if at_home_m > 0 else at_home_m - OVERLAP * self.margin_m
+
     def detour(self, start: Floats, goal: Floats, bounds: tuple[Floats, Floats]) -> list[Floats]:
         """The poses to pass on straight lines between these two: none if the direct line is clear.
 
@@ -327,8 +332,7 @@ class Clearance:
         """How close those pairs may come that are within the margin even at home."""
         least_m: dict[Pair, float] = {}
         for (first, second), distance_m, _ in self._near(home):
-            # Shapes often overlap around a wrist or a hip, and then slide over each other.
-            allowed_m = distance_m / 2 if distance_m > 0 else distance_m - OVERLAP * self.margin_m
+            allowed_m = self.allowance_m(distance_m)
             least_m[first, second] = min(least_m.get((first, second), self.margin_m), allowed_m)
         return least_m
 

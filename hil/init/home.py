@@ -60,10 +60,13 @@ class _Cost:
 
     def shortfalls(self, pose: Array) -> dict[Pair, float]:
         """How much closer than they should be pairs of parts are, in margins."""
+        return self._shortfalls(self._clearance.distances_m(pose), self._usual_m)
+
+    def _shortfalls(self, distances_m: dict[Pair, float], least_m: dict[Pair, float]) -> dict[Pair, float]:
         margin_m = self._clearance.margin_m
         return {
-            pair: max(self._usual_m.get(pair, margin_m) - distance_m, 0) / margin_m
-            for pair, distance_m in self._clearance.distances_m(pose).items()
+            pair: max(least_m.get(pair, margin_m) - distance_m, 0) / margin_m
+            for pair, distance_m in distances_m.items()
             if self._has_floor or pair[0] != FLOOR
         }
 
@@ -82,12 +85,24 @@ class _Cost:
         if cost < bound and self.lifts:
             excess = np.maximum(self.lifts(pose) - HEAVY_LIFT, 0)
             cost += LIFT_COST * float(excess @ excess)
-        if cost < bound:  # What overlaps costs most, and what is only within the margin little.
-            cost += sum(TOUCH_COST * max(each - 0.75, 0) + each for each in self.shortfalls(pose).values())
+        return cost + self._crowding(pose, bound - cost) if cost < bound else cost
+
+    def _crowding(self, pose: Array, bound: float) -> float:
+        """What overlaps costs most, and what is only within the margin, or is in the way of a sweep, little."""
+        distances_m = self._clearance.distances_m(pose)
+        shortfalls = self._shortfalls(distances_m, self._usual_m).values()
+        cost = sum(TOUCH_COST * max(each - 0.75, 0) + each for each in shortfalls)
+        # Parts that are always close are held to their distance at home, however close they are elsewhere.
+        least_m = {
+            pair: max(usual_m, self._clearance.allowance_m(distances_m[pair]))
+            for pair, usual_m in self._usual_m.items()
+            if pair in distances_m
+        }
         reach = np.minimum(PROBE * np.minimum(pose - self._low, self._high - pose), self._swings / 2)
         for signs in self._probes:
             if cost < bound:
-                cost += PROBE_COST * min(sum(self.shortfalls(pose + signs * reach).values()), 2) / 2
+                probed = self._shortfalls(self._clearance.distances_m(pose + signs * reach), least_m)
+                cost += PROBE_COST * min(sum(probed.values()), 2) / 2
         return cost
 
 

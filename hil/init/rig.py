@@ -31,7 +31,6 @@ from hil_drivers.links import DRIVES
 from lwpr_c.files import atomic_write
 
 DEFAULT_DRIVE = "cia402-torque"
-RATE_HZ = 480
 
 
 @dataclass(frozen=True)
@@ -122,7 +121,8 @@ def _compose(
     description = read_description(model, names, transmissions)
     description.notes.warn(model)
     drives = guess_drives(profile, joints)
-    wiring = spread(profile, joints, drives, RATE_HZ)
+    rate_hz = drives[0].rate_hz
+    wiring = spread(profile, joints, drives, rate_hz)
 
     mechanics, preferred = Mechanics(description), _preferred_pose(description, joints)
     mechanics.place(preferred)
@@ -131,7 +131,7 @@ def _compose(
     home = choose_home(joints, mechanics, clearance, (hand_body, hand_place_m), preferred)
     sweep = fit_sweep(joints, mechanics, home.pose)
     steps = np.array([drive.position_step for drive in drives])
-    kp, kd = choose_gains(joints, mechanics, home.pose, sweep.weights, steps, RATE_HZ)
+    kp, kd = choose_gains(joints, mechanics, home.pose, sweep.weights, steps, rate_hz)
     has_gains = not DRIVES[profile].model_construct().takes_position
     if sticky := sticky_joints(joints, kp) if has_gains else []:
         sweep = fit_sweep(joints, mechanics, home.pose, sticky)
@@ -163,7 +163,7 @@ def _compose(
     for remark in remarks:
         text.comment(remark)
     text.key("format", FORMAT)
-    text.key("rate_hz", RATE_HZ, remark="The gains allow for the delay at this rate, or a higher one.")
+    text.key("rate_hz", rate_hz, remark="The gains allow for the delay at this rate, or a higher one.")
     text.key("model", _model_key(model, folder))
     if hand:
         text.key("hand", hand, guess="the end of the longest limb")

@@ -21,6 +21,7 @@ from scipy.linalg import expm
 import hil
 from hil.init.buses import presets
 from hil.init.text import RigText
+from hil.log.tape import Tape
 from hil.rig_files import BUILT_IN
 
 pytestmark = pytest.mark.filterwarnings("ignore::hil.description.notes.ModelWarning")
@@ -82,8 +83,8 @@ def test_the_rig_runs_and_learns_unedited(arm, seed):
 
 
 def growth_per_cycle(inertia, kp, kd):
-    """The sampled loop's largest pole at 480 Hz, with a reply a cycle old, a filter and a lagging current."""
-    n, period_s, lag_s, filter_s = len(kp), 1 / 480, 0.002, 0.002
+    """The sampled loop's largest pole at 500 Hz, with a reply a cycle old, a filter and a lagging current."""
+    n, period_s, lag_s, filter_s = len(kp), 1 / 500, 0.002, 0.002
     position, velocity, torque, command, seen, seen_before, estimate = np.eye(7 * n).reshape(7, n, -1)
     rates = np.vstack(
         [velocity, np.linalg.solve(inertia, torque), (command - torque) / lag_s, np.zeros((4 * n, 7 * n))]
@@ -139,6 +140,21 @@ def test_home_is_clear_where_the_middle_of_the_ranges_is_not(init, shoulder, elb
     assert gap_m(written.rig.home) > 0.02
     assert (np.abs(written.rig.home - middle) < 0.36 * np.ptp(model.jnt_range, axis=1)).all()
     assert written.remarks == ()
+
+
+# An offset wrist whose links are thicker than they are long, so that the first and the last are always close.
+STUBBY_WRIST = """<mujoco><compiler angle="radian"/>
+<default><joint axis="0 0 1" range="-3 3"/><geom type="capsule" size="0.05" density="300"/></default>
+<worldbody><body pos="0 0 1"><joint name="elbow"/><geom fromto="0 0 0 0.6 0 0"/>
+  <body pos="0.6 0 0"><joint name="pitch"/><geom fromto="0 0 0 0 0 0.07"/>
+    <body pos="0 0 0.07"><joint name="yaw" axis="0 1 0"/><geom type="sphere" pos="0 0.08 0"/></body>
+</body></body></worldbody></mujoco>"""
+
+
+def test_home_leaves_room_for_the_sweep_between_parts_that_are_always_close(init, seed):
+    rig = init(STUBBY_WRIST).rig
+    hil.run_task(rig, 8, fast=True, seed=seed, listeners=[tape := Tape()])
+    assert np.ptp(tape.rows()["position_desired"][:, 1]) > 0.65
 
 
 PENDULUM = """<mujoco><compiler angle="radian"/><worldbody><body pos="0 0 1">
@@ -244,6 +260,7 @@ def test_joints_picks_a_limb_by_names_and_patterns(command):
 def test_each_preset_gets_as_few_buses_as_carry_it_and_runs(drive, tmp_path):
     rig = hil.init_rig(ARM, tmp_path / "rig.toml", drive=drive).rig
     counts = [len(plan.joints) for plan in rig.plans()]
+    assert rig.rate_hz == (500 if drive.startswith("cia402") else 480)  # Those want whole milliseconds.
     assert counts == {"odrive": [3, 2, 2], "moteus": [7]}.get(drive, [4, 3])
     assert {joint.drive.profile for joint in rig.joints} == {drive}
     assert hil.run_task(rig, 1.5, fast=True).is_clean

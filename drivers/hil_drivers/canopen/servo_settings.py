@@ -52,7 +52,8 @@ class ServoSettings(CanopenSettings):
     def guess(cls, position_limits: tuple[float, float], torque_limit: float, is_slide: bool) -> DriveGuess:
         """A micrometre or 20 bits in a turn, and thousandths of a rated torque that is the limit."""
         step = 1e-6 if is_slide else 5.992e-6
-        return DriveGuess({"position_scale": step, "torque_scale": torque_limit / 1000}, step)
+        keys = {"position_scale": step, "torque_scale": torque_limit / 1000}
+        return DriveGuess(keys, step, rate_hz=500)  # Many take only a period of whole milliseconds.
 
     @property
     def measures_torque(self) -> bool:
