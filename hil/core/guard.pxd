@@ -26,11 +26,12 @@ cdef class Guard:
     cdef const double* expecting_contact  # NULL in a task that never does.
     cdef const double* nudge  # Or NULL. Unlike the learned torque it is never withdrawn, and it is no feedback.
     cdef bint was_moving  # In the last cycle.
+    cdef double settled_at_s  # When the joints that arming has caught will be at rest.
     cdef double handover  # The share of the arming load that is still fed forward.
     cdef double learned_share, fade_s, mismatch_share, mismatch_timeout_s, divergence_timeout_s
 
     cdef int first_inactive(self) noexcept nogil
-    cdef bint is_catching(self) noexcept nogil
+    cdef bint is_catching(self, Cycle* cycle) noexcept nogil
     cdef bint is_live(self) noexcept nogil
     cdef void start(self) noexcept nogil
     cdef void apply(self, Cycle* cycle, bint is_lowering) noexcept nogil

@@ -19,6 +19,7 @@ cdef double HANDOVER_S = 2.0
 cdef double BRAKING_S = 0.02  # Position limits are checked this far ahead: about the time a torque takes to reverse.
 cdef double ARMING_SLACK = 0.01  # Of the range: room for a joint that is armed at or beyond its limit.
 cdef double CAUGHT_SPEED = 0.25  # Of the speed limit: above the noise of a velocity, and what an opening brake lets go.
+cdef double SETTLING_S = 0.3  # After that. A hold brakes hardest where its joint turns, and settles within a swing.
 cdef double NO_LOAD = 0.02  # Of the torque limit: a reading below this may be the sensor's bias.
 cdef double SPEED_DEBOUNCE_S = 0.005  # Over two cycles at 480 Hz, so that one noisy sample stops nothing.
 # Times the torque limit. The learner's output stays within its data's range and as much again, so within this.
@@ -60,19 +61,18 @@ cdef class Guard:
                 return j
         return -1
 
-    cdef bint is_catching(self) noexcept nogil:
+    cdef bint is_catching(self, Cycle* cycle) noexcept nogil:
         """Whether a hold is still braking a joint that was armed as it sank. Its torque is then not yet the load.
 
         A joint that has a brake did not sink. If it moves, it needs the checks that would close that brake.
         """
-        cdef bint is_sinking = False
         cdef int j
         for j in range(self.joints.count):
             if fabs(self.joints.velocity[j]) > CAUGHT_SPEED * self.limits[j].speed:
                 if self.limits[j].holds_when_disabled:
                     return False
-                is_sinking = True
-        return is_sinking
+                self.settled_at_s = cycle.now_s + SETTLING_S
+        return cycle.now_s < self.settled_at_s
 
     cdef bint is_live(self) noexcept nogil:
         """Whether any drive is told to be on, or says that it is."""
@@ -96,7 +96,7 @@ cdef class Guard:
             )
             self.feedforwards[j] = Feedforward(torque=0, saturated_s=0)
         self.holds.start()
-        self.handover = 1
+        self.handover, self.settled_at_s = 1, 0
         self.joints.fade[0] = 0
         self.monitor.reset()
 

@@ -273,7 +273,8 @@ cdef class Loop:
         elif cycle.mode == ARMING and not wants_to_run:
             self.enter(IDLE)
         elif cycle.mode == ARMING and self.guard.first_inactive() < 0:
-            if is_overdue or not self.guard.is_catching():  # A joint that will not slow down is the guard's to judge.
+            # A joint that will not slow down is the guard's to judge.
+            if is_overdue or not self.guard.is_catching(cycle):
                 self.enter(RUNNING)
                 self.guard.start()
                 self.call_task(ON_START)

@@ -62,6 +62,15 @@ def test_a_joint_with_a_brake_is_guarded_while_arming_catches_another(seed):
     assert 0.25 < speeds.max() < 1.5
 
 
+def test_a_joint_that_arming_has_caught_does_not_bounce_back(seed):
+    with hil.Robot(load("desk_arm", mock={"rested_s": 0.12}), fast=True, seed=seed) as robot:
+        assert robot.read("velocity")[1] < -2
+        robot.arm()
+        armed_at = robot.read("position_true")
+        robot.wait(0.3)
+        assert robot.read("position_true") == pytest.approx(armed_at, abs=0.04)
+
+
 def reverse_while_holding(robot):
     robot.arm()
     robot.perform(1)
