@@ -39,10 +39,15 @@ class Description(NamedTuple):
     home: NDArray[np.float64]  # Of `whole`: the positions in an MJCF file's keyframe "home". Often empty.
 
 
+def _is_plain_mjcf(markup: bytes) -> bool:
+    """Such a file goes straight to MuJoCo's parser, which is the more forgiving, but takes any text for UTF-8."""
+    is_utf_8 = markup.isascii() or not re.match(rb"(?i)[^<]*<\?xml[^<]*encoding=.(?!utf-?8)", markup)
+    return is_utf_8 and bool(re.match(rb"[^<]*(<\?[^<]*)?<mujoco\b", markup)) and b"<xacro:" not in markup
+
+
 def _read_spec(path: Path, notes: Notes, *, keeps_shapes: bool = False) -> tuple[Any, list[Coupling], str]:
     markup = read_markup(path)
-    # MuJoCo's parser is the more forgiving, so plain MJCF goes straight to it.
-    if re.match(rb"[^<]*(<\?[^<]*)?<mujoco\b", markup) and b"<xacro:" not in markup and path.suffix == ".xml":
+    if path.suffix == ".xml" and _is_plain_mjcf(markup):
         return mujoco.MjSpec.from_file(str(path)), [], ""
     root = parse(markup)
     if any(element.tag.startswith("xacro:") for element in root.iter()) or has_substitutions(root):

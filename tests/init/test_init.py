@@ -162,6 +162,12 @@ PENDULUM = """<mujoco><compiler angle="radian"/><worldbody><body pos="0 0 1">
 </body></worldbody>{rest}</mujoco>"""
 
 
+def test_mjcf_is_read_in_the_encoding_that_it_declares(tmp_path):
+    text = '<?xml version="1.0" encoding="ISO-8859-1"?>' + PENDULUM.format(joint="", rest="")
+    (tmp_path / "robot.xml").write_bytes(text.replace("swing", "épaule").encode("latin-1"))
+    assert hil.init_rig(tmp_path / "robot.xml", tmp_path / "rig.toml").rig.joint_names == ["épaule"]
+
+
 def test_a_weak_joint_gets_a_home_that_it_can_carry_and_keeps_its_limit(init, seed):
     written = init(PENDULUM.format(joint='actuatorfrcrange="-7 7"', rest=""))  # Held level, it takes 9.8 N·m.
     assert written.rig.joints[0].torque_limit == 7
