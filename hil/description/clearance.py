@@ -179,6 +179,8 @@ class Clearance:
     def _compile(self, spec: Any) -> None:
         spec.option.disableflags = int(mujoco.mjtDisableBit.mjDSBL_MULTICCD)
         spec.option.enableflags, spec.memory = 0, -1
+        for geom in spec.geoms:  # The materials are gone, but a new shape takes one from the file's defaults.
+            geom.material = ""
         self.model = spec.compile()
         self._data = mujoco.MjData(self.model)
 

@@ -149,3 +149,14 @@ def test_a_link_in_a_fork_may_turn_until_it_meets_a_tine(kind, tmp_path):
 def test_a_mesh_is_read_as_windows_saves_it(name, text, tmp_path):
     (tmp_path / name).write_bytes(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"))
     assert read_triangles(tmp_path / name).tolist() == [[[0, 0, 0], [1, 0, 0], [0, 2, 0]]]
+
+
+def test_a_default_material_does_not_keep_the_floor_from_being_laid(tmp_path):
+    (path := tmp_path / "robot.xml").write_text(
+        """<mujoco><asset><material name="steel"/></asset><default><geom material="steel"/></default>
+        <worldbody><body pos="0 0 0.3"><joint name="swing" axis="0 1 0"/>
+        <geom type="capsule" size="0.02" fromto="0 0 0 0.5 0 0"/></body></worldbody></mujoco>"""
+    )
+    clearance = Clearance(path, ["swing"], np.zeros(1))
+    assert clearance.first_conflict(np.array([[0.2]])) is None
+    assert clearance.first_conflict(np.array([[1.0]])).tolist() == [True]
