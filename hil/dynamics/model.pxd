@@ -59,6 +59,7 @@ cdef class Model:
 
     cdef double[::1] resting_place
     cdef double rested_s, refused_s
+    cdef double mixed_until_s  # By `clock_s`: until then the filter mixes an announced payload with the one before.
 
     # Learn a measured sample. `velocity` and `acceleration` may be NULL. Times may be uneven; one that goes back or
     # leaves a gap begins a new stretch.

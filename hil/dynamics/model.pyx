@@ -43,6 +43,7 @@ cdef double FRAME_S_PER_JOINT = 0.004  # Large robots get fewer frames, so that 
 cdef double FINE = 4
 cdef double WORKING_SHARE = 0.85  # Of a frame's time. Its jobs are then done before the sample that makes the next.
 cdef double HOLD_S = 0.3  # A hand's push takes about this long to build up.
+cdef double CHANGEOVER_S = 0.2  # After an announcement: for the drives to take up the load, and the filter to show it.
 cdef double UNSEEN_S = 1  # The fields learn this late, so that they are judged away from what they have just learned.
 cdef double RESTING_RAD = 0.01  # A robot that stays within this shows nothing new,
 cdef double RESTING_S = 1  # and its whole rest counts for this long.
@@ -238,6 +239,8 @@ cdef class Model:
         self.for_physics = self.release(&self.n_released, self.n_frames, HOLD_S)
         self.for_fields = self.release(&self.n_taught, self.n_released, UNSEEN_S / self.pace)
         self.watch_refusals(entry, parts[STICKING * n + self._observer.culprit])
+        if self.clock_s < self.mixed_until_s:
+            self.drop_frames(self.n_frames - 1, self.n_frames)
 
     cdef void watch_refusals(self, const Entry* entry, double sticking) noexcept nogil:
         """Begin to learn again if the robot has changed for good. A held joint does not slide, so it never counts."""
@@ -332,6 +335,7 @@ cdef class Model:
         if not try_take(&self.in_use):
             return BUSY
         self.drop_frames(0, self.capacity)  # They are of the old payload.
+        self.mixed_until_s = self.clock_s + CHANGEOVER_S
         self._physics.set_payload(mass_kg, centre_m)
         self._observer.note_payload(False)
         self.rested_s = 0

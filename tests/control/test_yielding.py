@@ -37,6 +37,17 @@ def test_a_guided_arm_is_light_and_stays_where_it_is_left(practised, load_kg):
     assert drift_rad(robot, 1) < 0.01
 
 
+def test_taking_up_an_announced_load_does_not_move_its_centre(practised):
+    robot, _ = practised
+    robot.inject("payload", amount=2.4)
+    robot.announce_payload(2.4)
+    robot.wait(2)
+    assert np.abs(robot.read("payload_centre")).max() < 0.025
+    with robot.guided():
+        lead(robot, robot.rig.home + LED_BY)
+        assert drift_rad(robot, 3) < 0.02
+
+
 def test_it_holds_a_load_that_is_within_what_a_new_model_may_be_wrong_by(armed):
     """With gravity compensation alone the joint sinks, since the load is more than its friction."""
     drifts = []
