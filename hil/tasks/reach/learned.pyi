@@ -10,6 +10,7 @@ from lwpr_c import LWPR
 
 FIELD_WIDTH: float
 POSITION_SCALE: int
+HAND_SCALE: float
 
 def model_settings(axes: Axes, target: HandTarget) -> dict[str, Any]: ...
 

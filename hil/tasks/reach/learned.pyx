@@ -21,6 +21,9 @@ import numpy as np
 # Of each joint's range. Wider fields blur how the map changes with posture, and narrower ones run out.
 FIELD_WIDTH = 0.03
 POSITION_SCALE = 30  # In field widths: so large that the local fits rest on the hand velocity.
+# Of the hand's speed limit. The ridges count in this, and more flattens the slopes that slow babbling has shown, so
+# that the hand creeps to its target. Less fits the images' noise.
+HAND_SCALE = 0.09
 
 # Of the hand's speed limit: about the default eight's speed. The three below are shares of this.
 cdef double USUAL_SPEED = 0.3
@@ -42,7 +45,7 @@ def model_settings(axes, HandTarget target):
     widths = FIELD_WIDTH * axes.spans
     return {
         "local": "rls",
-        "input_scale": [USUAL_SPEED * target.speed_limit] * 3 + list(POSITION_SCALE * widths),
+        "input_scale": [HAND_SCALE * target.speed_limit] * 3 + list(POSITION_SCALE * widths),
         "metric": [0] * 3 + [POSITION_SCALE**2] * len(widths),
         "learn_metric": "off",
         "max_fields": 1000,  # Room for the postures of babbling, and for the task.

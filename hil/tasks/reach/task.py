@@ -33,6 +33,7 @@ SUBJECT = "inverse kinematics"  # Stored models record it.
 DEFAULT_WIDTHS = {"m": 0.2, "px": 130.0}  # About the same figure, at arm's length from the cameras.
 DEFAULT_SPEED_LIMIT_PER_S = 5.0  # In default widths: three times what the default eight needs.
 FARTHEST = 1e6  # The hand has no position limits of its own.
+FORMAT_1_HAND_SCALE = 0.3  # Of the hand's speed limit.
 OTHER_UNIT_RATIO = 100  # The hand's usual speed is 650 times as many px as m.
 
 
@@ -141,7 +142,8 @@ class Reach(Following):
 
         self.controllers = [target]
         defaults = model_settings(axes, target)
-        if context.model is not None:
+        if context.model is not None:  # The scales then serve only to recognise a model of format 1.
+            defaults["input_scale"][:3] = FORMAT_1_HAND_SCALE * hand_axes.limits["speed"]
             _check_hand_unit(context.model, defaults["input_scale"])
         self.model = context.make_model(_subject(context, hand), defaults, ["analytic"])
         if self.model is not None:
