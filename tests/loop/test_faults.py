@@ -6,6 +6,7 @@ from rig_samples import edited, load
 from scipy.signal import lfilter
 
 import hil
+from benchmarks import frozen_encoders
 from benchmarks.faults import CASES, run_trial, targets_of
 from hil.log.tape import Tape
 
@@ -179,13 +180,22 @@ def test_a_frozen_encoder_takes_no_live_joint_far_before_the_stop_or_after_it(pr
         assert is_held == (joint == "bend")
 
 
-def test_a_joint_that_only_sticks_is_nudged_a_few_times_and_goes_on():
+@pytest.mark.parametrize("move", [10, 29, 53])
+def test_a_frozen_encoder_takes_no_joint_far_in_a_move_that_barely_overcomes_friction(practised, move):
+    outcome, *travels = frozen_encoders.trial(RIGS["desk_arm"], move % 3, move, practised.copy())
+    assert outcome != "no fault"
+    assert max(travels) < 0.1
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_joint_that_only_sticks_is_nudged_a_few_times_and_goes_on(direction):
     mock = {"encoder_noise_counts": 0, "stiction_ratio": 2.4}
     rig = edited("desk_arm", lambda data: data["joint_defaults"].update(mock=mock))
     model, tape = hil.run_task(rig, 20, fast=True).model, Tape("torque_nudge")
-    with hil.Robot(rig, fast=True, model=model, listeners=[tape]) as robot:
+    with hil.Robot(rig, fast=True, seed=1, model=model, listeners=[tape]) as robot:
         robot.arm()
-        robot.move_to(rig.home + 0.3, 10)
+        robot.wait(2)
+        robot.move_to(rig.home + 0.3 * direction, 10)
         robot.wait()
     is_nudged = tape.rows()["torque_nudge"] != 0
     assert 0 < np.sum(is_nudged[1:] & ~is_nudged[:-1]) < 10

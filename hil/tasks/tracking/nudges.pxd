@@ -28,4 +28,5 @@ cdef class Nudges:
     cdef int first_unanswered(self, Cycle* cycle) noexcept nogil
     cdef bint is_resting(self, int j) noexcept nogil
     cdef bint is_overdue(self, int j, double elapsed_s) noexcept nogil
+    cdef double count_s(self, int j) noexcept nogil
     cdef void push_back(self, int j, Cycle* cycle) noexcept nogil

@@ -20,6 +20,8 @@ cdef double UNEXPLAINED_S = 0.01
 cdef double RISE_S = 0.015
 cdef double RISE_COUNTS = 6  # Nor before it should move a sound joint so far, by a rough guess of its inertia.
 cdef double ANSWER_S = 0.005  # For the drive to give the last of it, beside the two cycles on the bus.
+# Friction may leave only a quarter of the breakaway torque, and a count then takes this many times as long.
+cdef double SLUGGISH = 2
 # A joint that has answered may hold this many times that push unasked, or it would twitch at each step of a slow move.
 cdef double PROVEN = 1.5
 
@@ -75,15 +77,22 @@ cdef class Nudges:
 
     cdef bint is_overdue(self, int j, double elapsed_s) noexcept nogil:
         cdef Rest* rest = &self.rests[j]
-        cdef double push = -self.external[j], held = fmax(self.friction[j] + self.deviation[j], self.sticking[j])
+        # The least that friction may hold. Under a push between that and the most, a blind joint would creep far.
+        cdef double least = fmax(self.friction[j] - self.deviation[j], self.deviation[j])
+        cdef double push = -self.external[j], held = fmax(least, self.sticking[j])
         rest.impulse = beyond(rest.impulse + push * elapsed_s, held * elapsed_s)
         rest.push = push
         cdef double impulse = rest.impulse + beyond(push, held) * UNFILTERED_S
         return self.is_resting(j) and fabs(impulse) > UNEXPLAINED_S * self.breakaways[j]
 
+    cdef double count_s(self, int j) noexcept nogil:
+        """How long the breakaway torque takes to move the joint by a count, or 0 if its reading has never changed."""
+        cdef double count = self.finest_steps[j] if self.finest_steps[j] < INFINITY else 0
+        return sqrt(2 * count * self.inertias[j] / self.breakaways[j]) if self.breakaways[j] else 0
+
     cdef void push_back(self, int j, Cycle* cycle) noexcept nogil:
         cdef Rest* rest = &self.rests[j]
-        cdef double rise_s = sqrt(6 * RISE_COUNTS * self.finest_steps[j] * self.inertias[j] / self.breakaways[j])
+        cdef double rise_s = sqrt(3 * RISE_COUNTS) * self.count_s(j)
         cdef double size = fabs(self.nudge[j]) + self.breakaways[j] * cycle.elapsed_s / fmax(rise_s, RISE_S)
         cdef double full = fabs(rest.push) + self.friction[j] + self.breakaways[j]
         self.nudge[j] = copysign(fmin(size, full), -rest.impulse)
@@ -91,8 +100,9 @@ cdef class Nudges:
 
     cdef int first_unanswered(self, Cycle* cycle) noexcept nogil:
         """A joint that has had all of its nudge and given no count, or -1."""
+        cdef double latency_s = ANSWER_S + 2 * cycle.period_s
         cdef int j
         for j in range(self.joints.count):
-            if self.rests[j].unanswered_s > ANSWER_S + 2 * cycle.period_s + self.joints.sample_period_s[j]:
+            if self.rests[j].unanswered_s > latency_s + self.joints.sample_period_s[j] + SLUGGISH * self.count_s(j):
                 return j
         return -1

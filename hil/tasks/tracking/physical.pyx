@@ -23,7 +23,7 @@ from hil.tasks.tracking.arming_load import carried_by_feedback
 # even from masses that were twenty times too large, and waiting longer only lets the robot sag.
 cdef double TRUSTED_AFTER_S = 0.1
 cdef double FILTER_MEMORY_S = 0.075  # For this long a sample still shows in the model's filter.
-cdef double UNSEEN_TRAVEL = 0.1  # Of the range: the furthest that a joint gets behind a frozen encoder before the stop.
+cdef double UNSEEN_TRAVEL = 0.1  # Of the range: about as far as a joint gets behind a frozen encoder before the stop.
 
 
 cdef class PhysicalDynamics(Adaptive):
@@ -123,6 +123,8 @@ cdef class PhysicalDynamics(Adaptive):
         if cycle.fault == CONTACT:  # For the holds. A command winds up against a reading that rests.
             for j in range(self.joints.count):
                 self.joints.load_expected[j] = self.static_load(j, 0) if self.nudges.is_resting(j) else 0
+        if cycle.fault:
+            self.nudges.restart()
 
     cdef bint topples(self, int j) noexcept nogil:
         """Whether its weight would carry the joint further and further away under a constant torque."""
