@@ -182,7 +182,11 @@ def choose_home(
     _, pose = _search(cost_of, preferred, preferred, box, units)
     sunk = _sunk(joints, mechanics, pose)
     can_rise = _lifts(joints, mechanics, sunk, sunk) < 1  # No home helps one that is stuck on its stop.
-    cost_of.lifts = lifts_to = lambda goal: can_rise * _lifts(joints, mechanics, sunk, goal)
+
+    def lifts_to(goal: Array) -> Array:
+        return np.where(can_rise, _lifts(joints, mechanics, sunk, goal), 0)
+
+    cost_of.lifts = lifts_to
     if (is_heavy := lifts_to(pose) > HEAVY_LIFT).any():
         # A raised arm is easy to carry, but on the way up it is level. So look on the near side of that too.
         starts = pose, np.where(is_heavy, np.clip(sunk, *box), pose)

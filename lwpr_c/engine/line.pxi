@@ -97,14 +97,15 @@ cdef void eliminate_pivot(Model* model) noexcept nogil:
 cdef void learn_line(Model* model, Scratch* scratch, Progress progress) noexcept nogil:
     cdef Line* line = model.line
     cdef Py_ssize_t o, _
-    cdef double change, keep = 1 - progress.novelty / LINE_MEMORY
+    cdef double change, square, keep = 1 - progress.novelty / LINE_MEMORY
     line.weight = keep * line.weight + progress.novelty
     line.independent_weight = keep * line.independent_weight + progress.novelty * min(progress.independence, 1.0)
     line.unsolved += progress.novelty
     cdef Weighting weighting = Weighting(weight=progress.novelty, keep=keep, share=progress.novelty / line.weight)
     for o in range(model.config.n_outputs):
         change = scratch.sample[model.config.input_stride + o] - model.line_mean_y[o]
-        model.line_squares[o] = keep * model.line_squares[o] + weighting.weight * (1 - weighting.share) * change * change
+        square = weighting.weight * (1 - weighting.share) * change * change
+        model.line_squares[o] = keep * model.line_squares[o] + square
     add_moments(model, scratch, model.line_mean_x, model.line_mean_y, model.line_moments, weighting, False)
     if line.pivots_left == 0 and line.unsolved >= WORTH_SOLVING * line.weight:
         line.unsolved = 0
