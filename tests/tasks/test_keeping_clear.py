@@ -20,6 +20,8 @@ WIDE_EIGHT = {"kind": "figure_eight", "width_m": 1.2, "frequency_hz": 0.1}
 def folding_rig(folder, task, home=HOME, profile="cia402-position", **more):
     drive = {"profile": profile, "link": "can", "position_scale": 1e-5, "torque_scale": 0.01}
     limits = {"position_limits": [-3, 3], "speed_limit": 6, "torque_limit": 200, "kp": 200, "kd": 10}
+    # With bare links, the pan's inertia varies so much with posture that a drive's own servo is unstable.
+    limits["rotor_inertia"] = 0.2
     joints = [{"name": name, "home": home[j], "drive": {"node": j + 1}} for j, name in enumerate(JOINTS)]
     return parse_rig(
         {
@@ -131,6 +133,7 @@ def test_reaching_and_babbling_stop_short_and_come_back(learner, tmp_path, seed)
             robot.move_to(target, 4)
             robot.wait()
             robot.wait(1)
-        if learner == "analytic":
-            np.testing.assert_allclose(robot.read("hand_measured"), start, atol=0.02)
+        np.testing.assert_allclose(
+            robot.read("hand_measured"), start, atol=0.02 if learner == "analytic" else 0.1
+        )
     assert 0.03 < least_distance(rig, poses) < 0.08

@@ -79,8 +79,10 @@ def run(rig, seconds):
 def test_it_runs_learns_and_stops_for_an_error(drive, mock_robot):
     robot = mock_robot(arm_with(drive, brakes=True, learner={"name": "rls"}))
     robot.arm()
-    robot.perform(2)
-    assert robot.read("samples_learned") > 750
+    robot.perform(5)
+    assert (
+        robot.read("samples_learned") > 0.8 * 5 * robot.rig.rate_hz
+    )  # None is learned while a joint sticks.
     assert not robot.read("samples_missed").any()
     robot.inject("emergency", "turn")
     with pytest.raises(hil.FaultError, match=r"drive_fault \(turn\)"):
