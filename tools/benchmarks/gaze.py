@@ -33,8 +33,8 @@ GRIDS: dict[str, list[dict[str, Any]]] = {
         for forgetting, ridge in product((0.98, 0.993, 0.998, 0.9995), (0.03, 1.0, None))
     ],
     "auto": [
-        {"input_scale": [angle_rad] * 3 + [rate_rad_s] * 3, "step_width": [0] * 3 + [step_rad_s] * 3}
-        for angle_rad, rate_rad_s, step_rad_s in product((0.15, 0.3), (0.4, 0.7, 1.2), (0.04, 0.1))
+        {"input_scale": [angle_rad] * 3 + [rate_rad_s] * 3, "forgetting_start": forgetting}
+        for angle_rad, rate_rad_s, forgetting in product((0.1, 0.15), (0.7, 1.2, 2.0), (0.99, 0.999))
     ],
 }
 

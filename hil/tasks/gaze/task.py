@@ -34,9 +34,9 @@ from hil_drivers.sensors.vision.driver import VisionSettings
 SUBJECT = "eye torques for gaze"  # Stored models record it.
 # Each is the best of `python -m benchmarks.gaze --tune`.
 LOCAL_MODELS: dict[str, Any] = {
-    "input_scale": [0.15] * 3 + [0.7] * 3,
+    "input_scale": [0.15] * 3 + [1.2] * 3,
     "step_width": [0] * 3 + [0.04] * 3,  # Friction reverses with the head.
-    "forgetting_start": 0.99,
+    "forgetting_start": 0.999,
 }
 LINEAR_MODEL: dict[str, Any] = {
     "input_scale": [0.25] * 3 + [0.3] * 3,
