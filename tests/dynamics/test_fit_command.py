@@ -7,6 +7,7 @@ import pytest
 from dynamics.twin import JOINTS, URDF, record
 
 import hil
+from benchmarks.dynamics.accuracy import trained
 from benchmarks.dynamics.recordings import read, rms_error
 from benchmarks.dynamics.textbook import textbook_error
 
@@ -38,7 +39,9 @@ def test_a_real_arm_gets_the_textbook_fit_at_its_best(command, shared):
     # As with Pinocchio, in the benchmark.
     assert result["textbook_error_rms"] == pytest.approx(0.581, rel=0.01)
     third = read(shared, "kuka_lwr4/third")
-    assert rms_error(third, hil.Dynamics.load(result["model"]).predict(*third.motion)) < 0.7 * 0.581
+    saved, learned = hil.Dynamics.load(result["model"]), trained(shared, "kuka_lwr4/train")
+    errors = [rms_error(third, model.predict(*third.motion)) for model in (saved, learned)]
+    assert errors[0] == pytest.approx(errors[1], rel=1e-3)  # Which test_accuracy holds to its targets.
 
 
 def test_without_a_test_file_the_end_is_scored_before_it_is_learned(command):
