@@ -50,8 +50,8 @@ def _sizes(recording: Recording) -> tuple[int, int]:
     return recording.inputs.shape[1], recording.outputs.shape[1]
 
 
-def score_defaults(recording: Recording) -> Score:
-    return _score(new_model(recording.inputs, recording.outputs, {}), recording)
+def score_defaults(recording: Recording, isa: str | None = None) -> Score:
+    return _score(new_model(recording.inputs, recording.outputs, {"isa": isa}), recording)
 
 
 @functools.cache
@@ -110,6 +110,13 @@ def run(options: Options) -> None:
         "nMSE on real robots: stream / frozen",
         ["Recording", *methods],
         [[name, *map(_cell, scores.values())] for name, scores in results.items()],
+    )
+    isas = lwpr_c.instruction_sets()
+    write_table(
+        "learner-accuracy-by-isa",
+        "nMSE of the defaults with each instruction set: stream / frozen",
+        ["Recording", *isas],
+        [[name, *(_cell(score_defaults(options.recording(name), isa)) for isa in isas)] for name in FILES],
     )
     with plot("learner-accuracy", 2) as panels:
         for panel, kind in zip(panels, ("stream", "frozen"), strict=True):

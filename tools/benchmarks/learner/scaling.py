@@ -35,7 +35,7 @@ def _full_model(local: str, inputs: int, outputs: int, fields: int) -> tuple[byt
     return model.to_bytes(), x[:N_TIMED], y[:N_TIMED]
 
 
-def _costs_us(saved: bytes, x: Floats, y: Floats, isa: str) -> tuple[float, float]:
+def sample_costs_us(saved: bytes, x: Floats, y: Floats, isa: str) -> tuple[float, float]:
     """Mean and worst over the samples. Each counts at its fastest of several replays, free of host stalls."""
     spans_ns = np.empty((REPEATS, len(x)))
     for replay in spans_ns:
@@ -53,7 +53,7 @@ def _costs_by_isa(local: str, sizes: dict[str, int], isas: list[str]) -> list[tu
     if local == "rls" and sizes["inputs"] > MOST_RLS_INPUTS:
         return [(np.nan, np.nan)] * len(isas)
     model = _full_model(local, **sizes)
-    return [_costs_us(*model, isa) for isa in isas]
+    return [sample_costs_us(*model, isa) for isa in isas]
 
 
 def run(options: Options) -> None:

@@ -11,7 +11,9 @@ import numpy as np
 
 import lwpr_c
 from benchmarks.learner import cross
+from benchmarks.learner.accuracy import FILES
 from benchmarks.learner.options import Options, Settings
+from benchmarks.learner.scaling import sample_costs_us
 from benchmarks.reference import ReferenceLWPR
 from benchmarks.results import write_table
 from hil_tools.scoring import Floats, Score, score, spread
@@ -25,6 +27,8 @@ SARCOS_MODELS: dict[str, Settings] = {
     "learned metrics": {"init_D": 0.1, "learning_rate": 50.0, "w_gen": 0.2},
     "fixed metrics": {"init_D": 0.4, "w_gen": 0.115},
 }
+
+ISAS = lwpr_c.instruction_sets()
 
 Row = list[str]
 
@@ -61,9 +65,13 @@ def _shown(value: float) -> str:
 
 
 def _timed_row(work: str, times_us: Floats) -> Row:
-    ratios = times_us[0] / times_us[1]
-    medians = (f"{_shown(each)} µs" for each in np.median(times_us, axis=1))
-    return [work, *medians, f"{np.median(ratios):.1f} ({ratios.min():.1f} to {ratios.max():.1f})"]
+    """The reference's times come first, and then those of each instruction set."""
+    cells = [work, f"{_shown(np.median(times_us[0]))} µs"]
+    for ours_us in times_us[1:]:
+        ratios = times_us[0] / ours_us
+        extremes = f"{ratios.min():.1f} to {ratios.max():.1f}"
+        cells.append(f"{_shown(np.median(ours_us))} µs, {np.median(ratios):.1f}× ({extremes})")
+    return cells
 
 
 def _own_models(library: Path, x: Floats, y: Floats, block_rows: int) -> Iterator[Row]:
@@ -71,11 +79,8 @@ def _own_models(library: Path, x: Floats, y: Floats, block_rows: int) -> Iterato
     sizes = x.shape[1], y.shape[1]
     samples = list(zip(x, y, strict=True))
 
-    def ours() -> lwpr_c.LWPR:
-        return lwpr_c.LWPR(*sizes, input_scale=1)
-
-    def run_ours() -> None:
-        model = ours()
+    def run_ours(isa: str) -> None:
+        model = lwpr_c.LWPR(*sizes, input_scale=1, isa=isa)
         for sample, target in samples:
             model.predict(sample)
             model.update(sample, target)
@@ -86,9 +91,10 @@ def _own_models(library: Path, x: Floats, y: Floats, block_rows: int) -> Iterato
         model = ReferenceLWPR(library, *sizes, learning_rate=learning_rate, **CHEAP_REFERENCE)
         their_scores.append(score(model, x, y, block_rows))
 
-    our_error = score(ours(), x, y, block_rows).stream
+    our_error = score(lwpr_c.LWPR(*sizes, input_scale=1), x, y, block_rows).stream
     for metrics, learning_rate in (("learning its metrics", 50.0), ("with fixed metrics", 0.0)):
-        works: list[Callable[[], object]] = [functools.partial(run_theirs, learning_rate), run_ours]
+        works = [functools.partial(run_theirs, learning_rate)]
+        works += [functools.partial(run_ours, isa) for isa in ISAS]
         times_us = _us_per_row(works, len(x), RECORDING_REPEATS)
         # Its scores' own times leave out the extra predictions that the frozen error takes.
         times_us[0] = [each.predict_us + each.update_us for each in their_scores[-RECORDING_REPEATS:]]
@@ -106,21 +112,36 @@ def _same_model(
     their_bytes = _heap_bytes() - empty_bytes
     with tempfile.TemporaryDirectory() as folder:
         theirs.save(path := Path(folder, "model.bin"))
-        ours = lwpr_c.load(path)
-        fullest = max(len(ours.fields(output).centres) for output in range(ours.n_outputs))
+        ours = [lwpr_c.load(path, isa=isa) for isa in ISAS]
+        fullest = max(len(ours[0].fields(output).centres) for output in range(y.shape[1]))
         our_bytes = lwpr_c.load(path, max_fields=fullest).nbytes
     x, y = x[:n_timed], y[:n_timed]
-    np.testing.assert_allclose(ours.predict(x), theirs.predict(x), atol=1e-8, err_msg="the models differ")
+    for model in ours:
+        np.testing.assert_allclose(
+            model.predict(x), theirs.predict(x), atol=1e-8, err_msg="the models differ"
+        )
 
     label = f"{label}, {theirs.n_fields // y.shape[1]} fields per output"
-    models = (theirs, ours)
+    models: list[ReferenceLWPR | lwpr_c.LWPR] = [theirs, *ours]
     predictions = _us_per_row([functools.partial(model.predict, x) for model in models], n_timed)
     yield _timed_row(f"{label}: predict", predictions)
     updates = _us_per_row([functools.partial(model.update, x, y) for model in models], n_timed)
     yield _timed_row("The same: update", updates)
     if x.shape[1] > 2:
-        sizes = (f"{_shown(each / 1e6)} MB" for each in (their_bytes, our_bytes))
-        yield ["The same: memory at equal capacity", *sizes, f"{their_bytes / our_bytes:.1f}"]
+        our_cell = f"{_shown(our_bytes / 1e6)} MB, {their_bytes / our_bytes:.1f}×"
+        yield [
+            "The same: memory at equal capacity",
+            f"{_shown(their_bytes / 1e6)} MB",
+            *[our_cell] * len(ISAS),
+        ]
+
+
+def _worst_samples(options: Options) -> Iterator[Row]:
+    for name in FILES:
+        recording = options.recording(name)
+        x, y = recording.inputs, recording.outputs
+        empty = lwpr_c.LWPR(x.shape[1], y.shape[1], input_scale=spread(x)).to_bytes()
+        yield [name, *("{:.1f} / {:.1f}".format(*sample_costs_us(empty, x, y, isa)) for isa in ISAS)]
 
 
 def _single_calls() -> Iterator[Row]:
@@ -166,10 +187,16 @@ def run(options: Options) -> None:
         )
         write_table(
             "learner-speed",
-            f"Cost per row with {isa}: medians of the runs, and the range of their ratios",
-            ["Work", "Reference LWPR", "lwpr_c", "Ratio"],
+            "Cost per row: medians of the runs, the reference's over ours, and the range of that ratio",
+            ["Work", "Reference LWPR", *(f"lwpr_c, {each}" for each in ISAS)],
             rows,
         )
+    write_table(
+        "learner-worst",
+        "One predict and update with the defaults, from an empty model: mean / worst sample (µs)",
+        ["Recording", *ISAS],
+        _worst_samples(options),
+    )
     write_table(
         "learner-calls",
         f"A call from Python with {isa}, on the 2-D cross model (µs per row)",
