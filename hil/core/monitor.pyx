@@ -101,7 +101,9 @@ cdef class Monitor:
         """The size of the latest swings as a share of the speed limit, or 0 if the joint does not swing."""
         cdef const Motion* motion = &self.motions[j]
         cdef bint is_flung_back = motion.n_swings > 0 and HIGH_SPEED < motion.peaks[0] < motion.swing.peak
-        return motion.peaks[0] if motion.n_swings >= FEWEST_SWINGS or is_flung_back else 0
+        if motion.n_swings >= FEWEST_SWINGS:  # A whole period, since a doubted reading can cut one swing short.
+            return fmax(motion.peaks[0], motion.peaks[1])
+        return motion.peaks[0] if is_flung_back else 0
 
     cdef bint is_unstable(self, int j) noexcept nogil:
         """Whether quick swings are large and last, or grow under most of the torque."""

@@ -40,6 +40,12 @@ def test_each_fault_is_ridden_through_or_ends_safely(name, label, tmp_path, seed
         assert trial.fault == (None if name == "boom" else "encoder_jump")
 
 
+@pytest.mark.parametrize(("at_s", "trial_seed"), [(2.864, 87), (2.936, 91), (1.133, 119), (2.188, 141)])
+def test_a_force_loop_that_late_frames_upset_is_not_blamed_on_the_learner(at_s, trial_seed):
+    trial = run_trial(RIGS["boom"], "late frames", "valves", at_s, trial_seed)
+    assert trial.fault in ("oscillation", None)
+
+
 def test_a_fault_says_what_where_and_how_to_cure_it(mock_robot):
     robot = mock_robot(
         load("arm", mock={"faults": [{"kind": "encoder_jump", "target": "elbow", "at_s": 1.2}]})
