@@ -87,7 +87,7 @@ def compare(n_seeds: int) -> None:
                 curves = np.array([each[name].summary.error.points(1.25) for each in runs]).mean(axis=0)
                 panel.semilogy(curves[0], 1e3 * curves[1], label=label)
             panel.set(title=f"{motion} head motion", xlabel="time (s)", ylabel="true slip, RMS (mrad)")
-            panel.legend(fontsize="small", ncols=2)
+            panel.legend(fontsize="x-small", ncols=2, loc="right", bbox_to_anchor=(1, 0.66))
             for index, window in enumerate(WINDOWS_S):
                 where = [motion, "{} to {}".format(*window)]
                 ratios = [slips["auto"][:, index] / slips[name][:, index] for name in others]
