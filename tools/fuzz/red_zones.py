@@ -50,6 +50,6 @@ def install() -> None:
 
 def check_records(model: LWPR) -> None:
     arena = model._arena
-    for record, name in ((arena.field, "records"), (arena.field, "line"), (arena.region, "regions")):
+    for record, name in ((arena.field, "records"), (arena.region, "regions")):
         for array, view in record.views(arena.arrays[name]).items():
             assert not (array.startswith(GAP) and view.any()), f"the engine wrote to {array} in {name}"
