@@ -136,7 +136,7 @@ def test_a_log_is_replayed_to_its_fault_and_back(page, tmp_path):
         )
         assert not all(has_purple(page) for _ in range(5))
         viewer.send_signal(signal.SIGINT)
-        assert (viewer.wait(), viewer.stdout.read()) == (0, "")
+        assert (viewer.wait(PATIENCE_MS / 1000), viewer.stdout.read()) == (0, "")
 
 
 def test_a_run_is_shown_until_it_is_interrupted(page, tmp_path):
@@ -150,7 +150,7 @@ def test_a_run_is_shown_until_it_is_interrupted(page, tmp_path):
         expect(status).not_to_have_text(status.text_content())
         run.send_signal(signal.SIGINT)
         expect(status).to_contain_text("interrupted (host)")
-        assert json.loads(run.communicate()[0])["fault"] == "interrupted"
+        assert json.loads(run.communicate(timeout=PATIENCE_MS / 1000)[0])["fault"] == "interrupted"
 
 
 @pytest.mark.parametrize("is_dead", [False, True])
