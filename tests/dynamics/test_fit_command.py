@@ -42,6 +42,7 @@ def test_a_real_arm_gets_the_textbook_fit_at_its_best(command, shared):
     saved, learned = hil.Dynamics.load(result["model"]), trained(shared, "kuka_lwr4/train")
     errors = [rms_error(third, model.predict(*third.motion)) for model in (saved, learned)]
     assert errors[0] == pytest.approx(errors[1], rel=1e-3)  # Which test_accuracy holds to its targets.
+    assert errors[0] < 0.75 * 0.581
 
 
 def test_without_a_test_file_the_end_is_scored_before_it_is_learned(command):
